@@ -1,0 +1,34 @@
+//! What judging finds: violations and changes.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Something wrong with an answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Violation {
+    /// A JSON Pointer into the answer.
+    pub path: String,
+    /// The schema keyword, or a short fixed word such as `truncated`.
+    pub code: String,
+    /// What was expected and what came. It may quote the answer.
+    pub message: String,
+}
+
+impl Violation {
+    pub fn new(path: impl Into<String>, code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { path: path.into(), code: code.into(), message: message.into() }
+    }
+}
+
+/// Something that shapegate altered in an answer.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Change {
+    pub path: String,
+    pub code: String,
+    /// `read`, `align`, or a plugin's name.
+    pub by: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<Value>,
+}
