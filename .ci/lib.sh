@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Sourced by every CI step: strict mode, and installers that do nothing when the tool is there.
+set -euo pipefail
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/shapegate-ci
+mkdir -p "$tools"
+export SHAPEGATE_BIN=${SHAPEGATE_BIN:-$PWD/target/debug/shapegate}
+export DO_NOT_TRACK=1 NPM_CONFIG_FUND=false NPM_CONFIG_AUDIT=false NPM_CONFIG_UPDATE_NOTIFIER=false
+
+# usage: need_apt PACKAGE...
+need_apt() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# usage: need_conda NAME SPEC...   Puts the programs first on PATH.
+need_conda() {
+  local prefix=$tools/conda-$1
+  shift
+  if [[ $(cat "$prefix/specs" 2>/dev/null) != "$*" ]]; then
+    micromamba create -q -y -p "$prefix" -c conda-forge "$@" >/dev/null
+    echo "$*" >"$prefix/specs"
+  fi
+  PATH=$prefix/bin:$PATH
+}
+
+# usage: need_python NAME REQUIREMENTS_FILE   Puts a virtual environment first on PATH.
+need_python() {
+  local venv=$tools/venv-$1
+  if ! cmp -s "$2" "$venv/requirements.txt"; then
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install -q --no-compile -r "$2"
+    cp "$2" "$venv/requirements.txt"
+  fi
+  PATH=$venv/bin:$PATH
+}
+
+# The providers' SDKs need Node 22.
+need_node() {
+  need_conda node 'nodejs=22'
+}
