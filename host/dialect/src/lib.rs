@@ -175,6 +175,10 @@ impl Request {
         todo!()
     }
 
+    pub fn tool_names(&self) -> Vec<String> {
+        todo!()
+    }
+
     /// The user messages and tool results.
     pub fn source_text(&self) -> String {
         todo!()

@@ -1,0 +1,106 @@
+//! `shapegate check`.
+
+use std::{io::Read, path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::{Context, Result};
+use shapegate_answer::{Finish, Origin, Verdict};
+
+use crate::{
+    config::{ConfigFile, Options},
+    files, gate, judging,
+    state::{Binding, Contract, Sources, State, load_schema},
+};
+
+/// Judge one answer against a schema, as the proxy would
+///
+/// Prints the answer, mended if it needs it, and exits 0; or prints the violations and exits 1.
+/// Changes are listed on standard error.
+#[derive(clap::Args)]
+#[command(after_help = r#"Example:
+  echo '{"sentiment": "POSITIVE",}' | shapegate check review.json"#)]
+pub struct Args {
+    /// A JSON Schema file
+    schema: PathBuf,
+    /// What the model said [default: standard input]
+    answer: Option<PathBuf>,
+    /// Take the rules, settings and limits of this config's [defaults]
+    #[arg(long, short, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Take the rules and settings of this contract of the config
+    #[arg(long, value_name = "NAME", requires = "config")]
+    contract: Option<String>,
+    /// The text that the model worked from, for rules such as `grounded`
+    #[arg(long, value_name = "FILE")]
+    source: Option<PathBuf>,
+    /// The token limit ended the answer
+    #[arg(long)]
+    truncated: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let file = ConfigFile::read(&Options { config: args.config, ..Options::default() })?;
+    let sandbox = gate::sandbox(&file)?;
+    let state = State::build(file, &sandbox, None, &mut Sources::default()).await?;
+    let contract = match &args.contract {
+        Some(name) => state
+            .contracts
+            .get(name)
+            .with_context(|| format!("the config has no contract {name:?}"))?,
+        None => &state.defaults,
+    };
+    let schema = load_schema(&args.schema, contract.settings.formats, &mut Sources::default())?;
+    let contract = Arc::new(Contract { schema: Some(schema), ..Contract::clone(contract) });
+    let arguments = contract.tool().is_some();
+    let binding = Binding::new(contract, None, None, arguments, state.limits())
+        .expect("the contract has a schema");
+
+    let text = match args.answer.filter(|path| path.as_os_str() != "-") {
+        Some(path) => files::read_text(&path)?,
+        None => {
+            let mut bytes = Vec::new();
+            std::io::stdin().read_to_end(&mut bytes)?;
+            files::decode(&bytes).context("cannot read standard input")?
+        }
+    };
+    let source = args.source.as_deref().map(files::read_text).transpose()?.unwrap_or_default();
+    let context = judging::offline(
+        Origin { contract: binding.label.to_string(), attempt: 1, ..Origin::default() },
+        source,
+    );
+    let finish = if args.truncated { Finish::Length } else { Finish::Stop };
+    let judgement = judging::judge(&text, finish, &binding.terms, &context).await;
+
+    let good = match &judgement.verdict {
+        Verdict::Valid => &text,
+        Verdict::Repaired(repaired) => repaired,
+        _ => {
+            for violation in &judgement.violations {
+                super::print(printable(&format!(
+                    "{} [{}]",
+                    judging::describe(violation),
+                    violation.code
+                )))?;
+            }
+            return Ok(ExitCode::FAILURE);
+        }
+    };
+    for change in &judgement.changes {
+        let values = match (&change.from, &change.to) {
+            (Some(from), Some(to)) => format!(": {from} -> {to}"),
+            _ => String::new(),
+        };
+        let place = if change.path.is_empty() { "the text" } else { &change.path };
+        eprintln!(
+            "{}",
+            printable(&format!("changed {place}{values} [{} by {}]", change.code, change.by))
+        );
+    }
+    super::print(good.trim())
+}
+
+/// A model's keys must not move the cursor or start a line.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().collect() } else { c.to_string() })
+        .collect()
+}

@@ -1,0 +1,126 @@
+//! Following a stream while it arrives: calls that have ended, and the text as it grows.
+
+use std::sync::Arc;
+
+use shapegate_answer::{Live, Stop, Violation};
+use shapegate_dialect::{Ask, Failure, Kind};
+
+use super::{App, Exchange, Next};
+use crate::{
+    config::{OnFailure, Stream},
+    proxy::failure,
+    state::Binding,
+};
+
+/// The text answer of a stream, across its attempts.
+pub struct Watch {
+    pub live: Live,
+    binding: Arc<Binding>,
+    releasing: bool,
+    /// How much of this attempt's text has been looked at. None once there is no more to learn.
+    seen: Option<usize>,
+}
+
+impl Watch {
+    /// None where it is not known until the end whether the text is one whole answer.
+    pub fn new(binding: &Arc<Binding>, ask: &Ask) -> Option<Self> {
+        let releasing = binding.contract.settings.stream == Stream::Live;
+        (ask.candidates <= 1 && !ask.offers_tools && ask.prefill.is_empty()).then(|| Self {
+            live: Live::new(binding.terms.clone(), releasing),
+            binding: binding.clone(),
+            releasing,
+            seen: Some(0),
+        })
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.releasing
+    }
+
+    pub fn restart(&mut self) {
+        self.live.restart();
+        self.seen = Some(0);
+    }
+}
+
+impl Exchange {
+    /// Acts on what has arrived. Returns violations if the attempt is not worth reading on.
+    pub(super) async fn follow(
+        &mut self,
+        next: &Next,
+        app: &mut App,
+    ) -> Result<Option<Vec<Violation>>, Failure> {
+        let limit = self.inbound.state.limits().answer_size;
+        let is_answer = |kind: &Kind| *kind != Kind::Text || self.plan.enforced_text().is_some();
+        if self
+            .latest()
+            .answers()
+            .last()
+            .is_some_and(|answer| answer.text.len() > limit && is_answer(&answer.kind))
+        {
+            return Err(failure(
+                422,
+                "answer-limit",
+                format!("the answer is past limits.answer_size ({limit} bytes)"),
+            ));
+        }
+        if next.candidate.is_none() {
+            self.let_flow(app).await;
+            // Until something has left, calls wait so that the headers can carry the outcome.
+            if app.has_begun()
+                && self.plan.enforced_text().is_none()
+                && self.judge_ended_calls(next, app).await
+            {
+                self.let_flow(app).await;
+            }
+        }
+        Ok(self.follow_text(next, app).await)
+    }
+
+    pub(super) async fn let_flow(&mut self, app: &mut App) {
+        let bytes =
+            app.relay.as_mut().map(|relay| relay.flow(&self.replies[0])).unwrap_or_default();
+        if !bytes.is_empty() {
+            self.recorder.idle(app.write(bytes)).await;
+        }
+    }
+
+    async fn follow_text(&mut self, next: &Next, app: &mut App) -> Option<Vec<Violation>> {
+        let reply = self.replies.last()?;
+        let text = &reply.answers().iter().find(|answer| answer.kind == Kind::Text)?.text;
+        let watch = self.watch.as_ref()?;
+        let seen = watch.seen.filter(|seen| *seen < text.len())?;
+        // The provider keeps a stored reply for the app's next turn, and `forward` may need the first.
+        let needed_whole = next.request.ask().stored
+            || (next.candidate.is_none()
+                && watch.binding.contract.settings.on_failure == OnFailure::Forward);
+        if !watch.releasing && (needed_whole || reply.ending(0).is_some()) {
+            return None;
+        }
+
+        let context = self.context(next, &watch.binding, None);
+        let (watch, mut released) = (self.watch.as_mut()?, String::new());
+        let pushed = watch.live.push(&text[seen..], &context, &mut released).await;
+        watch.seen = pushed.is_ok().then_some(text.len());
+
+        if !released.is_empty() {
+            let first = &self.replies[0];
+            let place = first
+                .answers()
+                .iter()
+                .position(|answer| answer.kind == Kind::Text)
+                .unwrap_or_default();
+            let bytes = app.relay.as_mut()?.grow(first, place, &released);
+            self.recorder.idle(app.write(bytes)).await;
+        }
+        match pushed {
+            Err(Stop::Invalid(violations)) if !needed_whole => Some(violations),
+            _ => None,
+        }
+    }
+
+    /// The JSON text that has reached the app.
+    pub(super) fn sent(&self) -> &str {
+        self.watch.as_ref().map_or("", |watch| watch.live.sent())
+    }
+}

@@ -1,0 +1,207 @@
+//! The listeners, the threads behind them, and the drain.
+
+use std::{
+    convert::Infallible,
+    net::SocketAddr,
+    pin::{Pin, pin},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use futures_util::FutureExt;
+use http::{Request, Response};
+use hyper::{
+    body::Incoming,
+    server::conn::{http1, http2},
+    service::{Service, service_fn},
+};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpSocket, TcpStream},
+    runtime::{self, Handle},
+    time::{sleep, timeout},
+};
+use tokio_io_timeout::TimeoutStream;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::{
+    admin,
+    config::{Config, Options},
+    gate::Gate,
+    proxy, state,
+};
+
+/// Idle connections may still bring a request for this long into a drain. Closing them at once
+/// would lose one that is already on its way.
+const LINGER: Duration = Duration::from_millis(250);
+
+/// A running proxy. Dropping it stops it at once.
+pub struct Server {
+    pub gate: Arc<Gate>,
+    pub proxy_url: String,
+    pub admin_url: String,
+    _running: DropGuard,
+}
+
+impl Server {
+    /// Loads the config and listens. The admin listener and reloads run on the current runtime.
+    pub async fn start(options: Options) -> Result<Self> {
+        let options = options.located();
+        let (gate, sources) = Gate::open(&options).await?;
+        let state = gate.state();
+        let config = &state.file.config;
+        let apps = listen(config.listen, "--listen")?;
+        let operators = listen(config.admin, "--admin")?;
+        let proxy_url = format!(
+            "{}://{}",
+            if state.tls.is_some() { "https" } else { "http" },
+            apps.local_addr()?
+        );
+        let admin_url = format!("http://{}", operators.local_addr()?);
+
+        let stopped = CancellationToken::new();
+        let workers = (0..worker_count(config))
+            .map(|_| start_worker(stopped.clone()))
+            .collect::<Result<_>>()?;
+        let reloads = state::watch(gate.clone(), options, sources)?;
+        tokio::spawn(stopped.clone().run_until_cancelled_owned(reloads));
+        tokio::spawn(
+            stopped.clone().run_until_cancelled_owned(admin::serve(operators, gate.clone())),
+        );
+        let accepting = gate.work.track_future(accept(apps, gate.clone(), workers));
+        tokio::spawn(stopped.clone().run_until_cancelled_owned(accepting));
+        Ok(Self { gate, proxy_url, admin_url, _running: stopped.drop_guard() })
+    }
+
+    /// Turns `/readyz` off, stops listening, and waits for what is open, up to the drain limit
+    /// or until `impatience` ends.
+    pub async fn drain(self, impatience: impl Future) {
+        self.gate.draining.cancel();
+        self.gate.work.close();
+        tokio::select! {
+            () = self.gate.work.wait() => {}
+            () = sleep(self.gate.state().limits().drain) => tracing::warn!("limits.drain has passed with requests still open"),
+            _ = impatience => {}
+        }
+        // Stopping the workers cancels those, and each leaves its record.
+        drop(self._running);
+        self.gate.work.wait().await;
+        self.gate.telemetry.flush().await;
+    }
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn worker_count(config: &Config) -> usize {
+    config.workers.map_or_else(cores, usize::from)
+}
+
+fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(4096)
+    };
+    bind()
+        .with_context(|| format!("cannot listen on {address} (choose another address with {flag})"))
+}
+
+/// A connection and its upstream calls stay on one thread, which costs far less CPU than handing
+/// each request between the threads of a shared runtime.
+fn start_worker(stopped: CancellationToken) -> Result<Handle> {
+    let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    std::thread::Builder::new()
+        .name("worker".into())
+        .spawn(move || runtime.block_on(stopped.cancelled()))?;
+    Ok(handle)
+}
+
+async fn accept(listener: TcpListener, gate: Arc<Gate>, workers: Vec<Handle>) {
+    let accepting = async {
+        for (worker, handle) in workers.iter().enumerate().cycle() {
+            match listener.accept().await.and_then(|(stream, _)| stream.into_std()) {
+                Ok(stream) => {
+                    drop(gate.work.spawn_on(connection(stream, gate.clone(), worker), handle))
+                }
+                Err(error) => {
+                    // Most likely out of file descriptors, which only time can mend.
+                    tracing::warn!("cannot accept a connection: {error}");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+    };
+    gate.draining.run_until_cancelled(accepting).await;
+    // Those that the kernel has already accepted would be reset.
+    let Ok(listener) = listener.into_std() else { return };
+    while let Ok((stream, _)) = listener.accept() {
+        gate.work.spawn_on(connection(stream, gate.clone(), 0), &workers[0]);
+    }
+}
+
+async fn connection(stream: std::net::TcpStream, gate: Arc<Gate>, worker: usize) -> Option<()> {
+    let state = gate.state();
+    let (tls, patience) = (state.tls.clone(), state.limits().app_silence);
+    drop(state);
+    stream.set_nonblocking(true).ok()?;
+    stream.set_nodelay(true).ok()?;
+    let stream = TcpStream::from_std(stream).ok()?;
+    let mut stream = Box::pin(TimeoutStream::new(stream));
+    stream.as_mut().set_write_timeout_pinned(Some(patience));
+    let service = service_fn({
+        let gate = gate.clone();
+        move |request| proxy::handle(gate.clone(), worker, request).map(Ok::<_, Infallible>).boxed()
+    });
+    // An error below is the app's own: it hung up, or does not speak HTTP.
+    let Some(tls) = tls else { return http1(stream, service, &gate, patience).await };
+    let secure = async {
+        let stream = timeout(patience, tls.accept(stream)).await.ok()?.ok()?;
+        if stream.get_ref().1.alpn_protocol() != Some(b"h2") {
+            return http1(stream, service, &gate, patience).await;
+        }
+        let mut http = http2::Builder::new(TokioExecutor::new());
+        http.timer(TokioTimer::new()).keep_alive_interval(patience);
+        let connection = http.serve_connection(TokioIo::new(stream), service);
+        until_drained(connection, &gate, |connection| connection.graceful_shutdown()).await
+    };
+    // Boxed, so that plain connections do not carry the room for it.
+    Box::pin(secure).await
+}
+
+async fn http1<S>(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    service: S,
+    gate: &Gate,
+    patience: Duration,
+) -> Option<()>
+where
+    S: Service<Request<Incoming>, Response = Response<proxy::Body>, Error = Infallible>,
+{
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(patience);
+    let connection = http.serve_connection(TokioIo::new(stream), service).with_upgrades();
+    until_drained(connection, gate, |connection| connection.graceful_shutdown()).await
+}
+
+async fn until_drained<C>(connection: C, gate: &Gate, shut_down: fn(Pin<&mut C>)) -> Option<()>
+where
+    C: Future<Output = hyper::Result<()>>,
+{
+    let mut connection = pin!(connection);
+    let lingered = async {
+        gate.draining.cancelled().await;
+        sleep(LINGER).await;
+    };
+    tokio::select! {
+        biased;
+        ended = connection.as_mut() => return ended.ok(),
+        () = lingered => shut_down(connection.as_mut()),
+    }
+    connection.await.ok()
+}

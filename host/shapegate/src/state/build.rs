@@ -1,0 +1,261 @@
+//! Builds a whole state from a config, checking everything.
+
+use std::{fs, io, path::Path, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde_json::Value;
+use shapegate_answer::{Finish, Origin, Rule, Schema, SchemaOptions, Verdict};
+use shapegate_sandbox::Sandbox;
+
+use super::{Binding, Contract, LoadedPlugin, Sources, State};
+use crate::{
+    config::{ConfigFile, ContractConfig, RuleConfig},
+    files, judging,
+    proxy::Upstream,
+};
+
+impl State {
+    /// Notes every file that it looks for in `sources`, whether it succeeds or not.
+    pub async fn build(
+        file: ConfigFile,
+        sandbox: &Sandbox,
+        previous: Option<&State>,
+        sources: &mut Sources,
+    ) -> Result<Self> {
+        let config = &file.config;
+        let mut builder =
+            Builder { file: &file, sandbox, previous, sources, plugins: IndexMap::new() };
+
+        let upstreams = builder.upstreams()?;
+        let tls = config.tls.as_ref().map(|tls| {
+            let [cert, key] = [&tls.cert_file, &tls.key_file].map(|path| file.resolve(path));
+            crate::tls::acceptor(builder.sources.note(&cert), builder.sources.note(&key))
+        });
+        let tls = tls.transpose().with_context(|| file.place(&["tls"]))?;
+        if let Some(budget) = config.reask_budget {
+            ensure!(
+                budget.share >= 0.0,
+                "{}: it cannot be negative",
+                file.place(&["reask_budget", "share"])
+            );
+        }
+        builder.refuse_ties()?;
+
+        let usual = [RuleConfig { plugin: "enum-normalize".into(), settings: toml::Table::new() }];
+        let shared = builder
+            .rules(config.defaults.rules.as_deref().unwrap_or(&usual), &["defaults"])
+            .await?;
+        let defaults = builder.contract(None, &ContractConfig::default(), &shared).await?;
+        let mut contracts = IndexMap::new();
+        for (name, contract) in &config.contracts {
+            contracts.insert(name.clone(), builder.contract(Some(name), contract, &shared).await?);
+        }
+
+        let plugins = builder.plugins;
+        Ok(Self {
+            file,
+            upstreams,
+            tls,
+            defaults,
+            contracts,
+            plugins,
+            bindings: Default::default(),
+        })
+    }
+}
+
+struct Builder<'a> {
+    file: &'a ConfigFile,
+    sandbox: &'a Sandbox,
+    previous: Option<&'a State>,
+    sources: &'a mut Sources,
+    plugins: IndexMap<String, LoadedPlugin>,
+}
+
+impl Builder<'_> {
+    fn upstreams(&mut self) -> Result<IndexMap<String, Arc<Upstream>>> {
+        let config = &self.file.config;
+        let mut upstreams = IndexMap::new();
+        for (name, upstream) in &config.upstreams {
+            let ca_file = upstream.ca_file.as_deref().map(|path| self.file.resolve(path));
+            let ca_file = ca_file.as_deref().map(|path| self.sources.note(path));
+            let upstream = check_name(name)
+                .and_then(|()| Upstream::new(name, upstream, ca_file, config))
+                .with_context(|| self.file.place(&["upstreams", name]))?;
+            upstreams.insert(name.clone(), Arc::new(upstream));
+        }
+        Ok(upstreams)
+    }
+
+    fn refuse_ties(&self) -> Result<()> {
+        let contracts = self.file.config.contracts.iter();
+        let tables: Vec<_> = contracts
+            .filter_map(|(name, contract)| Some((name, contract.matches.as_ref()?)))
+            .collect();
+        for (index, (name, table)) in tables.iter().enumerate() {
+            if let Some((other, _)) = tables[..index].iter().find(|(_, other)| other.may_tie(table))
+            {
+                bail!(
+                    "{}: a request could match both {name:?} and {other:?}, and the tie has no winner; \
+                     add a key to one of them",
+                    self.file.place(&["contracts", name, "match"])
+                );
+            }
+        }
+        Ok(())
+    }
+
+    async fn contract(
+        &mut self,
+        name: Option<&str>,
+        config: &ContractConfig,
+        shared: &[Arc<dyn Rule>],
+    ) -> Result<Arc<Contract>> {
+        let file = self.file;
+        let table = ["contracts", name.unwrap_or_default()];
+        let place = |key| file.place(&[table[0], table[1], key]);
+        name.map(check_name).transpose().with_context(|| file.place(&table))?;
+
+        let settings = config.settings(&file.config.defaults);
+        let schema = config
+            .schema
+            .as_ref()
+            .map(|path| load_schema(&file.resolve(path), settings.formats, self.sources));
+        let schema = schema.transpose().with_context(|| place("schema"))?;
+        let fallback = config.fallback.as_ref().map(|fallback| match fallback {
+            toml::Value::String(path) => {
+                files::read_json(self.sources.note(&file.resolve(path.as_ref())))
+            }
+            value => to_json(value),
+        });
+        let fallback = fallback.transpose().with_context(|| place("fallback"))?;
+
+        let own = self.rules(&config.rules, &table).await?;
+        let rules: Arc<[_]> = shared.iter().cloned().chain(own).collect();
+        let fingerprint =
+            |name: &str| (name.to_owned(), self.plugins[name].plugin.fingerprint().to_owned());
+        let contract = Arc::new(Contract {
+            name: name.map(Arc::from),
+            schema,
+            matches: config.matches.clone(),
+            settings,
+            fallback: fallback.map(|json| json.to_string()),
+            plugins: rules.iter().map(|rule| fingerprint(rule.name())).collect(),
+            rules,
+        });
+        self.check_fallback(&contract).await.with_context(|| place("fallback"))?;
+        Ok(contract)
+    }
+
+    async fn check_fallback(&self, contract: &Arc<Contract>) -> Result<()> {
+        let binding = Binding::new(
+            contract.clone(),
+            None,
+            None,
+            contract.tool().is_some(),
+            &self.file.config.limits,
+        );
+        let (Some(fallback), Some(binding)) = (&contract.fallback, binding) else { return Ok(()) };
+        let origin = Origin { contract: binding.label.to_string(), ..Origin::default() };
+        let context = judging::offline(origin, String::new());
+        let judgement = judging::judge(fallback, Finish::Stop, &binding.terms, &context).await;
+        ensure!(
+            judgement.verdict == Verdict::Valid,
+            "it does not meet the contract: {}",
+            judging::faults(&judgement)
+        );
+        Ok(())
+    }
+
+    async fn rules(
+        &mut self,
+        configs: &[RuleConfig],
+        table: &[&str],
+    ) -> Result<Vec<Arc<dyn Rule>>> {
+        let file = self.file;
+        let mut rules = Vec::new();
+        for (index, config) in configs.iter().enumerate() {
+            let place = |key| file.place(&[table, &["rules", &index.to_string(), key]].concat());
+            let plugin = self.plugin(&config.plugin).await.with_context(|| place("plugin"))?.plugin;
+            let settings =
+                to_json(&config.settings.clone().into()).with_context(|| place("settings"))?;
+            let rule = plugin.rule(&settings, file.config.limits.plugin()).await;
+            rules.push(rule.with_context(|| place("settings"))?);
+        }
+        Ok(rules)
+    }
+
+    async fn plugin(&mut self, name: &str) -> Result<LoadedPlugin> {
+        if let Some(loaded) = self.plugins.get(name) {
+            return Ok(loaded.clone());
+        }
+        check_name(name)?;
+        let path = self.file.config.plugins.join(format!("{name}.wasm"));
+        let (plugin, bundled) = match fs::read(self.sources.note(&path)) {
+            Ok(component) => (
+                self.sandbox
+                    .load(name, &component)
+                    .await
+                    .with_context(|| path.display().to_string())?,
+                false,
+            ),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let component = shapegate_sandbox::bundled(name).ok_or_else(|| {
+                    let names = shapegate_sandbox::bundled_names().collect::<Vec<_>>().join(", ");
+                    anyhow!(
+                        "there is no file {}, and {name:?} is not a bundled plugin ({names})",
+                        path.display()
+                    )
+                })?;
+                (self.sandbox.load(name, component).await?, true)
+            }
+            Err(error) => bail!("cannot read {}: {error}", path.display()),
+        };
+        let before = self.previous.and_then(|state| state.plugins.get(name));
+        let unchanged = before.filter(|before| before.plugin.fingerprint() == plugin.fingerprint());
+        let since = unchanged.map_or_else(Timestamp::now, |before| before.since);
+        let loaded = LoadedPlugin { plugin, bundled, since };
+        self.plugins.insert(name.to_owned(), loaded.clone());
+        Ok(loaded)
+    }
+}
+
+/// Reads and compiles a schema file, with the files that it refers to.
+pub fn load_schema(path: &Path, formats: bool, sources: &mut Sources) -> Result<Schema> {
+    let root = files::read_json(sources.note(path))?;
+    let mut load = |relative: &str| {
+        files::read_json(sources.note(&path.with_file_name(relative)))
+            .map_err(|error| format!("{error:#}"))
+    };
+    // The operator's own file may take its time.
+    let options =
+        SchemaOptions { formats, naive_times: false, compile_time: Duration::from_secs(30) };
+    shapegate_answer::bundle(root, &mut load)
+        .and_then(|json| Schema::compile(json, options))
+        .map_err(|error| anyhow!("{} is not a usable JSON Schema: {error}", path.display()))
+}
+
+/// Names go in paths, headers and file names.
+fn check_name(name: &str) -> Result<()> {
+    let fits = |c: char| c.is_alphanumeric() || "-_.@+".contains(c);
+    ensure!(
+        !name.is_empty() && !name.starts_with('.') && name.chars().all(fits),
+        "the name {name:?} must be made of letters, digits and - _ . @ +, and not start with a dot"
+    );
+    Ok(())
+}
+
+fn to_json(value: &toml::Value) -> Result<Value> {
+    Ok(match value {
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Float(number) if !number.is_finite() => bail!("JSON has no number {number}"),
+        toml::Value::Array(items) => items.iter().map(to_json).collect::<Result<_>>()?,
+        toml::Value::Table(table) => table
+            .iter()
+            .map(|(key, value)| Ok((key.clone(), to_json(value)?)))
+            .collect::<Result<_>>()?,
+        scalar => serde_json::to_value(scalar)?,
+    })
+}

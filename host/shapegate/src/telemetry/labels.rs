@@ -1,0 +1,60 @@
+//! Bounds on label values, which requests and plugins could otherwise multiply without end.
+
+use std::collections::HashSet;
+
+use parking_lot::RwLock;
+
+const MOST_VALUES: usize = 200;
+const MOST_BYTES: usize = 200;
+
+/// The values that one label has taken.
+#[derive(Default)]
+struct Values(RwLock<HashSet<Box<str>>>);
+
+impl Values {
+    fn admit<'a>(&self, value: &'a str) -> &'a str {
+        let value = &value[..value.floor_char_boundary(MOST_BYTES)];
+        let seen = self.0.read();
+        if seen.contains(value) {
+            return value;
+        }
+        if seen.len() < MOST_VALUES {
+            drop(seen);
+            let mut seen = self.0.write();
+            if seen.len() < MOST_VALUES {
+                seen.insert(value.into());
+                return value;
+            }
+        }
+        "other"
+    }
+}
+
+/// Each method gives the value to count under: the value itself, or `other` past the cap.
+#[derive(Default)]
+pub struct Labels {
+    contracts: Values,
+    models: Values,
+    codes: Values,
+    paths: Values,
+    /// Apart, so that requests' own schemas cannot crowd out the fields of configured contracts.
+    configured_paths: Values,
+}
+
+impl Labels {
+    pub fn contract<'a>(&self, name: &'a str, configured: bool) -> &'a str {
+        if configured { name } else { self.contracts.admit(name) }
+    }
+
+    pub fn model<'a>(&self, name: &'a str) -> &'a str {
+        self.models.admit(name)
+    }
+
+    pub fn code<'a>(&self, code: &'a str) -> &'a str {
+        self.codes.admit(code)
+    }
+
+    pub fn path<'a>(&self, path: &'a str, configured: bool) -> &'a str {
+        if configured { &self.configured_paths } else { &self.paths }.admit(path)
+    }
+}

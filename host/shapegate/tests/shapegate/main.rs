@@ -1,0 +1,5 @@
+//! Tests through the real binary.
+
+mod kit;
+
+mod outcomes;
