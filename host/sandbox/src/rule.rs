@@ -1,0 +1,101 @@
+//! A plugin with its settings, as judging calls it.
+
+use std::sync::Arc;
+
+use shapegate_answer::{Call, CallReport, Evaluation, Finding, Rule, Stage, Violation};
+
+use crate::{
+    Limits, Plugin,
+    failure::{Failure, shorten},
+    guest::{bindings::shapegate::plugin::types, json_text},
+};
+
+const CODE_BYTES: usize = 64;
+/// A violation's message goes back to the model, at a price.
+const MESSAGE_CHARACTERS: usize = 2000;
+
+pub struct PluginRule {
+    pub plugin: Plugin,
+    pub settings: Arc<String>,
+    pub limits: Limits,
+    pub watches: Vec<String>,
+}
+
+impl Rule for PluginRule {
+    fn name(&self) -> &str {
+        self.plugin.name()
+    }
+
+    fn serves(&self, stage: Stage) -> bool {
+        self.plugin.description().stages.contains(&stage)
+    }
+
+    fn is_local(&self) -> bool {
+        self.plugin.description().local
+    }
+
+    fn evaluate(&self, call: Call) -> Evaluation<'_> {
+        Box::pin(async move {
+            let (context, answer, trace) =
+                (call.context.clone(), json_text(&call.answer), Arc::default());
+            let invocation = self.plugin.invocation(self.limits, &trace);
+            let returned = invocation.evaluate(Some(call), answer, self.settings.clone()).await;
+            let findings = returned.and_then(|findings| {
+                findings.into_iter().map(accept).collect::<Result<Vec<_>, _>>()
+            });
+            let result = match &findings {
+                Ok(findings) if findings.is_empty() => "pass",
+                Ok(findings)
+                    if findings.iter().any(|finding| matches!(finding, Finding::Violation(_))) =>
+                {
+                    "violation"
+                }
+                Ok(_) => "edit",
+                Err(failure) => failure.label(),
+            };
+            let (elapsed, output) = (trace.clock.spent(), &trace.output.text());
+            context.called(CallReport { plugin: self.name(), result, elapsed, output });
+            findings.map_err(|failure| failure.to_string())
+        })
+    }
+}
+
+/// The errors quote nothing that the plugin returned, since that may quote the answer.
+fn accept(finding: types::Finding) -> Result<Finding, Failure> {
+    let malformed = |what: &str| Failure::Malformed(what.into());
+    let (types::Finding::Edit(types::Edit { path, code, .. })
+    | types::Finding::Violation(types::Violation { path, code, .. })) = &finding;
+    if !is_pointer(path) {
+        return Err(malformed("a path that is not a JSON Pointer, such as /items/0/price"));
+    }
+    if !is_code(code) {
+        return Err(malformed("a code that is not one short word, such as out-of-range"));
+    }
+    Ok(match finding {
+        types::Finding::Edit(types::Edit { path, code, value }) => {
+            let value = value.map(|json| serde_json::from_str(&json)).transpose();
+            Finding::Edit {
+                path,
+                code,
+                value: value.map_err(|_| malformed("an edit whose value is not JSON"))?,
+            }
+        }
+        types::Finding::Violation(types::Violation { path, code, message }) => {
+            Finding::Violation(Violation {
+                path,
+                code,
+                message: shorten(&message, MESSAGE_CHARACTERS),
+            })
+        }
+    })
+}
+
+fn is_pointer(path: &str) -> bool {
+    (path.is_empty() || path.starts_with('/'))
+        && path.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']))
+}
+
+fn is_code(code: &str) -> bool {
+    (1..=CODE_BYTES).contains(&code.len())
+        && code.chars().all(|letter| letter.is_alphanumeric() || "-_.".contains(letter))
+}

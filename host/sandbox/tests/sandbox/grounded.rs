@@ -1,0 +1,57 @@
+use serde_json::json;
+
+use crate::kit::{check, refusal, rule};
+
+const SOURCE: &str = "Bill to: Joann  van\nder Berg <JOANN@example.com>, Hauptstraße 12.\nRef #INV-2041, 500g. 收件人是王小明。";
+
+#[tokio::test]
+async fn a_string_must_occur_whatever_its_case_and_spacing() {
+    let rule = rule("grounded", json!({ "paths": ["/v"] })).await;
+    for value in [
+        "Joann van der Berg",
+        "joann@example.com",
+        "HAUPTSTRASSE 12",
+        "inv - 2041",
+        "500",
+        "王小明",
+        "",
+    ] {
+        assert_eq!(check(&rule, json!({ "v": value }), SOURCE).await.result, "pass", "{value}");
+    }
+    for value in ["John", "ann@example.com", "joann@example.co", "INV-204", "Berg Joann", "王大明"]
+    {
+        assert_eq!(check(&rule, json!({ "v": value }), SOURCE).await.faults(), ["/v"], "{value}");
+    }
+}
+
+#[tokio::test]
+async fn whole_words_can_be_turned_off() {
+    let rule = rule("grounded", json!({ "paths": ["/*"], "whole_words": false })).await;
+    assert_eq!(check(&rule, json!(["Haupt", "Neben"]), SOURCE).await.faults(), ["/1"]);
+}
+
+#[tokio::test]
+async fn every_string_at_or_under_the_paths_is_checked_and_nothing_else() {
+    let rule =
+        rule("grounded", json!({ "paths": ["/people/*/name", "/address", "/absent"] })).await;
+    let answer = json!({
+        "people": [{ "name": "Joann", "role": "buyer" }, { "name": "Piet" }, { "name": null }, { "name": "Piet" }],
+        "address": { "lines": ["Hauptstraße 12", "Berlin"], "floor": 3 },
+    });
+    assert_eq!(
+        check(&rule, answer, SOURCE).await.faults(),
+        ["/people/1/name", "/people/3/name", "/address/lines/1"]
+    );
+}
+
+#[tokio::test]
+async fn nothing_is_grounded_in_an_empty_source() {
+    let rule = rule("grounded", json!({ "paths": [""] })).await;
+    assert_eq!(check(&rule, json!(["Joann"]), "").await.faults(), ["/0"]);
+}
+
+#[tokio::test]
+async fn refuses_settings_that_would_check_nothing() {
+    assert!(refusal("grounded", json!({ "paths": [] })).await.contains("settings/paths"));
+    assert!(refusal("grounded", json!({ "paths": ["email"] })).await.contains("settings/paths/0"));
+}

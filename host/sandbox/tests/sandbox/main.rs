@@ -1,0 +1,7 @@
+mod containment;
+mod enum_normalize;
+mod expression;
+mod grounded;
+mod kit;
+mod loading;
+mod range;

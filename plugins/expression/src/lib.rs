@@ -1,0 +1,85 @@
+//! Holds an answer to a CEL condition.
+
+mod condition;
+mod numbers;
+
+use std::{collections::HashMap, sync::Arc};
+
+use cel::Value;
+use serde::Deserialize;
+use serde_json::{Value as Json, value::RawValue};
+use shapegate_plugin::{Document, Findings, rule, source_text, violation};
+
+use condition::Condition;
+
+rule!(include_str!("../describe.json"), evaluate);
+
+#[derive(Deserialize)]
+struct Settings {
+    condition: Condition,
+    #[serde(default)]
+    path: String,
+    message: String,
+    code: Option<String>,
+}
+
+/// Settings whose condition and path agree.
+#[derive(Deserialize)]
+#[serde(try_from = "Settings")]
+struct Expression(Settings);
+
+impl TryFrom<Settings> for Expression {
+    type Error = &'static str;
+
+    fn try_from(settings: Settings) -> Result<Self, Self::Error> {
+        if settings.condition.reads("item") && split(&settings.path).0.is_empty() {
+            return Err("the condition reads `item`, but the path has no *");
+        }
+        Ok(Self(settings))
+    }
+}
+
+/// A path up to its last `*`, and the rest.
+fn split(path: &str) -> (&str, &str) {
+    path.split_at([path, "/"].concat().rfind("/*/").map_or(0, |star| star + 2))
+}
+
+fn evaluate(answer: &RawValue, Expression(settings): Expression) -> Findings {
+    let Settings { condition, path, message, code } = settings;
+    let mut variables = condition.variables();
+    if condition.reads("answer") {
+        variables.add_variable_from_value("answer", parse(answer)?);
+    }
+    if condition.reads("source") {
+        variables.add_variable_from_value("source", source_text());
+    }
+
+    let (items, rest) = split(&path);
+    let mut findings = Vec::new();
+    for (path, item) in Document::from(answer).select(items)? {
+        if condition.reads("item") {
+            variables.add_variable_from_value("item", parse(item)?);
+        }
+        if !condition.holds(&variables)? {
+            findings.push(violation(path + rest, code.as_deref().unwrap_or("expression"), &message));
+        }
+    }
+    Ok(findings)
+}
+
+fn parse(json: &RawValue) -> serde_json::Result<Value> {
+    serde_json::from_str(json.get()).map(convert)
+}
+
+fn convert(json: Json) -> Value {
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(truth) => truth.into(),
+        Json::Number(number) => numbers::convert(&number),
+        Json::String(text) => text.into(),
+        Json::Array(items) => Value::List(Arc::new(items.into_iter().map(convert).collect())),
+        Json::Object(members) => {
+            members.into_iter().map(|(key, value)| (key, convert(value))).collect::<HashMap<_, _>>().into()
+        }
+    }
+}
