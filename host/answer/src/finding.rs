@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::json;
+
 /// Something wrong with an answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Violation {
@@ -15,7 +17,11 @@ pub struct Violation {
 }
 
 impl Violation {
-    pub fn new(path: impl Into<String>, code: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn new(
+        path: impl Into<String>,
+        code: impl Into<String>,
+        message: impl Into<String>,
+    ) -> Self {
         Self { path: path.into(), code: code.into(), message: message.into() }
     }
 }
@@ -31,4 +37,19 @@ pub struct Change {
     pub from: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<Value>,
+}
+
+impl Change {
+    pub(crate) fn new(
+        by: &str,
+        path: &str,
+        code: &str,
+        from: Option<&Value>,
+        to: Option<&Value>,
+    ) -> Self {
+        // A large value is left out, or the record would repeat the answer.
+        let kept =
+            |value: Option<&Value>| value.filter(|value| json::start_of(value, 1024).1).cloned();
+        Self { path: path.into(), code: code.into(), by: by.into(), from: kept(from), to: kept(to) }
+    }
 }

@@ -4,7 +4,19 @@ use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Context, Rule, Schema, Violation};
+use crate::{
+    Change, Context, Rule, Schema, Stage, Violation,
+    budget::Budget,
+    json,
+    mend::{Failure, Mender},
+    place::Place,
+    read::{self, Reading},
+};
+
+/// Values are cloned, written and dropped by recursion, which a small stack bears to this depth.
+const MAX_DEPTH: usize = 500;
+/// The most that is kept of a violation's message.
+const MAX_MESSAGE_BYTES: usize = 1000;
 
 /// Why the model's text ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +33,7 @@ pub enum Finish {
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub answer_bytes: usize,
+    /// More than 500 counts as 500.
     pub depth: usize,
     /// For reading, aligning and validating. Rules have limits of their own.
     pub time: Duration,
@@ -42,6 +55,21 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    pub(crate) fn depth(&self) -> usize {
+        self.depth.min(MAX_DEPTH)
+    }
+
+    /// As much of `violations` as is listed.
+    pub(crate) fn listed(&self, mut violations: Vec<Violation>) -> Vec<Violation> {
+        violations.truncate(self.violations.max(1));
+        for Violation { message, .. } in &mut violations {
+            message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        }
+        violations
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     AnswerBytes,
@@ -49,6 +77,30 @@ pub enum Limit {
     Time,
     /// A pattern's backtracking.
     Pattern,
+}
+
+impl Limit {
+    /// The violation that names this limit.
+    pub fn violation(self, limits: &Limits) -> Violation {
+        let (code, message) = match self {
+            Self::AnswerBytes => (
+                "size-limit",
+                format!("the answer is larger than the limit of {} bytes", limits.answer_bytes),
+            ),
+            Self::Depth => (
+                "depth-limit",
+                format!("the answer is nested deeper than the limit of {}", limits.depth()),
+            ),
+            Self::Time => (
+                "time-limit",
+                format!("judging the answer takes longer than the limit of {:?}", limits.time),
+            ),
+            Self::Pattern => {
+                ("pattern-limit", "a pattern of the schema reached its backtracking limit".into())
+            }
+        };
+        Violation::new("", code, message)
+    }
 }
 
 /// What an answer is held to.
@@ -62,6 +114,12 @@ pub struct Terms {
     pub drop_unknown: bool,
     pub rules: Arc<[Arc<dyn Rule>]>,
     pub limits: Limits,
+}
+
+impl Terms {
+    pub(crate) fn rules_for(&self, stage: Stage) -> Vec<&dyn Rule> {
+        self.rules.iter().map(Arc::as_ref).filter(|rule| rule.serves(stage)).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +145,63 @@ pub struct Judgement {
 }
 
 /// Reads, aligns, repairs, validates and checks one answer.
-pub async fn judge(_text: &str, _finish: Finish, _terms: &Terms, _context: &Arc<dyn Context>) -> Judgement {
-    todo!()
+pub async fn judge(
+    text: &str,
+    finish: Finish,
+    terms: &Terms,
+    context: &Arc<dyn Context>,
+) -> Judgement {
+    let mut changes = Vec::new();
+    let (verdict, violations) = match deliverable(text, finish, terms, context, &mut changes).await
+    {
+        Ok(None) => (Verdict::Valid, Vec::new()),
+        Ok(Some(repaired)) => (Verdict::Repaired(repaired), Vec::new()),
+        Err(Failure::Invalid(violations)) => (Verdict::Invalid, terms.limits.listed(violations)),
+        Err(Failure::PastLimit(limit)) => {
+            (Verdict::PastLimit(limit), vec![limit.violation(&terms.limits)])
+        }
+        Err(Failure::Plugin(violation)) => (Verdict::PluginFailed, vec![violation]),
+    };
+    Judgement { verdict, changes, violations }
+}
+
+/// The text to deliver, unless that is `text` itself.
+async fn deliverable(
+    text: &str,
+    finish: Finish,
+    terms: &Terms,
+    context: &Arc<dyn Context>,
+    changes: &mut Vec<Change>,
+) -> Result<Option<String>, Failure> {
+    if text.len() > terms.limits.answer_bytes {
+        return Err(Limit::AnswerBytes.into());
+    }
+    let mut budget = Budget::new(terms.limits.time);
+    let read = budget.run(|| {
+        let reading = read::read(text, finish, terms)?;
+        Ok((terms.schema.roots().all(|root| root.accepts(&reading.value)), reading))
+    })?;
+    let (is_valid, Reading { value, changes: mends, mut spellings }) =
+        read.map_err(|unread| Failure::Invalid(vec![unread]))?;
+    let checks = terms.rules_for(Stage::Check);
+    if is_valid && mends.is_empty() && checks.is_empty() {
+        return Ok(None);
+    }
+
+    let place = &Place::root(&terms.schema);
+    let (answer, spellings, budget) = (Arc::new(value), &mut spellings, &mut budget);
+    let mut mender =
+        Mender { terms, context, budget, spellings, answer, path: "", place, changes: mends };
+    let mut outcome =
+        if is_valid { Ok(()) } else { mender.repair(&terms.rules_for(Stage::Repair)).await };
+    if outcome.is_ok() {
+        outcome = mender.check(&checks).await;
+    }
+    let answer = mender.answer;
+    *changes = mender.changes;
+    outcome?;
+    if changes.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(budget.run(|| json::write(&answer, spellings))?))
 }

@@ -1,11 +1,21 @@
 //! Schema to prompt; text to judged answer. No I/O.
 
+mod align;
+mod budget;
+mod edit;
 mod finding;
+mod json;
 mod judge;
 mod live;
+mod mend;
+mod number;
+mod place;
 mod prompt;
+mod read;
 mod rule;
 mod schema;
+mod union;
+mod validate;
 
 pub use finding::{Change, Violation};
 pub use judge::{Finish, Judgement, Limit, Limits, Terms, Verdict, judge};

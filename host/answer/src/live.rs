@@ -1,11 +1,41 @@
 //! Judging an answer while it is generated.
+//!
+//! This only decides what may leave early and when to stop early. The whole judgement has the last
+//! word, and [`Live::rest`] completes nothing that disagrees with it.
 
-use std::sync::Arc;
+mod slot;
+mod track;
 
-use crate::{Context, Limit, Terms, Violation};
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+use self::{
+    slot::Slot,
+    track::{Task, Track},
+};
+use crate::{
+    Context, Limit, Rule, Stage, Terms, Violation,
+    budget::Budget,
+    json,
+    mend::{Failure, Mender},
+    number::Spellings,
+    read::{self, Event, Reader},
+};
+
+/// One push may take this share of the time limit, and a little more for each byte, because it
+/// keeps its thread from other exchanges.
+const PUSH_SHARE: u32 = 40;
+const PUSH_TIME_PER_BYTE: Duration = Duration::from_micros(1);
 
 /// One answer across all its attempts. It remembers what has left, which is final.
-pub struct Live;
+pub struct Live {
+    terms: Terms,
+    releasing: bool,
+    sent: String,
+    /// None once the attempt has been stopped.
+    attempt: Option<Attempt>,
+}
 
 /// Why an attempt need not be read any further.
 #[derive(Clone, Debug)]
@@ -16,30 +46,249 @@ pub enum Stop {
     PastLimit(Limit),
 }
 
+impl From<Limit> for Stop {
+    fn from(limit: Limit) -> Self {
+        Self::PastLimit(limit)
+    }
+}
+
+struct Attempt {
+    text: String,
+    reader: Reader,
+    track: Track,
+    time: Duration,
+    /// How much of what the track has written agrees with what has left.
+    agreed: usize,
+}
+
+impl Attempt {
+    fn new(terms: &Terms) -> Self {
+        Self {
+            text: String::new(),
+            reader: Reader::new(terms),
+            track: Track::default(),
+            time: terms.limits.time,
+            agreed: 0,
+        }
+    }
+}
+
 impl Live {
     /// With `releasing` off nothing ever leaves, and it only watches for a certain violation.
-    pub fn new(_terms: Terms, _releasing: bool) -> Self {
-        todo!()
+    pub fn new(terms: Terms, releasing: bool) -> Self {
+        Self { attempt: Some(Attempt::new(&terms)), terms, releasing, sent: String::new() }
     }
 
-    /// Takes more of the attempt's text, and adds what may now leave to `out`.
-    pub async fn push(&mut self, _text: &str, _context: &Arc<dyn Context>, _out: &mut String) -> Result<(), Stop> {
-        todo!()
+    /// Takes more of the attempt's text, and adds what may now leave to `out`, even if it then stops.
+    /// After a stop, it ignores the rest of the attempt.
+    pub async fn push(
+        &mut self,
+        text: &str,
+        context: &Arc<dyn Context>,
+        out: &mut String,
+    ) -> Result<(), Stop> {
+        let Some(attempt) = &mut self.attempt else { return Ok(()) };
+        let (terms, before) = (&self.terms, self.sent.len());
+        let outcome = if attempt.text.len() + text.len() > terms.limits.answer_bytes {
+            Err(Limit::AnswerBytes.into())
+        } else {
+            attempt.text.push_str(text);
+            let for_bytes =
+                PUSH_TIME_PER_BYTE.saturating_mul(text.len().try_into().unwrap_or(u32::MAX));
+            let allowed = attempt.time.min(terms.limits.time / PUSH_SHARE + for_bytes);
+            let (sent, budget) = (self.releasing.then_some(&mut self.sent), Budget::new(allowed));
+            let mut push = Push { terms, context, attempt, sent, budget };
+            let outcome = push.run().await;
+            push.attempt.time -= allowed - push.budget.left();
+            outcome
+        };
+        out.push_str(&self.sent[before..]);
+        outcome.inspect_err(|_| self.attempt = None)
     }
 
     /// Starts on a new attempt, which must begin with the values that have left.
     pub fn restart(&mut self) {
-        todo!()
+        self.attempt = Some(Attempt::new(&self.terms));
     }
 
     /// The JSON text that has left.
     pub fn sent(&self) -> &str {
-        todo!()
+        &self.sent
     }
 
     /// The text that completes what has left to `answer`, which has passed its whole judgement.
     /// It is a violation if `answer` does not hold exactly the values that have left.
-    pub fn rest(&self, _answer: &str) -> Result<String, Violation> {
-        todo!()
+    pub fn rest(&self, answer: &str) -> Result<String, Violation> {
+        if self.sent.is_empty() {
+            return Ok(answer.to_owned());
+        }
+        let mut spellings = Spellings::default();
+        let value =
+            read::strict(answer, self.terms.limits.depth(), &mut spellings).ok_or_else(diverged)?;
+        let written = json::write(&value, &spellings);
+        continuation(&written, &self.sent).map(str::to_owned).ok_or_else(diverged)
+    }
+}
+
+fn diverged() -> Violation {
+    Violation::new(
+        "",
+        "diverged",
+        "expected the answer to begin with the values that have been sent, got others",
+    )
+}
+
+/// What `written` adds to `sent`, which ends in a value. It must not add digits to that value.
+fn continuation<'a>(written: &'a str, sent: &str) -> Option<&'a str> {
+    written.strip_prefix(sent).filter(|rest| sent.is_empty() || rest.starts_with([',', ']', '}']))
+}
+
+/// The work of one [`Live::push`].
+struct Push<'a> {
+    terms: &'a Terms,
+    context: &'a Arc<dyn Context>,
+    attempt: &'a mut Attempt,
+    /// None if nothing may leave.
+    sent: Option<&'a mut String>,
+    budget: Budget,
+}
+
+impl Push<'_> {
+    async fn run(&mut self) -> Result<(), Stop> {
+        loop {
+            let (terms, releasing) = (self.terms, self.sent.is_some());
+            let task = self.budget.run(|| self.attempt.next_task(terms, releasing))?;
+            self.release()?;
+            match task {
+                None => return Ok(()),
+                Some(Task::Unreadable(violation)) => return Err(Stop::Invalid(vec![violation])),
+                Some(Task::Mend { slot, value, is_valid }) => {
+                    self.mend(slot, value, is_valid).await?
+                }
+                Some(Task::Fails { slot, value, violation }) => {
+                    self.ask(slot, value, violation).await?
+                }
+            }
+        }
+    }
+
+    /// Lets the values leave that the track has written since the last time.
+    fn release(&mut self) -> Result<(), Stop> {
+        let Attempt { track, agreed, .. } = &mut *self.attempt;
+        let Some(sent) = self.sent.as_deref_mut() else { return Ok(()) };
+        let written = track.written();
+        let Some((new, old)) =
+            written.get(*agreed..).filter(|new| !new.is_empty()).zip(sent.get(*agreed..))
+        else {
+            return Ok(());
+        };
+        // Both end in a value, so the shorter must end where a value of the longer does.
+        if let Some(more) = continuation(new, old) {
+            sent.push_str(more);
+        } else if new != old && continuation(old, new).is_none() {
+            return self.fail(vec![diverged()]);
+        }
+        *agreed = written.len();
+        Ok(())
+    }
+
+    async fn mend(&mut self, slot: Slot<'_>, value: Value, is_valid: bool) -> Result<(), Stop> {
+        let (repairs, checks) =
+            (local(self.terms, Stage::Repair), slot.watchers(self.terms, self.sent.is_some()));
+        let path = slot.shown_path();
+        let mut mender = self.mender(&slot, &path, value);
+        let mut outcome = if is_valid { Ok(()) } else { mender.repair(&repairs).await };
+        let is_repaired = outcome.is_ok();
+        if is_repaired {
+            outcome = mender.check(&checks).await;
+        }
+        let answer = mender.answer;
+        let Attempt { track, reader, .. } = &mut *self.attempt;
+        match (outcome, answer.pointer(&path)) {
+            (Ok(()), Some(value)) => {
+                self.budget.run(|| track.write(self.terms, &slot, value, &reader.spellings))?
+            }
+            (Err(Failure::PastLimit(limit)), _) => return Err(limit.into()),
+            // What a check rule objects to, another check rule may yet edit.
+            (Err(Failure::Invalid(violations)), _)
+                if !is_repaired || checks.len() == self.terms.rules_for(Stage::Check).len() =>
+            {
+                return self.fail(
+                    violations.into_iter().map(|violation| slot.relocate(violation)).collect(),
+                );
+            }
+            _ => track.hold(),
+        }
+        Ok(())
+    }
+
+    /// Stops at `violation`, unless a repair rule does something about it.
+    async fn ask(
+        &mut self,
+        slot: Slot<'_>,
+        value: Value,
+        violation: Violation,
+    ) -> Result<(), Stop> {
+        let (repairs, path) = (local(self.terms, Stage::Repair), slot.shown_path());
+        let shown = Violation { path: path.clone(), ..violation.clone() };
+        if self.mender(&slot, &path, value).is_left_alone(&repairs, shown).await {
+            return self.fail(vec![violation]);
+        }
+        self.attempt.track.hold();
+        Ok(())
+    }
+
+    fn mender<'m>(&'m mut self, slot: &'m Slot<'_>, path: &'m str, value: Value) -> Mender<'m> {
+        Mender {
+            terms: self.terms,
+            context: self.context,
+            budget: &mut self.budget,
+            spellings: &mut self.attempt.reader.spellings,
+            answer: Arc::new(slot.skeleton(value)),
+            path,
+            place: &slot.place,
+            changes: Vec::new(),
+        }
+    }
+
+    /// Stops the attempt if nothing can make it good any more, and otherwise holds the rest of it.
+    fn fail(&mut self, violations: Vec<Violation>) -> Result<(), Stop> {
+        let may_be_repaired =
+            self.terms.rules_for(Stage::Repair).iter().any(|rule| !rule.is_local());
+        if self.attempt.track.is_the_answer() && !may_be_repaired {
+            return Err(Stop::Invalid(self.terms.limits.listed(violations)));
+        }
+        self.attempt.track.abandon();
+        Ok(())
+    }
+}
+
+fn local(terms: &Terms, stage: Stage) -> Vec<&dyn Rule> {
+    terms.rules_for(stage).into_iter().filter(|rule| rule.is_local()).collect()
+}
+
+impl Attempt {
+    /// Reads on until something needs a rule or stops the attempt.
+    fn next_task<'t>(&mut self, terms: &'t Terms, releasing: bool) -> Option<Task<'t>> {
+        loop {
+            let Self { text, reader, track, agreed, .. } = self;
+            let task = match reader.next(text, false)? {
+                Event::Reset => {
+                    (*track, *agreed) = (Track::default(), 0);
+                    None
+                }
+                Event::Opened if reader.frames().len() == 1 => {
+                    track.begin(terms, reader, text, releasing);
+                    None
+                }
+                Event::Opened => track.opened(terms, reader),
+                Event::Member => track.member(terms, reader),
+                Event::Closed => track.ended(reader.spoiled().cloned()),
+                Event::Broke(violation) => track.ended(violation),
+            };
+            if task.is_some() {
+                return task;
+            }
+        }
     }
 }

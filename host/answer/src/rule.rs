@@ -17,7 +17,11 @@ pub enum Stage {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
     /// A correction: the new value at `path`, or none to remove what is there.
-    Edit { path: String, code: String, value: Option<Value> },
+    Edit {
+        path: String,
+        code: String,
+        value: Option<Value>,
+    },
     Violation(Violation),
 }
 
@@ -28,9 +32,15 @@ pub trait Rule: Send + Sync {
 
     fn serves(&self, stage: Stage) -> bool;
 
-    /// Whether a repair depends on the failing value alone, so that it can be made before the
-    /// rest of the answer has come.
+    /// Whether what it finds at a value depends on that value alone, so that it can be asked before
+    /// the rest of the answer has come. It then sees an answer that holds nothing but that value.
     fn is_local(&self) -> bool;
+
+    /// The values that it may edit or reject in the check stage, as JSON Pointers with `*` for any
+    /// item or key. A live stream sends none of them unchecked.
+    fn watches(&self) -> &[String] {
+        &[]
+    }
 
     /// An error is the plugin's own failure.
     fn evaluate(&self, call: Call) -> Evaluation<'_>;

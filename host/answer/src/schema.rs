@@ -1,12 +1,32 @@
 //! A compiled schema.
 
-use std::time::Duration;
+mod bundle;
+mod document;
+mod kinds;
+mod node;
+mod pattern;
+mod validator;
+mod watched;
+
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+pub use self::bundle::bundle;
+use self::document::Document;
+pub(crate) use self::{
+    kinds::Kinds,
+    node::{Node, NodeId},
+};
+use crate::{Limit, Limits, Violation, budget::Budget, json, place::Place, validate};
 
 /// Cheap to clone.
 #[derive(Clone)]
-pub struct Schema(std::sync::Arc<Value>);
+pub struct Schema {
+    documents: Arc<[Arc<Document>]>,
+    fingerprint: Arc<str>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SchemaOptions {
@@ -32,46 +52,124 @@ pub enum SchemaError {
     PastLimit(String),
 }
 
+impl SchemaError {
+    fn invalid(path: impl Into<String>, cause: impl ToString) -> Self {
+        Self::Invalid { path: path.into(), cause: cause.to_string() }
+    }
+}
+
 impl Schema {
-    pub fn compile(json: Value, _options: SchemaOptions) -> Result<Self, SchemaError> {
-        Ok(Self(json.into()))
+    pub fn compile(json: Value, options: SchemaOptions) -> Result<Self, SchemaError> {
+        let compiled = Budget::new(options.compile_time).run(|| Document::compile(json, options));
+        let document = compiled.map_err(|limit| {
+            SchemaError::PastLimit(match limit {
+                Limit::Time => {
+                    format!("the schema takes more than {:?} to compile", options.compile_time)
+                }
+                _ => "the schema is too deeply nested to compile".into(),
+            })
+        })??;
+        let fingerprint = fingerprint(&document.json.to_string());
+        Ok(Self { documents: Arc::new([Arc::new(document)]), fingerprint })
     }
 
     /// What meets both schemas. Nothing is compiled again.
-    pub fn and(&self, _other: &Self) -> Self {
-        todo!()
+    pub fn and(&self, other: &Self) -> Self {
+        Self {
+            documents: self.documents.iter().chain(other.documents.iter()).cloned().collect(),
+            fingerprint: fingerprint(&[&*self.fingerprint, &*other.fingerprint].concat()),
+        }
     }
 
     /// The documents that an answer must meet: one, or two after [`Schema::and`].
     pub fn documents(&self) -> impl Iterator<Item = &Value> {
-        std::iter::once(&*self.0)
+        self.documents.iter().map(|document| &*document.json)
     }
 
     pub fn title(&self) -> Option<&str> {
-        todo!()
+        self.documents().find_map(|json| json.get("title")?.as_str())
     }
 
     /// Twelve hex digits that change when the schema does.
     pub fn fingerprint(&self) -> &str {
-        todo!()
+        &self.fingerprint
+    }
+
+    /// Whether judging a small answer stops within a millisecond or so of its time limit. It does
+    /// not with a pattern that backtracks or is very large, or with thousands of subschemas.
+    pub fn is_interruptible(&self) -> bool {
+        self.documents.iter().all(|document| document.is_interruptible())
+    }
+
+    /// Whether `value` is valid as it stands. False if that cannot be told within the default limits.
+    pub fn is_met_by(&self, value: &Value) -> bool {
+        self.roots().all(|root| root.is_met_by(value))
+    }
+
+    /// How `value` fails as it stands, within the default limits.
+    pub fn violations(&self, value: &Value) -> Vec<Violation> {
+        let limits = Limits::default();
+        let found = Budget::aside()
+            .run(|| validate::violations(&Place::root(self), value, "", limits.violations));
+        found.unwrap_or_else(|limit| vec![limit.violation(&limits)])
     }
 
     /// `path` with only the names that the schema declares, and `*` for items and other keys.
-    pub fn label(&self, _path: &str) -> String {
-        todo!()
+    pub fn label(&self, path: &str) -> String {
+        let label = || {
+            let (mut place, mut label) = (Place::root(self), String::new());
+            for segment in json::segments(path) {
+                let possible = place.with_every_branch();
+                label = json::join(&label, if possible.names(&segment) { &segment } else { "*" });
+                place = possible.member_or_item(&segment);
+            }
+            label
+        };
+        Budget::aside().run(label).unwrap_or_else(|_| "/*".into())
     }
 
     /// The subschemas that may govern the value at `path` in `answer`, references resolved.
-    pub fn schemas_at(&self, _answer: &Value, _path: &str) -> Vec<Value> {
-        todo!()
+    /// The list is flat: what a `$ref`, an `allOf` or a union leads to is an entry of its own.
+    pub fn schemas_at(&self, answer: &Value, path: &str) -> Vec<Value> {
+        let schemas = || {
+            let (mut place, mut value) = (Place::root(self), Some(answer));
+            for segment in json::segments(path) {
+                let likely = value.map_or_else(
+                    || place.with_every_branch(),
+                    |value| place.with_likely_branches(value),
+                );
+                (place, value) = match (value, segment.parse::<usize>()) {
+                    (Some(Value::Object(members)), _) => {
+                        (likely.member(&segment), members.get(&segment))
+                    }
+                    (Some(Value::Array(items)), Ok(index)) => {
+                        (likely.item(index), items.get(index))
+                    }
+                    _ => (likely.member_or_item(&segment), None),
+                };
+            }
+            let possible = place.with_every_branch();
+            possible
+                .nodes()
+                .filter(|node| node.resolved() == *node)
+                .map(|node| node.json().clone())
+                .collect()
+        };
+        Budget::aside().run(schemas).unwrap_or_default()
+    }
+
+    /// The root of each document.
+    pub(crate) fn roots(&self) -> impl Iterator<Item = Node<'_>> {
+        self.documents.iter().map(|document| Node::root(document))
+    }
+
+    /// The node that [`Node::id`] gave `id` for.
+    pub(crate) fn node(&self, id: NodeId) -> Node<'_> {
+        self.roots().find_map(|root| root.find(id)).expect("the id is of this schema")
     }
 }
 
-/// Makes a configured schema self-contained. `load` is given each file that a `$ref` names, as a
-/// path relative to the root schema's folder.
-pub fn bundle(
-    _root: Value,
-    _load: &mut dyn FnMut(&str) -> Result<Value, String>,
-) -> Result<Value, SchemaError> {
-    todo!()
+fn fingerprint(text: &str) -> Arc<str> {
+    let digest = Sha256::digest(text);
+    format!("{:012x}", digest[..6].iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte))).into()
 }

@@ -1,0 +1,327 @@
+//! Changes that the schema dictates: only at places that fail it, and only where one result is possible.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value};
+
+use crate::{
+    Change, Terms, budget, json,
+    number::Spellings,
+    place::{Place, consequences},
+    read::{self, Outline},
+    schema::{Kinds, NodeId},
+    union::Union,
+};
+
+pub(crate) struct Aligner<'a> {
+    terms: &'a Terms,
+    spellings: &'a mut Spellings,
+    changes: Vec<Change>,
+    /// What became of a value under a union with several likely branches. Each of those may lead
+    /// to the same inner union, so without this the work would multiply at every level.
+    trials: HashMap<(Vec<NodeId>, String, u64), Trial>,
+}
+
+#[derive(Clone)]
+struct Trial {
+    /// None if the value stays as it was.
+    result: Option<Value>,
+    changes: Vec<Change>,
+}
+
+impl<'a> Aligner<'a> {
+    /// Aligns `value`, which stands at `path` and fails `place`.
+    pub fn align(
+        terms: &'a Terms,
+        spellings: &'a mut Spellings,
+        place: &Place<'_>,
+        value: &mut Value,
+        path: &str,
+    ) -> Vec<Change> {
+        let mut aligner = Self { terms, spellings, changes: Vec::new(), trials: HashMap::new() };
+        if path.is_empty() {
+            aligner.unwrap(place, value);
+        }
+        aligner.value(place, value, path);
+        aligner.changes
+    }
+
+    fn record(&mut self, path: &str, code: &str, from: Option<&Value>, to: Option<&Value>) {
+        budget::spend(32);
+        self.changes.push(Change::new("align", path, code, from, to));
+    }
+
+    /// Takes the answer out of a wrapper.
+    fn unwrap(&mut self, place: &Place<'_>, value: &mut Value) {
+        let outline = Outline::of(self.terms);
+        let Some((key, inner)) =
+            value.as_object().filter(|only| only.len() == 1).and_then(|only| only.iter().next())
+        else {
+            return;
+        };
+        if !outline.is_wrapper(key) {
+            return;
+        }
+        let (mut inner, before) = (inner.clone(), self.changes.len());
+        self.record("", "wrapper", Some(&key.as_str().into()), None);
+        let is_text = inner.is_string();
+        if is_text {
+            self.convert(place, &mut inner, "");
+        }
+        // With no keys to know the answer by, only its validity tells that the key was a wrapper.
+        let is_answer = match &inner {
+            Value::Object(members) if outline.has_keys() => {
+                members.keys().any(|key| outline.declares(key))
+            }
+            Value::Object(_) => place.accepts(&inner),
+            other => place.kinds().admits(other) && !place.kinds().has(Kinds::OBJECT),
+        };
+        if is_answer {
+            *value = inner;
+        } else {
+            self.changes.truncate(before);
+        }
+    }
+
+    fn value(&mut self, place: &Place<'_>, value: &mut Value, path: &str) {
+        if place.accepts(value) || self.convert(place, value, path) && place.accepts(value) {
+            return;
+        }
+        if json::is_container(value) && place.kinds().admits(value) {
+            self.container(place, 0, value, path);
+        }
+    }
+
+    /// Gives `value` the type that belongs here, if it spells a value of that type.
+    fn convert(&mut self, place: &Place<'_>, value: &mut Value, path: &str) -> bool {
+        let kinds = place.kinds();
+        let converted = match &*value {
+            Value::String(text) => self.decode(text, kinds, path).filter(|(_, decoded)| {
+                // Where strings are allowed too, only a valid result shows that this one was not meant.
+                !kinds.has(Kinds::STRING) || !decoded.is_null() && place.accepts(decoded)
+            }),
+            Value::Number(number)
+                if kinds.has(Kinds::STRING)
+                    && !kinds.has(Kinds::NUMBER)
+                    && !self.spellings.lost =>
+            {
+                Some(("number-to-string", self.spellings.spell(number.as_str()).into()))
+            }
+            Value::Object(members)
+                if !kinds.has(Kinds::OBJECT) && is_lone_item(place, value, members) =>
+            {
+                Some(("object-to-list", Value::Array(vec![value.clone()])))
+            }
+            _ => None,
+        };
+        let Some((code, converted)) = converted else { return false };
+        self.record(path, code, Some(value), Some(&converted));
+        *value = converted;
+        true
+    }
+
+    /// The value of one of `kinds` that `text` holds as JSON.
+    fn decode(&mut self, text: &str, kinds: Kinds, path: &str) -> Option<(&'static str, Value)> {
+        let text = text.trim();
+        let levels = self.terms.limits.depth().saturating_sub(json::segments(path).count());
+        let boolean = [true, false]
+            .into_iter()
+            .find(|boolean| text.eq_ignore_ascii_case(&boolean.to_string()));
+        let decoded =
+            boolean.map(Value::Bool).or_else(|| read::strict(text, levels, self.spellings))?;
+        let code = match decoded {
+            // Much of the world writes one thousand as 1.000.
+            Value::Number(_) if text.ends_with(".000") && !kinds.has(Kinds::FRACTION) => {
+                return None;
+            }
+            Value::Number(_) => "string-to-number",
+            Value::Bool(_) => "string-to-boolean",
+            Value::String(_) => return None,
+            _ => "json-in-string",
+        };
+        kinds.admits(&decoded).then_some((code, decoded))
+    }
+
+    /// Aligns what `value` holds. The first `settled` unions of `place` have been dealt with.
+    fn container(&mut self, place: &Place<'_>, settled: usize, value: &mut Value, path: &str) {
+        budget::descend(|| {
+            let failing = place
+                .unions()
+                .enumerate()
+                .skip(settled)
+                .find(|(_, union)| union.matches(value) == 0);
+            if let Some((index, union)) = failing {
+                return self.union(place, union, index + 1, value, path);
+            }
+            let before = self.changes.len();
+            let fits = match value {
+                Value::Object(members) => self.members(place, members, path),
+                Value::Array(items) => self.items(place, items, path),
+                _ => true,
+            };
+            // A condition on a value that is yet to be mended may choose the wrong branch.
+            if fits && self.changes.len() == before {
+                let mut wider = place.clone();
+                place
+                    .nodes()
+                    .flat_map(|node| consequences(node, value))
+                    .for_each(|node| wider.add(node));
+                if wider.ids() != place.ids() {
+                    self.container(&wider, place.unions().count(), value, path);
+                }
+            }
+        });
+    }
+
+    fn union<'s>(
+        &mut self,
+        place: &Place<'s>,
+        union: Union<'s>,
+        settled: usize,
+        value: &mut Value,
+        path: &str,
+    ) {
+        let likely = union.likely(value);
+        if let [only] = likely[..] {
+            return self.container(&place.with(only), settled, value, path);
+        }
+        let mut ids = place.ids();
+        ids.extend(likely.iter().map(|branch| branch.id()));
+        let key = (ids, path.to_owned(), json::digest(value));
+        if !self.trials.contains_key(&key) {
+            let mut valid: Vec<Trial> = Vec::new();
+            for branch in likely {
+                let trial = self.try_out(&place.with(branch), settled, value, path);
+                let is_new =
+                    |result| !valid.iter().any(|other| other.result.as_ref() == Some(result));
+                if trial
+                    .result
+                    .as_ref()
+                    .is_some_and(|result| branch.accepts(result) && is_new(result))
+                {
+                    valid.push(trial);
+                }
+            }
+            let trial = match (valid.len(), &union.nearest(value)[..]) {
+                (1, _) => valid.remove(0),
+                (0, [nearest]) => self.try_out(&place.with(*nearest), settled, value, path),
+                _ => self.try_out(place, settled, value, path),
+            };
+            self.trials.insert(key.clone(), trial);
+        }
+        let Trial { result, changes } = self.trials[&key].clone();
+        self.changes.extend(changes);
+        if let Some(result) = result {
+            *value = result;
+        }
+    }
+
+    fn try_out(&mut self, place: &Place<'_>, settled: usize, value: &Value, path: &str) -> Trial {
+        let (mut result, before) = (value.clone(), self.changes.len());
+        self.container(place, settled, &mut result, path);
+        let changes = self.changes.split_off(before);
+        Trial { result: (!changes.is_empty()).then_some(result), changes }
+    }
+
+    /// Returns whether each member now fits its place.
+    fn members(&mut self, place: &Place<'_>, members: &mut Map<String, Value>, path: &str) -> bool {
+        let mut renames = renames(place, members);
+        let declared: HashSet<_> = place.keys().map(json::fold).collect();
+        // With nothing left of it, an error or a refusal would pass for an empty answer.
+        let may_drop = self.terms.drop_unknown
+            && members.keys().any(|key| declared.contains(&json::fold(key)) || place.declares(key));
+        let mut fits = true;
+        for (mut key, mut member) in std::mem::take(members) {
+            if let Some(name) = renames.remove(&key) {
+                self.record(
+                    &json::join(path, name),
+                    "key-spelling",
+                    Some(&key.into()),
+                    Some(&name.into()),
+                );
+                key = name.to_owned();
+            }
+            let (inner, inner_path) = (place.member(&key), json::join(path, &key));
+            if inner.accepts(&member) {
+                // It stays as it is.
+            } else if is_absent_null(place, &key, &member, self.terms) {
+                self.record(&inner_path, "null-removed", Some(&member), None);
+                continue;
+            } else if may_drop
+                && inner.kinds() == Kinds::NONE
+                && !declared.contains(&json::fold(&key))
+                && !place.declares(&key)
+            {
+                self.record(&inner_path, "unknown-key-dropped", Some(&member), None);
+                continue;
+            } else {
+                self.value(&inner, &mut member, &inner_path);
+                fits = false;
+            }
+            members.insert(key, member);
+        }
+        fits
+    }
+
+    fn items(&mut self, place: &Place<'_>, items: &mut [Value], path: &str) -> bool {
+        let mut fits = true;
+        for (index, item) in items.iter_mut().enumerate() {
+            let inner = place.item(index);
+            if !inner.accepts(item) {
+                self.value(&inner, item, &format!("{path}/{index}"));
+                fits = false;
+            }
+        }
+        fits
+    }
+}
+
+/// Whether `member`, which fails its place, is a null that stands for leaving an optional field out.
+/// In a tool's arguments it may mean "clear this".
+pub(crate) fn is_absent_null(place: &Place<'_>, key: &str, member: &Value, terms: &Terms) -> bool {
+    member.is_null() && !terms.arguments && place.names(key) && !place.requires(key)
+}
+
+/// The one key that `place` declares and that `key`, which it does not, is a spelling of.
+pub(crate) fn declared_spelling<'a>(place: &Place<'a>, key: &str) -> Option<&'a str> {
+    if place.declares(key) {
+        return None;
+    }
+    let folded = json::fold(key);
+    let mut alike = place.keys().filter(|name| json::fold(name) == folded);
+    alike.next().filter(|first| alike.all(|other| other == *first))
+}
+
+/// The keys that fail as they are spelled, each with the absent key that it alone can stand for.
+fn renames<'a>(place: &Place<'a>, members: &Map<String, Value>) -> HashMap<String, &'a str> {
+    let mut spellings: HashMap<&str, Vec<&String>> = HashMap::new();
+    for key in members.keys() {
+        if let Some(name) =
+            declared_spelling(place, key).filter(|name| !members.contains_key(*name))
+        {
+            spellings.entry(name).or_default().push(key);
+        }
+    }
+    let is_certain = |name: &str, keys: &[&String]| {
+        keys.len() == 1 && (place.requires(name) || place.forbids(keys[0]))
+    };
+    spellings
+        .into_iter()
+        .filter(|(name, keys)| is_certain(name, keys))
+        .map(|(name, keys)| (keys[0].clone(), name))
+        .collect()
+}
+
+/// Whether `members` is one item of the list that belongs at `place`, and not a wrapper around the list.
+fn is_lone_item(place: &Place<'_>, value: &Value, members: &Map<String, Value>) -> bool {
+    if !place.kinds().has(Kinds::ARRAY) {
+        return false;
+    }
+    let item = place.with_likely_branches(&Value::Array(vec![value.clone()])).item(0);
+    let declared: HashSet<_> = item.with_every_branch().keys().map(json::fold).collect();
+    if declared.is_empty() {
+        let is_flat = !members.is_empty() && !members.values().any(json::is_container);
+        return is_flat && item.kinds() == Kinds::OBJECT && !members.contains_key("error");
+    }
+    members.keys().any(|key| declared.contains(&json::fold(key)))
+}

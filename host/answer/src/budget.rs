@@ -1,0 +1,92 @@
+//! Bounds on time and stack.
+//!
+//! The validator has no way to be cancelled, so work that is past a limit unwinds out of it, without
+//! the panic hook. Our own recursive code leaves the same way.
+
+#[cfg(panic = "abort")]
+compile_error!("judging enforces its limits by unwinding");
+
+use std::{
+    cell::Cell,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    time::{Duration, Instant},
+};
+
+use crate::Limit;
+
+/// Steps between two looks at the clock. A step is some tens of nanoseconds.
+const STRIDE: usize = 512;
+
+thread_local! {
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+    static STEPS_LEFT: Cell<usize> = const { Cell::new(STRIDE) };
+}
+
+/// The time that is left for one job, which may be done in several runs.
+pub(crate) struct Budget(Duration);
+
+impl Budget {
+    pub fn new(time: Duration) -> Self {
+        Self(time)
+    }
+
+    /// For a question that is asked outside any judgement.
+    pub fn aside() -> Self {
+        Self(Duration::from_secs(1))
+    }
+
+    pub fn left(&self) -> Duration {
+        self.0
+    }
+
+    /// What `work` borrows mutably may be half done after an error.
+    pub fn run<T>(&mut self, work: impl FnOnce() -> T) -> Result<T, Limit> {
+        if self.0.is_zero() {
+            return Err(Limit::Time);
+        }
+        let start = Instant::now();
+        let outer = DEADLINE.replace(start.checked_add(self.0));
+        let result = catch_unwind(AssertUnwindSafe(work));
+        DEADLINE.set(outer);
+        self.0 = self.0.saturating_sub(start.elapsed());
+        result.map_err(limit_of)
+    }
+}
+
+/// Runs `work` under the current deadline, and returns the limit that it met.
+pub(crate) fn attempt<T>(work: impl FnOnce() -> T) -> Result<T, Limit> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(limit_of)
+}
+
+fn limit_of(payload: Box<dyn std::any::Any + Send>) -> Limit {
+    *payload.downcast().unwrap_or_else(|panic| resume_unwind(panic))
+}
+
+/// Ends the current run.
+pub(crate) fn give_up(limit: Limit) -> ! {
+    resume_unwind(Box::new(limit))
+}
+
+/// Accounts for work, and ends the run if its time is up.
+#[inline]
+pub(crate) fn spend(steps: usize) {
+    match STEPS_LEFT.get().checked_sub(steps) {
+        Some(left) => STEPS_LEFT.set(left),
+        None => need(Duration::ZERO),
+    }
+}
+
+/// Ends the run unless `time` is left. It goes before work that cannot be interrupted.
+#[cold]
+pub(crate) fn need(time: Duration) {
+    STEPS_LEFT.set(STRIDE);
+    if DEADLINE.get().is_some_and(|deadline| Instant::now() + time > deadline) {
+        give_up(Limit::Time);
+    }
+}
+
+/// One level of a recursion whose depth the schema decides.
+pub(crate) fn descend<T>(level: impl FnOnce() -> T) -> T {
+    spend(16);
+    stacker::maybe_grow(512 << 10, 4 << 20, level)
+}

@@ -1,0 +1,291 @@
+//! Follows the value that seems to be the answer, and writes out the part of it that is final.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::slot::{Slot, Step};
+use crate::{
+    Terms, Violation,
+    align::{declared_spelling, is_absent_null},
+    json,
+    number::Spellings,
+    place::Place,
+    read::Reader,
+    schema::{Kinds, NodeId},
+    validate,
+};
+
+/// What the track cannot settle by itself.
+pub(super) enum Task<'a> {
+    /// A whole value that fails its place, or that rules watch.
+    Mend {
+        slot: Slot<'a>,
+        value: Value,
+        is_valid: bool,
+    },
+    /// A violation that Align cannot mend.
+    Fails {
+        slot: Slot<'a>,
+        value: Value,
+        violation: Violation,
+    },
+    Unreadable(Violation),
+}
+
+#[derive(Default)]
+pub(super) struct Track {
+    releasing: bool,
+    /// The value has shown that it is neither an echo of the schema nor a wrapper.
+    is_confirmed: bool,
+    is_past_reasoning: bool,
+    /// The open containers whose members are judged one by one, outermost first. A container within
+    /// the last of them is judged when it closes.
+    levels: Vec<Level>,
+    /// Compact JSON. Opening brackets and keys wait at its end for a value to leave with.
+    text: String,
+    /// Where the last value in `text` ends.
+    settled: usize,
+}
+
+struct Level {
+    steps: Vec<Step>,
+    place: Vec<NodeId>,
+    /// Where the member at hand begins in the track's text.
+    cursor: usize,
+    /// How many members have been written.
+    count: usize,
+    /// Digests of the keys that have been written, or of the items where they must differ.
+    seen: HashSet<u64>,
+    /// Its remaining members wait until it closes.
+    is_held: bool,
+}
+
+impl Level {
+    fn slot<'a>(&self, terms: &'a Terms) -> Slot<'a> {
+        Slot {
+            steps: self.steps.clone(),
+            place: Place::new(self.place.iter().map(|id| terms.schema.node(*id))),
+        }
+    }
+}
+
+impl Track {
+    /// What may leave.
+    pub fn written(&self) -> &str {
+        &self.text[..self.settled]
+    }
+
+    /// Whether a fault in this value is the attempt's.
+    pub fn is_the_answer(&self) -> bool {
+        self.is_confirmed && self.is_past_reasoning
+    }
+
+    /// Leaves the rest of the innermost container until it closes.
+    pub fn hold(&mut self) {
+        if let Some(level) = self.levels.last_mut() {
+            level.is_held = true;
+        }
+    }
+
+    /// Leaves all the rest to the whole judgement.
+    pub fn abandon(&mut self) {
+        self.levels.clear();
+    }
+
+    /// A value has begun at the top level.
+    pub fn begin(&mut self, terms: &Terms, reader: &Reader, text: &str, releasing: bool) {
+        if self.is_confirmed {
+            return;
+        }
+        *self = Self {
+            releasing,
+            is_past_reasoning: reader.is_past_reasoning(text),
+            ..Self::default()
+        };
+        let root = &reader.frames()[0].value;
+        if (releasing || self.is_past_reasoning)
+            && reader.is_presented(text)
+            && reader.outline.kinds().admits(root)
+        {
+            self.enter(Slot { steps: Vec::new(), place: Place::root(&terms.schema) }, root, terms);
+        }
+    }
+
+    /// The value at the top level has ended, with `violation` if that is certain.
+    pub fn ended<'a>(&mut self, violation: Option<Violation>) -> Option<Task<'a>> {
+        self.abandon();
+        violation.filter(|_| self.is_the_answer()).map(Task::Unreadable)
+    }
+
+    /// A container has begun within another.
+    pub fn opened<'a>(&mut self, terms: &'a Terms, reader: &Reader) -> Option<Task<'a>> {
+        let [.., parent, child] = reader.frames() else { return None };
+        let outer = self.following(reader.frames().len() - 1)?.slot(terms);
+        let is_repeated = parent.key.as_ref().is_some_and(|key| parent.value.get(key).is_some());
+        if is_repeated || !self.confirm(reader, parent.key.as_deref(), None) {
+            self.hold();
+        } else if !wants_unique(&outer.place)
+            && let Some(slot) = self.next_slot(&outer, parent.key.as_deref(), terms)
+            && overflow(&outer, &slot).is_none()
+        {
+            self.enter(slot, &child.value, terms);
+        }
+        None
+    }
+
+    /// A container has one more whole member.
+    pub fn member<'a>(&mut self, terms: &'a Terms, reader: &Reader) -> Option<Task<'a>> {
+        let depth = reader.frames().len();
+        self.levels.truncate(depth);
+        let outer = self.following(depth)?.slot(terms);
+        let container = &reader.frames().last()?.value;
+        let (key, value) = match container {
+            Value::Object(members) => {
+                members.iter().next_back().map(|(key, value)| (Some(key.as_str()), value))?
+            }
+            items => (None, items.as_array()?.last()?),
+        };
+        let slot = self
+            .confirm(reader, key, Some(value))
+            .then(|| self.next_slot(&outer, key, terms))
+            .flatten();
+        let Some(slot) = slot else {
+            self.hold();
+            return None;
+        };
+        if let Some(violation) = overflow(&outer, &slot) {
+            return Some(Task::Fails { slot: outer, value: container.clone(), violation });
+        }
+        let is_valid = slot.place.accepts(value);
+        if let (false, Some(Step::Key(key))) = (is_valid, slot.steps.last()) {
+            if is_absent_null(&outer.place, key, value, terms) {
+                return None;
+            } else if slot.place.kinds() == Kinds::NONE {
+                let violation = validate::forbidden_key(&outer.place, key, &outer.path());
+                let is_dropped = terms.drop_unknown && !outer.place.declares(key);
+                return (!is_dropped).then(|| Task::Fails {
+                    slot,
+                    value: value.clone(),
+                    violation,
+                });
+            }
+        }
+        let watchers = slot.watchers(terms, self.releasing);
+        if watchers.iter().any(|rule| !rule.is_local()) {
+            self.hold();
+        } else if is_valid && watchers.is_empty() {
+            self.write(terms, &slot, value, &reader.spellings);
+        } else {
+            return Some(Task::Mend { slot, value: value.clone(), is_valid });
+        }
+        None
+    }
+
+    /// The container at `depth`, if its members are being judged as they come.
+    fn following(&self, depth: usize) -> Option<&Level> {
+        self.levels.last().filter(|level| self.levels.len() == depth && !level.is_held)
+    }
+
+    /// Whether this member of the root, or an earlier one, shows that the root is the answer.
+    fn confirm(&mut self, reader: &Reader, key: Option<&str>, value: Option<&Value>) -> bool {
+        let outline = &reader.outline;
+        let is_own = |key| {
+            (outline.declares(key) || !outline.has_keys() && !outline.is_wrapper(key))
+                && !outline.may_echo(key, value)
+        };
+        self.is_confirmed = self.is_confirmed || key.is_none_or(is_own);
+        self.is_confirmed
+    }
+
+    /// The slot of the member that has come under `key`, unless that depends on later members.
+    fn next_slot<'a>(
+        &self,
+        outer: &Slot<'a>,
+        key: Option<&str>,
+        terms: &Terms,
+    ) -> Option<Slot<'a>> {
+        let level = self.levels.last()?;
+        let Some(key) = key else { return Some(outer.item(level.count, terms)) };
+        let key = match declared_spelling(&outer.place, key) {
+            Some(name) if outer.place.forbids(key) => name,
+            Some(name) if outer.place.requires(name) => return None,
+            _ => key,
+        };
+        let name = Value::from(key);
+        let is_allowed = outer
+            .place
+            .nodes()
+            .filter_map(|node| node.child("propertyNames"))
+            .all(|names| names.accepts(&name));
+        (is_allowed && !level.seen.contains(&json::digest(&name))).then(|| outer.member(key))
+    }
+
+    fn enter(&mut self, slot: Slot<'_>, container: &Value, terms: &Terms) {
+        let Some(place) = slot.enter(container, terms, self.releasing) else { return };
+        if self.releasing {
+            let lead = self.lead(&slot);
+            self.text.push_str(&lead);
+            self.text.push(if container.is_object() { '{' } else { '[' });
+        }
+        let (steps, place, cursor) = (slot.steps, place.ids(), self.text.len());
+        self.levels.push(Level {
+            steps,
+            place,
+            cursor,
+            count: 0,
+            seen: HashSet::new(),
+            is_held: false,
+        });
+    }
+
+    /// What goes before the value in `slot`.
+    fn lead(&self, slot: &Slot<'_>) -> String {
+        let comma = if self.levels.last().is_some_and(|level| level.count > 0) { "," } else { "" };
+        match slot.steps.last() {
+            Some(Step::Key(key)) => format!("{comma}{}:", Value::from(key.as_str())),
+            _ => comma.to_owned(),
+        }
+    }
+
+    /// Adds a good value to the innermost container. Its beginning may have been written already.
+    pub fn write(&mut self, terms: &Terms, slot: &Slot<'_>, value: &Value, spellings: &Spellings) {
+        let member = if self.releasing {
+            self.lead(slot) + &json::write(value, spellings)
+        } else {
+            String::new()
+        };
+        let Some(level) = self.levels.last_mut() else { return };
+        let identity = match slot.steps.last() {
+            Some(Step::Key(key)) => Some(json::digest(&key.as_str().into())),
+            _ => wants_unique(&level.slot(terms).place).then(|| json::digest(value)),
+        };
+        self.text.truncate(self.settled.max(level.cursor));
+        match member.strip_prefix(&self.text[level.cursor..]) {
+            Some(rest) if identity.is_none_or(|identity| level.seen.insert(identity)) => {
+                self.text.push_str(rest);
+                (level.cursor, level.count, self.settled) =
+                    (self.text.len(), level.count + 1, self.text.len());
+            }
+            _ => level.is_held = true,
+        }
+    }
+}
+
+fn wants_unique(place: &Place<'_>) -> bool {
+    place.nodes().any(|node| node.get("uniqueItems").is_some_and(|unique| unique == true))
+}
+
+/// The violation of the list in `outer`, if `item` is one too many for it.
+fn overflow(outer: &Slot<'_>, item: &Slot<'_>) -> Option<Violation> {
+    let Some(Step::Item { index, .. }) = item.steps.last() else { return None };
+    let is_full = outer
+        .place
+        .nodes()
+        .filter_map(|node| node.get("maxItems")?.as_f64())
+        .any(|most| *index as f64 >= most);
+    let code = if is_full { "maxItems" } else { "items" };
+    (is_full || item.place.kinds() == Kinds::NONE).then(|| {
+        Violation::new(outer.path(), code, format!("expected at most {index} items, got more"))
+    })
+}

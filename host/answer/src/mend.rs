@@ -1,0 +1,219 @@
+//! Aligns, repairs, validates and checks a value: the whole answer, or one value of a live stream.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::{
+    Call, Change, Context, Finding, Limit, Rule, Stage, Terms, Violation, align::Aligner,
+    budget::Budget, edit, json, number::Spellings, place::Place, validate,
+};
+
+/// A change can uncover others, as when a mended tag selects a branch. This many rounds are made.
+const ROUNDS: usize = 8;
+
+/// Why a value is not good.
+pub(crate) enum Failure {
+    Invalid(Vec<Violation>),
+    PastLimit(Limit),
+    Plugin(Violation),
+}
+
+impl From<Limit> for Failure {
+    fn from(limit: Limit) -> Self {
+        Self::PastLimit(limit)
+    }
+}
+
+pub(crate) struct Mender<'a> {
+    pub terms: &'a Terms,
+    pub context: &'a Arc<dyn Context>,
+    pub budget: &'a mut Budget,
+    pub spellings: &'a mut Spellings,
+    /// What rules are shown.
+    pub answer: Arc<Value>,
+    /// Where the value stands in `answer`. Findings elsewhere are ignored.
+    pub path: &'a str,
+    pub place: &'a Place<'a>,
+    pub changes: Vec<Change>,
+}
+
+impl Mender<'_> {
+    /// Makes a value that fails its schema meet it.
+    pub async fn repair(&mut self, rules: &[&dyn Rule]) -> Result<(), Failure> {
+        let mut objections = Vec::new();
+        let mut violations = self.align()?;
+        for _ in 0..ROUNDS {
+            let before = self.changes.len();
+            for rule in rules {
+                if violations.is_empty() {
+                    break;
+                }
+                let edits_before = self.changes.len();
+                objections.extend(self.call(*rule, Stage::Repair, violations.clone()).await?);
+                if self.changes.len() > edits_before {
+                    objections.clear();
+                    violations = self.align()?;
+                }
+            }
+            if self.changes.len() == before {
+                break;
+            }
+        }
+        if violations.is_empty() {
+            return Ok(());
+        }
+        // What a repair rule says of a value that it could not repair helps the model too.
+        let mut violations = violations.to_vec();
+        violations.append(&mut objections);
+        Err(Failure::Invalid(violations))
+    }
+
+    /// Has the rules check a value that meets its schema.
+    pub async fn check(&mut self, rules: &[&dyn Rule]) -> Result<(), Failure> {
+        let (mut violations, unedited) = (Vec::new(), self.changes.len());
+        for rule in rules {
+            let before = self.changes.len();
+            violations.extend(self.call(*rule, Stage::Check, Arc::default()).await?);
+            if self.changes.len() > before
+                && let Some(Violation { path, code, .. }) = self.violations(1)?.first()
+            {
+                return Err(failed(
+                    *rule,
+                    &format!("its edit breaks the schema's {code:?} at {}", json::quote_text(path)),
+                ));
+            }
+        }
+        if self.changes.len() > unedited {
+            violations.clear();
+            for rule in rules {
+                let before = self.changes.len();
+                violations.extend(self.call(*rule, Stage::Check, Arc::default()).await?);
+                if let Some(change) = self.changes.drain(before..).next() {
+                    let path = json::quote_text(&change.path);
+                    return Err(failed(
+                        *rule,
+                        &format!("it edited {path} in the pass that verifies the edits"),
+                    ));
+                }
+            }
+        }
+        if violations.is_empty() { Ok(()) } else { Err(Failure::Invalid(violations)) }
+    }
+
+    /// Whether no rule edits anything when it is shown `violation`.
+    pub async fn is_left_alone(&mut self, rules: &[&dyn Rule], violation: Violation) -> bool {
+        let violations: Arc<[Violation]> = Arc::new([violation]);
+        for rule in rules {
+            if self.call(*rule, Stage::Repair, violations.clone()).await.is_err() {
+                return false;
+            }
+        }
+        self.changes.is_empty()
+    }
+
+    /// Returns the violations that are left.
+    fn align(&mut self) -> Result<Arc<[Violation]>, Limit> {
+        let Self { terms, spellings, answer, path, place, changes, .. } = self;
+        self.budget.run(|| {
+            let Some(value) = Arc::make_mut(answer).pointer_mut(path) else { return };
+            for _ in 0..ROUNDS {
+                let made = if place.accepts(value) {
+                    Vec::new()
+                } else {
+                    Aligner::align(terms, spellings, place, value, path)
+                };
+                if made.is_empty() {
+                    break;
+                }
+                changes.extend(made);
+            }
+            // A lone object that became a list stands one level lower.
+            if json::is_deeper(answer, terms.limits.depth()) {
+                crate::budget::give_up(Limit::Depth);
+            }
+        })?;
+        let limits = self.terms.limits;
+        let is_repaired = self.terms.rules.iter().any(|rule| rule.serves(Stage::Repair));
+        Ok(self
+            .violations(limits.violations.max(if is_repaired {
+                limits.repair_violations
+            } else {
+                0
+            }))?
+            .into())
+    }
+
+    fn violations(&mut self, most: usize) -> Result<Vec<Violation>, Limit> {
+        let Some(value) = self.answer.pointer(self.path) else { return Ok(Vec::new()) };
+        self.budget.run(|| validate::violations(self.place, value, self.path, most))
+    }
+
+    /// Applies the rule's edits, and returns its violations.
+    async fn call(
+        &mut self,
+        rule: &dyn Rule,
+        stage: Stage,
+        mut violations: Arc<[Violation]>,
+    ) -> Result<Vec<Violation>, Failure> {
+        let Terms { schema, limits, .. } = self.terms;
+        if let Some(most) =
+            violations.get(..limits.repair_violations).filter(|most| most.len() < violations.len())
+        {
+            violations = most.into();
+        }
+        let call = Call {
+            stage,
+            answer: self.answer.clone(),
+            schema: schema.clone(),
+            violations,
+            context: self.context.clone(),
+        };
+        let findings = rule.evaluate(call).await.map_err(|cause| failed(rule, &cause))?;
+        if findings.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_here = |path: &str| self.path.is_empty() || json::is_within(path, self.path);
+        let applied = self.budget.run(|| -> Result<_, String> {
+            let (mut changes, mut violations) = (Vec::new(), Vec::new());
+            for finding in findings {
+                match finding {
+                    Finding::Violation(violation) if is_here(&violation.path) => {
+                        violations.push(violation)
+                    }
+                    Finding::Edit { path, code, value } if is_here(&path) => {
+                        changes.extend(edit::apply(
+                            Arc::make_mut(&mut self.answer),
+                            rule.name(),
+                            (&path, &code, value),
+                            limits,
+                        )?);
+                    }
+                    _ => {}
+                }
+            }
+            if !changes.is_empty()
+                && json::write(&self.answer, self.spellings).len() > limits.answer_bytes
+            {
+                return Err(format!(
+                    "its edits make the answer larger than {} bytes",
+                    limits.answer_bytes
+                ));
+            }
+            Ok((changes, violations))
+        })?;
+        // A failure ends the judgement, so edits that were made before it are never seen.
+        let (changes, violations) = applied.map_err(|cause| failed(rule, &cause))?;
+        self.changes.extend(changes);
+        Ok(violations)
+    }
+}
+
+fn failed(rule: &dyn Rule, cause: &str) -> Failure {
+    let cause = &cause[..cause.floor_char_boundary(1000)];
+    Failure::Plugin(Violation::new(
+        "",
+        "plugin-failed",
+        format!("the plugin {} failed: {cause}", rule.name()),
+    ))
+}

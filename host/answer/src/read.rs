@@ -1,0 +1,81 @@
+//! Finds the answer in a model's text, and mends its syntax where only one reading exists.
+//!
+//! [`Reader`] goes through the text once, in as many pieces as it comes in. It hands each bracket to
+//! a parser, and what that makes of it to a contest between all the values in the text.
+
+mod contest;
+mod lex;
+mod outline;
+mod parse;
+mod prose;
+mod scan;
+
+use serde_json::Value;
+
+use self::parse::{Parser, Step};
+pub(crate) use self::{
+    outline::Outline,
+    scan::{Event, Reader},
+};
+use crate::{Change, Finish, Terms, Violation, budget, number::Spellings};
+
+/// The answer in a text.
+pub(crate) struct Reading {
+    pub value: Value,
+    /// None if the text is that value as it stands.
+    pub changes: Vec<Change>,
+    pub spellings: Spellings,
+}
+
+pub(crate) fn read(text: &str, finish: Finish, terms: &Terms) -> Result<Reading, Violation> {
+    // Brackets and tags within a string mean nothing, so this goes before any search for them.
+    if let Some(scalar) = scalar(text, 0, finish) {
+        return scalar;
+    }
+    let mut reader = Reader::new(terms);
+    while reader.next(text, true).is_some() {}
+    let after_reasoning = Some(reader.answer_start()).filter(|start| *start > 0);
+    after_reasoning
+        .and_then(|start| scalar(text, start, finish))
+        .unwrap_or_else(|| reader.finish(text, finish))
+}
+
+/// A string, number or literal counts only when it is all that `text` holds from `start` on.
+fn scalar(text: &str, start: usize, finish: Finish) -> Option<Result<Reading, Violation>> {
+    let span = prose::unfenced(text, start);
+    let body = &text[span.clone()];
+    if body.starts_with(prose::is_opener) {
+        return None;
+    }
+    let (mut parser, mut spellings) = (Parser::new(0, 0), Spellings::default());
+    let Step::Done(value) = parser.step(body, true, &mut spellings) else { return None };
+    if parser.at() < body.len() {
+        return None;
+    }
+    if value.is_number() && finish != Finish::Stop && span.end == text.len() {
+        return Some(Err(contest::truncated()));
+    }
+    let mut changes = prose::surroundings(text, start, span);
+    changes.extend(parser.into_mends());
+    Some(Ok(Reading { value, changes, spellings }))
+}
+
+/// The value that `text` is as it stands, if it is JSON of at most `levels` levels.
+pub(crate) fn strict(text: &str, levels: usize, spellings: &mut Spellings) -> Option<Value> {
+    let mut parser = Parser::new(0, levels);
+    loop {
+        budget::spend(1);
+        match parser.step(text, true, spellings) {
+            Step::Opened | Step::Member => {}
+            Step::Done(value) => {
+                let is_all = text[parser.at()..].chars().all(prose::is_json_space);
+                return (is_all && parser.into_mends().is_empty()).then_some(value);
+            }
+            Step::Hungry | Step::Broken(_) | Step::TooDeep => return None,
+        }
+    }
+}
+
+fn mend(path: &str, code: &str) -> Change {
+    Change::new("read", path, code, None, None)
+}

@@ -1,0 +1,267 @@
+//! The tokens of JSON as models write it. Lexing can stop at any character and go on from there.
+
+use super::prose;
+use crate::budget;
+
+pub(super) enum Token<'t> {
+    /// `{` or `[`.
+    Open(char),
+    /// `}` or `]`.
+    Close(char),
+    Colon,
+    Comma,
+    String(String),
+    /// A number, a literal or a bare key.
+    Word(&'t str),
+}
+
+/// Why the text cannot be read on.
+pub(super) struct Flaw {
+    pub code: &'static str,
+    pub expected: &'static str,
+}
+
+impl Flaw {
+    pub fn syntax(expected: &'static str) -> Self {
+        Self { code: "syntax", expected }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+enum Inside {
+    #[default]
+    Nothing,
+    String {
+        closer: char,
+    },
+    Word,
+    Comment {
+        closer: &'static str,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct Lexer {
+    pub at: usize,
+    /// Where the latest token, or comment, begins.
+    pub start: usize,
+    /// A line has ended since the parser last cleared this.
+    pub newline: bool,
+    /// The codes of the mends that the parser is yet to record.
+    pub mends: Vec<&'static str>,
+    inside: Inside,
+    string: String,
+}
+
+impl Lexer {
+    pub fn new(at: usize) -> Self {
+        Self { at, start: at, ..Self::default() }
+    }
+
+    /// The quote that would end the string in which it has stopped.
+    pub fn open_quote(&self) -> Option<char> {
+        if let Inside::String { closer } = self.inside { Some(closer) } else { None }
+    }
+
+    fn mend(&mut self, code: &'static str) {
+        if !self.mends.contains(&code) {
+            self.mends.push(code);
+        }
+    }
+
+    /// None when `text` is used up. `ended` says that no more will come.
+    pub fn next<'t>(&mut self, text: &'t str, ended: bool) -> Result<Option<Token<'t>>, Flaw> {
+        loop {
+            budget::spend(1);
+            match self.inside {
+                Inside::String { closer } => return self.string(text, closer),
+                Inside::Word => return Ok(self.word(text, ended)),
+                Inside::Comment { closer } => {
+                    if !self.comment(text, closer)? {
+                        return Ok(None);
+                    }
+                }
+                Inside::Nothing => {}
+            }
+            while let Some(space @ (b' ' | b'\t' | b'\n' | b'\r')) = text.as_bytes().get(self.at) {
+                self.newline |= *space == b'\n';
+                self.at += 1;
+            }
+            let mut rest = text[self.at..].chars();
+            let Some(written) = rest.next() else { return Ok(None) };
+            self.start = self.at;
+            let letter = prose::narrow(written);
+            let token = match letter {
+                '{' | '[' => Some(Token::Open(letter)),
+                '}' | ']' => Some(Token::Close(letter)),
+                ':' => Some(Token::Colon),
+                ',' => Some(Token::Comma),
+                _ if self.enter(letter, rest.next(), ended)? => None,
+                _ => return Ok(None),
+            };
+            self.at += written.len_utf8();
+            if letter != written {
+                self.mend("full-width");
+            }
+            if token.is_some() {
+                return Ok(token);
+            }
+        }
+    }
+
+    /// Begins whatever `letter` begins. False if that depends on a letter which has not come.
+    fn enter(&mut self, letter: char, next: Option<char>, ended: bool) -> Result<bool, Flaw> {
+        let (inside, mend) = match (letter, next) {
+            ('"', _) => (Inside::String { closer: '"' }, None),
+            ('\'', _) => (Inside::String { closer: '\'' }, Some("single-quotes")),
+            ('“' | '”', _) => (Inside::String { closer: '”' }, Some("curly-quotes")),
+            ('‘', _) => (Inside::String { closer: '’' }, Some("curly-quotes")),
+            ('/' | '#', None) if !ended => return Ok(false),
+            ('/', Some('/')) | ('#', Some(' ')) => {
+                (Inside::Comment { closer: "\n" }, Some("comment"))
+            }
+            ('/', Some('*')) => {
+                self.at += 1;
+                (Inside::Comment { closer: "*/" }, Some("comment"))
+            }
+            _ if is_word(letter) => (Inside::Word, None),
+            _ if prose::is_space(letter) => (Inside::Nothing, Some("space")),
+            _ => return Err(Flaw::syntax("JSON")),
+        };
+        self.inside = inside;
+        mend.into_iter().for_each(|code| self.mend(code));
+        Ok(true)
+    }
+
+    fn word<'t>(&mut self, text: &'t str, ended: bool) -> Option<Token<'t>> {
+        let rest = &text[self.at..];
+        self.at += rest.find(|letter| !is_word(letter)).unwrap_or(rest.len());
+        if self.at == text.len() && !ended {
+            return None;
+        }
+        self.inside = Inside::Nothing;
+        Some(Token::Word(&text[self.start..self.at]))
+    }
+
+    /// Whether the comment has ended.
+    fn comment(&mut self, text: &str, closer: &str) -> Result<bool, Flaw> {
+        let Some(length) = text[self.at..].find(closer) else {
+            // The first half of the closer may have come.
+            self.at = self.at.max(text.strip_suffix('*').unwrap_or(text).len());
+            return Ok(false);
+        };
+        self.at += length + closer.len();
+        self.inside = Inside::Nothing;
+        let comment = &text[self.start..self.at];
+        self.newline |= comment.contains('\n');
+        if prose::stands_for_more(comment) {
+            return Err(Flaw { code: "placeholder", expected: "every value written out" });
+        }
+        Ok(true)
+    }
+
+    fn string<'t>(&mut self, text: &'t str, closer: char) -> Result<Option<Token<'t>>, Flaw> {
+        loop {
+            let rest = &text[self.at..];
+            let plain = match closer {
+                '"' => rest.bytes().position(|byte| byte < b' ' || byte == b'"' || byte == b'\\'),
+                _ => rest.find(|letter| {
+                    letter < ' ' || letter == closer || matches!(letter, '\\' | '"' | '“')
+                }),
+            };
+            let (plain, rest) = rest.split_at(plain.unwrap_or(rest.len()));
+            budget::spend(1 + plain.len() / 32);
+            self.string.push_str(plain);
+            self.at += plain.len();
+            let (letter, length) = match rest.chars().next() {
+                None => return Ok(None),
+                Some(letter) if letter == closer => {
+                    self.at += closer.len_utf8();
+                    self.inside = Inside::Nothing;
+                    return Ok(Some(Token::String(std::mem::take(&mut self.string))));
+                }
+                Some('\\') => match self.escape(rest.as_bytes())? {
+                    Some(escape) => escape,
+                    None => return Ok(None),
+                },
+                // The string may have been meant to end at a quote of another kind.
+                Some('"' | '“') if closer != '\'' => {
+                    return Err(Flaw::syntax("strings in straight double quotes"));
+                }
+                Some('\n' | '\r') if ends_like_a_string(&text[self.start..self.at]) => {
+                    return Err(Flaw::syntax("a closing quote like the opening one"));
+                }
+                Some(letter) => {
+                    if letter < ' ' {
+                        self.mend("control-character");
+                    }
+                    (letter, letter.len_utf8())
+                }
+            };
+            self.string.push(letter);
+            self.at += length;
+        }
+    }
+
+    /// The letter that the escape at the start of `bytes` stands for, and its length. None if it is not whole.
+    fn escape(&mut self, bytes: &[u8]) -> Result<Option<(char, usize)>, Flaw> {
+        let letter = match bytes.get(1) {
+            None => return Ok(None),
+            Some(b'u') => return unicode_escape(bytes),
+            Some(byte @ (b'"' | b'\\' | b'/')) => char::from(*byte),
+            Some(b'b') => '\u{8}',
+            Some(b'f') => '\u{c}',
+            Some(b'n') => '\n',
+            Some(b'r') => '\r',
+            Some(b't') => '\t',
+            Some(b'\'') => {
+                self.mend("escaped-quote");
+                '\''
+            }
+            // Its neighbours are in doubt too: beside `\pi`, the `\f` of `\frac` is no form feed.
+            Some(_) => return Err(BAD_ESCAPE),
+        };
+        Ok(Some((letter, 2)))
+    }
+}
+
+const BAD_ESCAPE: Flaw =
+    Flaw { code: "syntax", expected: "a JSON escape (a backslash itself is written twice)" };
+
+fn unicode_escape(bytes: &[u8]) -> Result<Option<(char, usize)>, Flaw> {
+    const LONE: Flaw = Flaw {
+        code: "lone-surrogate",
+        expected: "a whole character, not half of a surrogate pair",
+    };
+    let unit = |at: usize| {
+        let Some(digits) = bytes.get(at + 2..at + 6) else { return Ok(None) };
+        let unit = digits
+            .iter()
+            .try_fold(0, |sum, digit| Some(sum * 16 + char::from(*digit).to_digit(16)? as u16));
+        unit.map(Some).ok_or(BAD_ESCAPE)
+    };
+    let Some(first) = unit(0)? else { return Ok(None) };
+    if !(0xD800..0xDC00).contains(&first) {
+        return char::from_u32(first.into()).map(|letter| Some((letter, 6))).ok_or(LONE);
+    }
+    if !bytes[6..].iter().zip(b"\\u").all(|(byte, expected)| byte == expected) {
+        return Err(LONE);
+    }
+    let Some(second) = unit(6)? else { return Ok(None) };
+    char::decode_utf16([first, second])
+        .next()
+        .and_then(Result::ok)
+        .map(|letter| Some((letter, 12)))
+        .ok_or(LONE)
+}
+
+fn is_word(letter: char) -> bool {
+    letter.is_alphanumeric() || matches!(letter, '_' | '$' | '-' | '+' | '.')
+}
+
+/// Whether a string as written so far ends in a comma after a quote that is not escaped.
+fn ends_like_a_string(written: &str) -> bool {
+    let before_comma = written.trim_end_matches(' ').strip_suffix([',', '，']);
+    before_comma
+        .is_some_and(|line| line.ends_with(['"', '\'', '”', '’', '“']) && !line.ends_with("\\\""))
+}

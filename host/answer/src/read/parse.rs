@@ -1,0 +1,331 @@
+//! Builds one value from tokens, a step at a time and without recursion.
+
+use serde_json::{Map, Value, map::Entry};
+
+use super::{
+    lex::{Flaw, Lexer, Token},
+    mend, prose,
+};
+use crate::{
+    Change, Violation, json,
+    number::{self, Spellings},
+};
+
+/// How many mends are recorded with their place. After that, only the first of each code is.
+const MAX_MENDS: usize = 20;
+
+pub(super) enum Step {
+    /// A container has begun.
+    Opened,
+    /// The innermost open container has one more member.
+    Member,
+    Done(Value),
+    /// The text is used up.
+    Hungry,
+    Broken(Violation),
+    TooDeep,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Expect {
+    /// The root, or the value after a colon.
+    Value,
+    /// An item or a key, or the closing bracket.
+    Member {
+        after_comma: bool,
+    },
+    Colon,
+    Comma,
+}
+
+/// A container that is still open.
+pub(crate) struct Frame {
+    pub value: Value,
+    /// The key whose value is being read.
+    pub key: Option<String>,
+}
+
+pub(super) struct Parser {
+    lexer: Lexer,
+    frames: Vec<Frame>,
+    levels: usize,
+    expect: Expect,
+    mends: Vec<Change>,
+    /// Where the latest value ended, if its own spelling shows that it is whole. A number's does not.
+    whole_until: Option<usize>,
+    /// It has met a string or a colon, so this is more than a bracket in prose.
+    pub has_substance: bool,
+}
+
+impl Parser {
+    pub fn new(at: usize, levels: usize) -> Self {
+        let (lexer, expect) = (Lexer::new(at), Expect::Value);
+        Self {
+            lexer,
+            frames: Vec::new(),
+            levels,
+            expect,
+            mends: Vec::new(),
+            whole_until: None,
+            has_substance: false,
+        }
+    }
+
+    pub fn at(&self) -> usize {
+        self.lexer.at
+    }
+
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    pub fn into_mends(self) -> Vec<Change> {
+        self.mends
+    }
+
+    /// After [`Step::Broken`]: where the part that was not read begins, and the quote that is open there.
+    pub fn breach(&self) -> (usize, Option<char>) {
+        let quote = self.lexer.open_quote();
+        (if quote.is_some() { self.lexer.at } else { self.lexer.start }, quote)
+    }
+
+    /// Whether nothing is missing from `text` but the root object's closing brace.
+    pub fn lacks_only_brace(&self, text: &str) -> bool {
+        let is_in_root = matches!(&self.frames[..], [root] if root.value.is_object())
+            && self.expect == Expect::Comma;
+        is_in_root
+            && self.whole_until.is_some_and(|end| {
+                text[end..].chars().all(|letter| letter == '`' || letter.is_whitespace())
+            })
+    }
+
+    /// What has been read, as if every container closed here. Null stands for a value that was
+    /// broken or cut off, but not for a mere placeholder.
+    pub fn salvage(&mut self, text: &str) -> Value {
+        let awaits_value = self.expect == Expect::Value
+            || self.lexer.open_quote().is_some() && self.expect != Expect::Colon;
+        let mut inner = (awaits_value && !prose::is_placeholder(&text[self.lexer.start..]))
+            .then_some(Value::Null);
+        while let Some(Frame { mut value, key }) = self.frames.pop() {
+            match (&mut value, key, inner) {
+                (Value::Object(members), Some(key), Some(inner)) => {
+                    drop(members.insert(key, inner))
+                }
+                (Value::Array(items), _, Some(inner)) => items.push(inner),
+                _ => {}
+            }
+            inner = Some(value);
+        }
+        inner.unwrap_or_default()
+    }
+
+    pub fn step(&mut self, text: &str, ended: bool, spellings: &mut Spellings) -> Step {
+        loop {
+            let token = self.lexer.next(text, ended);
+            while let Some(code) = self.lexer.mends.pop() {
+                self.mend(code);
+            }
+            let taken = match token {
+                Ok(Some(token)) => self.take(token, spellings),
+                Ok(None) => return Step::Hungry,
+                Err(flaw) => Err(flaw),
+            };
+            self.lexer.newline = false;
+            match taken {
+                Ok(Some(step)) => return step,
+                Ok(None) => {}
+                Err(Flaw { code, expected }) => {
+                    // A fixed stretch, so that the message does not depend on how much more has come.
+                    let end = text.ceil_char_boundary(self.lexer.at.max(self.lexer.start + 1));
+                    let got = json::quote_text(
+                        &text[text.floor_char_boundary(end.saturating_sub(40))..end],
+                    );
+                    return Step::Broken(Violation::new(
+                        self.path(),
+                        code,
+                        format!("expected {expected} at the end of {got}"),
+                    ));
+                }
+            }
+        }
+    }
+
+    fn take(&mut self, token: Token<'_>, spellings: &mut Spellings) -> Result<Option<Step>, Flaw> {
+        let in_object = self.frames.last().is_some_and(|frame| frame.value.is_object());
+        self.has_substance |=
+            matches!(token, Token::String(_)) || in_object && matches!(token, Token::Colon);
+        match (self.expect, token) {
+            (Expect::Colon, Token::Colon) => self.expect = Expect::Value,
+            (Expect::Colon, _) => return Err(Flaw::syntax("a colon")),
+            (Expect::Comma, Token::Comma) => self.expect = Expect::Member { after_comma: true },
+            (Expect::Comma | Expect::Member { .. }, Token::Close(bracket))
+                if (bracket == '}') == in_object =>
+            {
+                if self.expect == (Expect::Member { after_comma: true }) {
+                    self.mend("trailing-comma");
+                }
+                let closed = self.frames.pop().expect("a member is expected only in a container");
+                return Ok(self.complete(closed.value, spellings));
+            }
+            (Expect::Comma, token)
+                if self.lexer.newline && self.may_follow_unseparated(&token, in_object) =>
+            {
+                self.mend("missing-comma");
+                self.expect = Expect::Member { after_comma: true };
+                return self.take(token, spellings);
+            }
+            (Expect::Comma, _) => {
+                return Err(Flaw::syntax(
+                    "a comma or a closing bracket (a quote in a string is written \\\")",
+                ));
+            }
+            (Expect::Member { .. }, token) if in_object => self.key(token)?,
+            (_, Token::Open(_)) if self.frames.len() >= self.levels => {
+                return Ok(Some(Step::TooDeep));
+            }
+            (_, Token::Open(bracket)) => {
+                let value = if bracket == '{' {
+                    Value::Object(Map::new())
+                } else {
+                    Value::Array(Vec::new())
+                };
+                self.frames.push(Frame { value, key: None });
+                self.expect = Expect::Member { after_comma: false };
+                return Ok(Some(Step::Opened));
+            }
+            (_, Token::String(text)) => return Ok(self.complete(text.into(), spellings)),
+            (_, Token::Word(word)) => {
+                let value = self.word(word, spellings)?;
+                return Ok(self.complete(value, spellings));
+            }
+            _ => return Err(Flaw::syntax("a value")),
+        }
+        Ok(None)
+    }
+
+    /// Whether `token`, on a new line, can only be the next member. Among quoted keys, a word is prose.
+    fn may_follow_unseparated(&self, token: &Token<'_>, in_object: bool) -> bool {
+        match token {
+            Token::String(_) => true,
+            Token::Open(_) => !in_object,
+            Token::Word(_) => !in_object || self.mends.iter().any(|mend| mend.code == "bare-key"),
+            _ => false,
+        }
+    }
+
+    fn key(&mut self, token: Token<'_>) -> Result<(), Flaw> {
+        let (key, is_bare) = match token {
+            Token::String(key) => (key, false),
+            Token::Word(word) if !word.contains(['.', '+']) => (word.to_owned(), true),
+            _ => return Err(Flaw::syntax("a key")),
+        };
+        self.frames.last_mut().expect("a key is expected only in an object").key = Some(key);
+        if is_bare {
+            self.mend("bare-key");
+        }
+        self.expect = Expect::Colon;
+        Ok(())
+    }
+
+    fn word(&mut self, word: &str, spellings: &mut Spellings) -> Result<Value, Flaw> {
+        let (value, is_json) = match word {
+            "true" | "True" | "TRUE" => (Value::Bool(true), word == "true"),
+            "false" | "False" | "FALSE" => (Value::Bool(false), word == "false"),
+            "null" | "Null" | "NULL" | "None" => (Value::Null, word == "null"),
+            _ if word.starts_with("..") => {
+                return Err(Flaw { code: "placeholder", expected: "every value written out" });
+            }
+            _ => return self.number(word, spellings),
+        };
+        if !is_json {
+            self.mend("literal");
+        }
+        Ok(value)
+    }
+
+    fn number(&mut self, word: &str, spellings: &mut Spellings) -> Result<Value, Flaw> {
+        const NO_VALUE: Flaw = Flaw {
+            code: "syntax",
+            expected: "a string in quotes, a plain number, true, false or null",
+        };
+        let digits = word.strip_prefix(['-', '+']).unwrap_or(word);
+        let is_plain = !word.starts_with('+') && !digits.starts_with('.');
+        let mended;
+        let text = if is_plain {
+            word
+        } else if digits.starts_with(['-', '+']) {
+            return Err(NO_VALUE);
+        } else {
+            let sign = if word.starts_with('-') { "-" } else { "" };
+            mended = [sign, if digits.starts_with('.') { "0" } else { "" }, digits].concat();
+            &mended
+        };
+        let number = spellings.read(text).ok_or(NO_VALUE)?;
+        if number::width(text) > number::MAX_DIGITS {
+            return Err(Flaw {
+                code: "number-size",
+                expected: "a number of at most 4000 digits when written out",
+            });
+        }
+        if !is_plain {
+            spellings.lost = true;
+            self.mend("number");
+        }
+        Ok(number.into())
+    }
+
+    fn complete(&mut self, value: Value, spellings: &mut Spellings) -> Option<Step> {
+        self.expect = Expect::Comma;
+        self.whole_until = (!value.is_number()).then_some(self.lexer.at);
+        let Some(frame) = self.frames.last_mut() else { return Some(Step::Done(value)) };
+        let (key, first) = match (&mut frame.value, frame.key.take()) {
+            (Value::Object(members), Some(key)) => match members.entry(key) {
+                Entry::Occupied(first) => (first.key().clone(), &*first.into_mut()),
+                Entry::Vacant(entry) => {
+                    entry.insert(value);
+                    return Some(Step::Member);
+                }
+            },
+            (items, _) => {
+                items.as_array_mut().expect("a value without a key is an item").push(value);
+                return Some(Step::Member);
+            }
+        };
+        let conflict = (!json::same(first, &value)).then(|| json::quote(first));
+        spellings.lost |= *first != value;
+        frame.key = Some(key);
+        if let Some(first) = conflict {
+            // This token has been read, and a closing bracket must not be counted again.
+            (self.lexer.start, self.whole_until) = (self.lexer.at, None);
+            let message = format!(
+                "expected this key once, got it with {first} and with {}",
+                json::quote(&value)
+            );
+            return Some(Step::Broken(Violation::new(self.path(), "duplicate-key", message)));
+        }
+        self.mend("duplicate-key");
+        self.frames.last_mut()?.key = None;
+        None
+    }
+
+    fn mend(&mut self, code: &'static str) {
+        if self.mends.len() < MAX_MENDS || self.mends.iter().all(|mend| mend.code != code) {
+            let mend = mend(&self.path(), code);
+            if self.mends.last() != Some(&mend) {
+                self.mends.push(mend);
+            }
+        }
+    }
+
+    /// The place of the value that is being read, or between members, of their container.
+    fn path(&self) -> String {
+        let outer = self.frames.len().saturating_sub(1);
+        self.frames.iter().enumerate().fold(String::new(), |path, (level, frame)| {
+            match (&frame.value, &frame.key) {
+                (Value::Array(items), _) if level < outer => format!("{path}/{}", items.len()),
+                (_, Some(key)) => json::join(&path, key),
+                _ => path,
+            }
+        })
+    }
+}

@@ -1,0 +1,290 @@
+//! Goes through a text once: past reasoning and prose, and into each value.
+
+use serde_json::Value;
+
+use super::{
+    Outline, Reading,
+    contest::{Candidate, Contest, truncated},
+    mend,
+    outline::Likeness,
+    parse::{Frame, Parser, Step},
+    prose::{self, Tag},
+};
+use crate::{Change, Finish, Limit, Terms, Violation, budget, number::Spellings};
+
+/// The longest prose before a value that is taken for a lead-in, and not for unmarked reasoning.
+const LEAD_IN_BYTES: usize = 240;
+
+pub(crate) enum Event {
+    /// A container has begun. It is the last of [`Reader::frames`].
+    Opened,
+    /// The last of [`Reader::frames`] has one more member.
+    Member,
+    /// A value at the top level has closed.
+    Closed,
+    /// A value at the top level does not read as JSON. The violation is given unless all that it
+    /// may lack is its closing brace.
+    Broke(Option<Violation>),
+    /// All the text so far was reasoning.
+    Reset,
+}
+
+enum Mode {
+    Prose,
+    Reasoning {
+        start: usize,
+        closing: &'static str,
+    },
+    Value(Parser),
+    /// The rest of a value that broke. What is nested in it is no candidate.
+    Wreck(Box<Wreck>),
+}
+
+struct Wreck {
+    parser: Parser,
+    violation: Violation,
+    brackets: usize,
+    quote: Option<char>,
+    is_escaped: bool,
+}
+
+pub(crate) struct Reader {
+    pub outline: Outline,
+    pub spellings: Spellings,
+    levels: usize,
+    mode: Mode,
+    contest: Contest,
+    at: usize,
+    /// Where the text after the reasoning begins.
+    start: usize,
+    /// Where the value at hand begins.
+    value_start: usize,
+    /// How many brackets the prose has open.
+    brackets: usize,
+}
+
+impl Reader {
+    pub fn new(terms: &Terms) -> Self {
+        Self {
+            outline: Outline::of(terms),
+            spellings: Spellings::default(),
+            levels: terms.limits.depth(),
+            mode: Mode::Prose,
+            contest: Contest::default(),
+            at: 0,
+            start: 0,
+            value_start: 0,
+            brackets: 0,
+        }
+    }
+
+    pub(super) fn answer_start(&self) -> usize {
+        self.start
+    }
+
+    /// The open containers of the value at hand, outermost first.
+    pub fn frames(&self) -> &[Frame] {
+        if let Mode::Value(parser) = &self.mode { parser.frames() } else { &[] }
+    }
+
+    /// Whether the value at hand is the first that may be the answer, and is presented as such: on a
+    /// line of its own after a short lead-in, or anywhere once reasoning has ended.
+    pub fn is_presented(&self, text: &str) -> bool {
+        let before = &text[self.start..self.value_start];
+        let is_first =
+            !self.contest.has_answer() && self.brackets == 0 && !prose::ends_in_key(before);
+        is_first && (self.start > 0 || before.len() <= LEAD_IN_BYTES && prose::begins_line(before))
+    }
+
+    /// Whether the value at hand is past any reasoning: that has ended, or the text opens with the value.
+    pub fn is_past_reasoning(&self, text: &str) -> bool {
+        self.start > 0
+            || self.value_start <= LEAD_IN_BYTES
+                && prose::unfenced(text, 0).start == self.value_start
+    }
+
+    /// A violation that only the end of reasoning can take back.
+    pub fn spoiled(&self) -> Option<&Violation> {
+        self.contest.spoiled()
+    }
+
+    /// Reads on in `text`, which begins with the text of the call before. None when it is used up.
+    /// `ended` says that no more will come.
+    pub fn next(&mut self, text: &str, ended: bool) -> Option<Event> {
+        loop {
+            if let Mode::Value(parser) = &mut self.mode {
+                return match parser.step(text, ended, &mut self.spellings) {
+                    Step::Opened => Some(Event::Opened),
+                    Step::Member => Some(Event::Member),
+                    Step::Hungry => None,
+                    Step::TooDeep => budget::give_up(Limit::Depth),
+                    Step::Done(value) => Some(self.close(text, value)),
+                    Step::Broken(violation) => Some(self.wreck(text, violation)),
+                };
+            }
+            budget::spend(1);
+            let letter = text[self.at..].chars().next()?;
+            let tag =
+                prose::may_begin_tag(letter).then(|| prose::tag(&text[self.at..], ended)).flatten();
+            match (&self.mode, tag) {
+                (_, Some(Tag::Unfinished)) => return None,
+                (Mode::Reasoning { closing, .. }, Some(Tag::Closing(tag))) if tag == *closing => {
+                    self.at += tag.len();
+                    // An answer before this block stands, and the block is one more thing around it.
+                    if !self.contest.has_answer() {
+                        return Some(self.reset(self.at));
+                    }
+                    self.mode = Mode::Prose;
+                }
+                (Mode::Reasoning { .. }, _) => self.at += letter.len_utf8(),
+                (_, Some(Tag::Closing(tag))) if prose::ends_reasoning_alone(tag) => {
+                    return Some(self.reset(self.at + tag.len()));
+                }
+                (Mode::Prose, Some(Tag::Opening(length, closing))) => {
+                    self.mode = Mode::Reasoning { start: self.at + length, closing };
+                    self.at += length;
+                }
+                (Mode::Prose, _) => self.prose(text, letter),
+                _ => self.skip(text, letter),
+            }
+        }
+    }
+
+    fn reset(&mut self, at: usize) -> Event {
+        (self.at, self.start, self.brackets) = (at, at, 0);
+        (self.mode, self.contest, self.spellings) =
+            (Mode::Prose, Contest::default(), Spellings::default());
+        Event::Reset
+    }
+
+    fn prose(&mut self, text: &str, letter: char) {
+        if prose::is_opener(letter) {
+            self.value_start = self.at;
+            self.mode = Mode::Value(Parser::new(self.at, self.levels));
+            return;
+        }
+        let span = self.at..self.at + letter.len_utf8();
+        self.at = span.end;
+        if prose::is_closer(letter) && self.brackets == 0 {
+            self.contest.stray_bracket(text, span);
+        } else if prose::is_closer(letter) {
+            self.brackets -= 1;
+            self.contest.bracket_closed(self.brackets);
+        }
+    }
+
+    fn take_parser(&mut self) -> Parser {
+        let Mode::Value(parser) = std::mem::replace(&mut self.mode, Mode::Prose) else {
+            unreachable!("a value is being read")
+        };
+        parser
+    }
+
+    fn close(&mut self, text: &str, value: Value) -> Event {
+        let parser = self.take_parser();
+        self.at = parser.at();
+        self.enter(text, self.at, self.outline.likeness(&value), Ok((value, parser.into_mends())));
+        Event::Closed
+    }
+
+    fn wreck(&mut self, text: &str, violation: Violation) -> Event {
+        let parser = self.take_parser();
+        let (breach, quote) = parser.breach();
+        // Reasoning may leave a quote open, and the tag that ends it would then be read as part of a string.
+        if let Some(end) = prose::last_closing_tag(text, self.value_start..breach) {
+            return self.reset(end);
+        }
+        self.at = breach;
+        let certain = (!text[breach..].starts_with('`')).then(|| violation.clone());
+        let brackets = parser.frames().len();
+        if parser.has_substance {
+            self.mode = Mode::Wreck(Box::new(Wreck {
+                parser,
+                violation,
+                brackets,
+                quote,
+                is_escaped: false,
+            }));
+        } else {
+            self.enter_part(text, breach, parser, violation);
+            self.brackets += brackets;
+        }
+        Event::Broke(certain)
+    }
+
+    fn skip(&mut self, text: &str, letter: char) {
+        let Mode::Wreck(wreck) = &mut self.mode else { return };
+        self.at += letter.len_utf8();
+        match wreck.quote {
+            Some(_) if wreck.is_escaped => wreck.is_escaped = false,
+            Some(_) if letter == '\\' => wreck.is_escaped = true,
+            Some(quote) if letter == quote => wreck.quote = None,
+            Some(_) => {}
+            None if letter == '"' => wreck.quote = Some('"'),
+            None if prose::is_opener(letter) => wreck.brackets += 1,
+            None if prose::is_closer(letter) => wreck.brackets -= 1,
+            None => {}
+        }
+        if wreck.brackets == 0
+            && let Mode::Wreck(wreck) = std::mem::replace(&mut self.mode, Mode::Prose)
+        {
+            self.enter_part(text, self.at, wreck.parser, wreck.violation);
+        }
+    }
+
+    fn enter_part(&mut self, text: &str, end: usize, mut parser: Parser, violation: Violation) {
+        let (salvaged, written) = (parser.salvage(text), &text[self.value_start..end]);
+        let likeness =
+            self.outline.likeness_of_part(&salvaged, written, violation.code == "truncated");
+        self.enter(text, end, likeness, Err(violation));
+    }
+
+    fn enter(
+        &mut self,
+        text: &str,
+        end: usize,
+        likeness: Likeness,
+        outcome: Result<(Value, Vec<Change>), Violation>,
+    ) {
+        budget::spend(8);
+        let span = self.value_start..end;
+        let is_enclosed = prose::ends_in_key(&text[self.start..span.start]);
+        let candidate = Candidate { span, likeness, outcome, brackets: self.brackets, is_enclosed };
+        self.contest.enter(candidate, text, &mut self.spellings);
+    }
+
+    /// The answer, once [`Reader::next`] has used up all of `text`.
+    pub(super) fn finish(mut self, text: &str, finish: Finish) -> Result<Reading, Violation> {
+        match std::mem::replace(&mut self.mode, Mode::Prose) {
+            Mode::Prose => {}
+            Mode::Reasoning { .. } if !self.contest.has_answer() => drop(self.reset(text.len())),
+            Mode::Reasoning { start, .. } if text[start..].contains(prose::is_opener) => {
+                self.contest.obscure()
+            }
+            Mode::Reasoning { .. } => {}
+            Mode::Value(parser) => self.end_open(text, finish, parser, truncated()),
+            // The token limit may have cut the very word at which it broke.
+            Mode::Wreck(wreck) if finish == Finish::Length => {
+                self.end_open(text, finish, wreck.parser, truncated())
+            }
+            Mode::Wreck(wreck) => self.end_open(text, finish, wreck.parser, wreck.violation),
+        }
+        self.contest.decide(text, self.start, finish, &self.outline, self.spellings)
+    }
+
+    /// The text has ended within a value.
+    fn end_open(&mut self, text: &str, finish: Finish, mut parser: Parser, violation: Violation) {
+        if finish != Finish::Stop || !parser.lacks_only_brace(text) {
+            return self.enter_part(text, text.len(), parser, violation);
+        }
+        let value = parser.salvage(text);
+        let mut mends = parser.into_mends();
+        mends.push(mend("", "missing-brace"));
+        self.enter(
+            text,
+            prose::unfenced(text, self.start).end,
+            self.outline.likeness(&value),
+            Ok((value, mends)),
+        );
+    }
+}

@@ -1,0 +1,217 @@
+//! One schema document, indexed so that it can be walked with its references resolved.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::OnceLock,
+};
+
+use jsonschema::{Draft, Registry};
+use serde_json::Value;
+
+use super::{
+    Kinds, Node, SchemaError, SchemaOptions, kinds,
+    pattern::Patterns,
+    validator::{Assertion, Validators},
+};
+use crate::{budget, json, number};
+
+/// The URI of a document that has no `$id`.
+pub(super) const BASE: &str = "json-schema:///";
+
+const MAX_DEPTH: usize = 128;
+/// For the pointers to all of a document's objects together, which the validator keeps too.
+const MAX_POINTER_BYTES: usize = 64 << 20;
+/// Compiling recurses through the document and several references deep. Untouched pages are free.
+pub(super) const COMPILE_STACK: usize = 64 << 20;
+
+pub(super) struct Document {
+    /// Boxed, because entries are found by the addresses of its values.
+    pub json: Box<Value>,
+    /// One for each object and boolean in `json`, the root first.
+    pub entries: Vec<Entry>,
+    indices: HashMap<usize, usize>,
+    pub patterns: Patterns,
+    pub validators: Validators,
+    /// The folded keys that the root, and that its items, may declare.
+    pub keys: OnceLock<[HashSet<String>; 2]>,
+}
+
+#[derive(Default)]
+pub(super) struct Entry {
+    pub pointer: String,
+    pub draft: Draft,
+    /// It is a subschema that validation can come to.
+    pub reachable: bool,
+    pub target: Option<usize>,
+    pub kinds: Kinds,
+    pub assertions: OnceLock<Vec<Assertion>>,
+}
+
+impl Document {
+    pub fn compile(json: Value, options: SchemaOptions) -> Result<Self, SchemaError> {
+        if !json.is_object() && !json.is_boolean() {
+            return Err(SchemaError::invalid(
+                "",
+                format!("a schema is an object, not {}", json::quote(&json)),
+            ));
+        }
+        let draft = Draft::default().detect(&json);
+        if draft == Draft::Unknown {
+            let cause =
+                format!("{} is not one of drafts 4 to 2020-12", json::quote(&json["$schema"]));
+            return Err(SchemaError::invalid("/$schema", cause));
+        }
+        let json = Box::new(json);
+        let mut index = Index::default();
+        index.add(&json, String::new(), 0)?;
+        let Index { entries, indices, .. } = index;
+        let validators = Validators::new(options);
+        let mut document = Self {
+            json,
+            entries,
+            indices,
+            patterns: Patterns::default(),
+            validators,
+            keys: OnceLock::new(),
+        };
+        stacker::grow(COMPILE_STACK, || {
+            document.link(draft)?;
+            document.patterns = Patterns::compile(document.subschemas())?;
+            for (index, kinds) in kinds::of_entries(&document).into_iter().enumerate() {
+                document.entries[index].kinds = kinds;
+            }
+            Validators::compile_root(&document)
+        })?;
+        Ok(document)
+    }
+
+    pub fn index_of(&self, json: &Value) -> Option<usize> {
+        self.indices.get(&address(json)).copied()
+    }
+
+    pub fn subschemas(&self) -> impl Iterator<Item = Node<'_>> {
+        (0..self.entries.len())
+            .filter(|index| self.entries[*index].reachable)
+            .map(|index| Node::at(self, index))
+    }
+
+    pub fn is_interruptible(&self) -> bool {
+        self.patterns.are_quick() && self.entries.len() <= 2000
+    }
+
+    /// Marks what validation can come to, and resolves each reference on the way.
+    fn link(&mut self, draft: Draft) -> Result<(), SchemaError> {
+        let mut links = Vec::new();
+        {
+            let registry = self.registry(draft)?;
+            let base = jsonschema::uri::from_str(BASE).expect("the base is a URI");
+            let resolver =
+                registry.resolver(base).in_subresource(draft.create_resource_ref(&self.json));
+            let mut pending = vec![(
+                &*self.json,
+                resolver.map_err(|error| SchemaError::invalid("/$id", error))?,
+                draft,
+            )];
+            let mut seen = HashSet::new();
+            while let Some((json, resolver, draft)) = pending.pop() {
+                budget::spend(32);
+                let Some(index) = self.index_of(json).filter(|index| seen.insert(*index)) else {
+                    continue;
+                };
+                let node = Node::in_draft(self, json, index, draft);
+                let fault = |keyword: &str, error| {
+                    SchemaError::invalid(json::join(node.pointer(), keyword), error)
+                };
+                let mut target = None;
+                if let Some((keyword, reference)) = node.reference() {
+                    let found = resolver
+                        .lookup(reference)
+                        .map_err(|error| fault(keyword, error))?
+                        .into_inner();
+                    target = self.index_of(found.0);
+                    pending.push(found);
+                }
+                for child in node.applied() {
+                    let draft = draft.detect(child);
+                    let resolver = resolver.in_subresource(draft.create_resource_ref(child));
+                    pending.push((child, resolver.map_err(|error| fault("$id", error))?, draft));
+                }
+                links.push((index, draft, target));
+            }
+        }
+        for (index, draft, target) in links {
+            let entry = &mut self.entries[index];
+            (entry.reachable, entry.draft, entry.target) = (true, draft, target);
+        }
+        Ok(())
+    }
+
+    /// Holds this document and the metaschemas. Nothing else can be fetched.
+    pub fn registry(&self, draft: Draft) -> Result<Registry<'_>, SchemaError> {
+        let builder = Registry::new().add(BASE, draft.create_resource_ref(&self.json));
+        builder.and_then(|builder| builder.draft(draft).prepare()).map_err(|error| match error {
+            jsonschema::ReferencingError::Unretrievable { uri, .. } => {
+                let name = uri.strip_prefix(BASE).unwrap_or(&uri);
+                let refers = |index: &usize| {
+                    let reference = Node::at(self, *index).reference();
+                    reference.is_some_and(|(_, text)| {
+                        text.split('#').next().is_some_and(|file| file.ends_with(name))
+                    })
+                };
+                let place = (0..self.entries.len()).find(refers);
+                let path = place.map_or(String::new(), |index| {
+                    json::join(&self.entries[index].pointer, "$ref")
+                });
+                SchemaError::invalid(
+                    path,
+                    format!("{name} is outside this schema, and is never fetched"),
+                )
+            }
+            error => SchemaError::invalid("", error),
+        })
+    }
+}
+
+fn address(json: &Value) -> usize {
+    std::ptr::from_ref(json).addr()
+}
+
+#[derive(Default)]
+struct Index {
+    entries: Vec<Entry>,
+    indices: HashMap<usize, usize>,
+    pointer_bytes: usize,
+}
+
+impl Index {
+    fn add(&mut self, json: &Value, pointer: String, depth: usize) -> Result<(), SchemaError> {
+        budget::spend(8);
+        self.pointer_bytes += pointer.len();
+        let past = |limit: String| Err(SchemaError::PastLimit(limit));
+        if self.pointer_bytes > MAX_POINTER_BYTES {
+            return past(format!(
+                "the paths to the schema's parts take more than {} MiB",
+                MAX_POINTER_BYTES >> 20
+            ));
+        }
+        if depth == MAX_DEPTH && json::is_container(json) {
+            return past(format!("the schema is nested more than {MAX_DEPTH} deep"));
+        }
+        if json.is_object() || json.is_boolean() {
+            self.indices.insert(address(json), self.entries.len());
+            self.entries.push(Entry { pointer: pointer.clone(), ..Entry::default() });
+        }
+        match json {
+            Value::Object(members) => members.iter().try_for_each(|(key, member)| {
+                self.add(member, json::join(&pointer, key), depth + 1)
+            }),
+            Value::Array(items) => (0..).zip(items).try_for_each(|(index, item)| {
+                self.add(item, format!("{pointer}/{index}"), depth + 1)
+            }),
+            Value::Number(number) if number::width(number.as_str()) > number::MAX_DIGITS => past(
+                format!("the number at {pointer:?} has more than {} digits", number::MAX_DIGITS),
+            ),
+            _ => Ok(()),
+        }
+    }
+}

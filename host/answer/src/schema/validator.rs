@@ -1,0 +1,214 @@
+//! The validators that decide whether a value meets a document, a subschema or one keyword.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use jsonschema::{
+    Draft, Keyword, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator,
+    json::Node as _,
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Map, Value, json};
+
+use super::{
+    Node, SchemaError, SchemaOptions,
+    document::{BASE, COMPILE_STACK, Document},
+    pattern::{self, Pattern},
+    watched::{Watched, Watching, with_stack},
+};
+use crate::budget;
+
+/// The keywords that look at a value alone, and fail with one violation at that value.
+const ASSERTIONS: [&str; 17] = [
+    "type",
+    "enum",
+    "const",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "format",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+];
+
+/// A keyword of ours that accepts everything. Compiling it looks at the clock.
+const CLOCK: &str = "x-shapegate-clock";
+
+pub(super) struct Assertion(&'static str, Validator<Watching>);
+
+pub(super) struct Validators {
+    options: SchemaOptions,
+    root: OnceLock<Root>,
+    /// Holds each subschema under its index as a key. A valid answer never needs it.
+    parts: OnceLock<Validator<Watching>>,
+}
+
+struct Root {
+    validator: Validator<Watching>,
+    /// How many subschemas lead to others at the same value.
+    hops: usize,
+}
+
+impl Validators {
+    pub fn new(options: SchemaOptions) -> Self {
+        Self { options, root: OnceLock::new(), parts: OnceLock::new() }
+    }
+
+    pub fn compile_root(document: &Document) -> Result<(), SchemaError> {
+        let validator =
+            options(document).with_base_uri(BASE).build(&document.json).map_err(|error| {
+                let cause = error.masked_with(crate::json::quote(error.instance())).to_string();
+                SchemaError::invalid(error.instance_path().as_str(), cause)
+            })?;
+        let leads_on = |node: &Node<'_>| {
+            let in_place = ["allOf", "anyOf", "oneOf", "not", "if"];
+            node.reference().is_some() || in_place.iter().any(|keyword| node.get(keyword).is_some())
+        };
+        let hops = document.subschemas().filter(leads_on).count();
+        document.validators.root.get_or_init(|| Root { validator, hops });
+        Ok(())
+    }
+
+    pub fn accepts(node: Node<'_>, value: &Value) -> bool {
+        let Self { root, parts, .. } = &node.document.validators;
+        let root = root.get().expect("a document is compiled before it is used");
+        if node.index == 0 {
+            return with_stack(root.hops, || root.validator.is_valid(Watched::new(value)));
+        }
+        let parts = cached(parts, || stacker::grow(COMPILE_STACK, || compile_parts(node.document)));
+        let key = node.index.to_string();
+        with_stack(root.hops, || parts.is_valid(Watched::under(&key, value)))
+    }
+
+    pub fn failed_assertions(node: Node<'_>, value: &Value) -> Vec<&'static str> {
+        let assertions =
+            cached(&node.document.entries[node.index].assertions, || compile_assertions(node));
+        let fails =
+            |assertion: &&Assertion| !with_stack(0, || assertion.1.is_valid(Watched::new(value)));
+        assertions.iter().filter(fails).map(|assertion| assertion.0).collect()
+    }
+}
+
+/// Unlike `get_or_init`, it never waits for another thread, whose deadline may be far later.
+fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let made = make();
+        cell.get_or_init(|| made)
+    })
+}
+
+fn compile_parts(document: &Document) -> Validator<Watching> {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'~').remove(b'$');
+    let draft = Node::root(document).draft;
+    let compile = || -> Result<_, Box<dyn std::error::Error>> {
+        let registry = document.registry(draft)?;
+        let resolver = registry.resolver(jsonschema::uri::from_str(BASE)?);
+        let base = resolver.in_subresource(draft.create_resource_ref(&document.json))?.base_uri();
+        let base = base.as_str().split('#').next().unwrap_or(BASE);
+        // Inner subschemas go first, so that each step between two looks at the clock is small.
+        let part = |(index, entry): (usize, &super::document::Entry)| {
+            budget::spend(32);
+            let reference = format!("{base}#{}", utf8_percent_encode(&entry.pointer, ESCAPED));
+            (index.to_string(), json!({ CLOCK: true, "$ref": reference }))
+        };
+        let reachable =
+            document.entries.iter().enumerate().rev().filter(|(_, entry)| entry.reachable);
+        let parts: Map<String, Value> = reachable.map(part).collect();
+        let options =
+            options(document).with_registry(&registry).with_base_uri("urn:shapegate:parts");
+        Ok(options.build(&json!({ "properties": parts, "additionalProperties": false }))?)
+    };
+    compile().expect("the parts of a compiled document compile")
+}
+
+fn compile_assertions(node: Node<'_>) -> Vec<Assertion> {
+    let options = options(node.document).with_draft(node.draft);
+    let compile = |keyword: &'static str| {
+        let mut schema = json!({ keyword: node.get(keyword)? });
+        budget::spend(1000);
+        // In draft 4, a flag beside a bound makes it exclusive.
+        for (bound, flag) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
+            if keyword == bound && node.get(flag).is_some_and(|flag| flag == true) {
+                schema[flag] = true.into();
+            }
+        }
+        // Such a flag does not compile alone.
+        Some(Assertion(keyword, options.build(&schema).ok()?))
+    };
+    ASSERTIONS.into_iter().filter_map(compile).collect()
+}
+
+fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, Watching> {
+    let SchemaOptions { formats, naive_times, .. } = document.validators.options;
+    let patterns = document.patterns.clone();
+    let mut options = jsonschema::options_for::<Watching>()
+        .offline()
+        .should_validate_formats(formats)
+        .with_pattern_options(
+            PatternOptions::fancy_regex().backtrack_limit(10_000).size_limit(pattern::MAX_SIZE),
+        )
+        .with_keyword("pattern", move |_, text, _| {
+            let pattern = patterns.get(
+                text.as_str().ok_or_else(|| ValidationError::schema("a pattern is a string"))?,
+            );
+            Ok(Box::new(Matches(
+                pattern.map_err(|error| ValidationError::schema(error.to_string()))?,
+            )))
+        })
+        .with_keyword(CLOCK, |_, _, _| {
+            budget::spend(128);
+            Ok(Box::new(Anything))
+        });
+    // Older drafts do not know these formats, yet schemas that name those drafts use them.
+    for (name, strict) in &*LATER_FORMATS {
+        let may_be_naive = naive_times && name.ends_with("time");
+        options = options.with_format(*name, move |text: &str| {
+            strict.is_valid(&text.into())
+                || may_be_naive && strict.is_valid(&format!("{text}Z").into())
+        });
+    }
+    options
+}
+
+static LATER_FORMATS: LazyLock<[(&str, Validator); 5]> = LazyLock::new(|| {
+    let options =
+        jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);
+    ["date-time", "time", "date", "duration", "uuid"]
+        .map(|name| (name, options.build(&json!({ "format": name })).expect("a format compiles")))
+});
+
+/// `pattern`, which gives up at its backtracking limit where the library's would only fail.
+struct Matches(Arc<Pattern>);
+
+impl<'a> Keyword<'a, Watching> for Matches {
+    fn validate(&self, value: Watched<'a>) -> Result<(), ValidationError<'a>> {
+        if self.is_valid(value) {
+            Ok(())
+        } else {
+            Err(ValidationError::custom("the pattern does not match"))
+        }
+    }
+
+    fn is_valid(&self, value: Watched<'a>) -> bool {
+        value.as_string().is_none_or(|text| self.0.is_match(&text))
+    }
+}
+
+struct Anything;
+
+impl<'a> Keyword<'a, Watching> for Anything {
+    fn validate(&self, _: Watched<'a>) -> Result<(), ValidationError<'a>> {
+        Ok(())
+    }
+
+    fn is_valid(&self, _: Watched<'a>) -> bool {
+        true
+    }
+}
