@@ -30,7 +30,7 @@ pub async fn judge(
     terms: &Terms,
     context: &Arc<dyn Context>,
 ) -> Judgement {
-    if text.len() <= QUICK_BYTES {
+    if text.len() <= QUICK_BYTES && terms.schema.is_interruptible() {
         let mut quick = terms.clone();
         quick.limits.time = QUICK_TIME.min(terms.limits.time);
         let judgement = shapegate_answer::judge(text, finish, &quick, context).await;
