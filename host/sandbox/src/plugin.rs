@@ -5,7 +5,7 @@ use std::{slice, sync::Arc, time::Duration};
 use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use shapegate_answer::{Rule, Stage};
+use shapegate_answer::{Rule, Schema, SchemaOptions, Stage};
 
 use crate::{
     Limits,
@@ -44,7 +44,7 @@ pub struct Description {
 pub struct Loaded {
     compiled: Arc<Compiled>,
     description: Description,
-    settings_schema: Option<jsonschema::Validator>,
+    settings_schema: Option<Schema>,
     fingerprint: String,
 }
 
@@ -59,8 +59,9 @@ impl Loaded {
             .map_err(|failure| explain(&failure, &trace))
             .context("its `describe` failed")?;
         let description = Description::parse(&text).context("its description is not valid")?;
+        let options = SchemaOptions { compile_time: LOAD_TIME, ..SchemaOptions::default() };
         let settings_schema =
-            description.settings.as_ref().map(jsonschema::validator_for).transpose();
+            description.settings.clone().map(|json| Schema::compile(json, options)).transpose();
         let settings_schema = settings_schema.context("its settings schema is not valid")?;
         Ok(Self { compiled, description, settings_schema, fingerprint: digest[..12].into() })
     }
@@ -141,9 +142,9 @@ impl Plugin {
 
         let settings = if settings.is_null() { &json!({}) } else { settings };
         let faults =
-            self.loaded.settings_schema.iter().flat_map(|schema| schema.iter_errors(settings));
+            self.loaded.settings_schema.iter().flat_map(|schema| schema.violations(settings));
         let faults: Vec<_> =
-            faults.map(|fault| format!("settings{}: {fault}", fault.instance_path())).collect();
+            faults.map(|fault| format!("settings{}: {}", fault.path, fault.message)).collect();
         ensure!(faults.is_empty(), faults.join("; "));
 
         let watched = self.description().watches.iter().map(|name| &settings[name]);

@@ -34,6 +34,10 @@ impl Rule for PluginRule {
         self.plugin.description().local
     }
 
+    fn watches(&self) -> &[String] {
+        &self.watches
+    }
+
     fn evaluate(&self, call: Call) -> Evaluation<'_> {
         Box::pin(async move {
             let (context, answer, trace) =

@@ -67,7 +67,9 @@ fn voiced(kana: char, mark: char) -> Option<char> {
     let among = |row: &str| row.chars().any(|other| other == kana);
     match mark {
         'ﾞ' if kana == 'ウ' => Some('ヴ'),
-        'ﾞ' if among("カキクケコサシスセソタチツテトハヒフヘホ") => char::from_u32(kana as u32 + 1),
+        'ﾞ' if among("カキクケコサシスセソタチツテトハヒフヘホ") => {
+            char::from_u32(kana as u32 + 1)
+        }
         'ﾟ' if among("ハヒフヘホ") => char::from_u32(kana as u32 + 2),
         _ => None,
     }

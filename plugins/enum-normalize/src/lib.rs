@@ -19,14 +19,16 @@ struct Settings {
 }
 
 fn evaluate(answer: Document, settings: Settings) -> Findings {
-    let failed = violations().into_iter().filter(|violation| matches!(&*violation.code, "enum" | "const"));
+    let failed =
+        violations().into_iter().filter(|violation| matches!(&*violation.code, "enum" | "const"));
     let mut paths: Vec<String> = failed.map(|violation| violation.path).collect();
     if paths.is_empty() {
         return Ok(Vec::new());
     }
     paths.sort_unstable();
 
-    let aliases: Vec<_> = settings.aliases.iter().map(|(alias, member)| (fold(alias), member)).collect();
+    let aliases: Vec<_> =
+        settings.aliases.iter().map(|(alias, member)| (fold(alias), member)).collect();
     let mut enums: Vec<Enum> = Vec::new();
     let mut edits = Vec::new();
     for (path, value) in answer.pick(&paths)? {
@@ -37,7 +39,9 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
             enums.push(Enum::new(schemas));
             enums.len() - 1
         });
-        if let Some((code, member)) = enums[known].resolve(&value, settings.aliases.get(&value), &aliases) {
+        if let Some((code, member)) =
+            enums[known].resolve(&value, settings.aliases.get(&value), &aliases)
+        {
             edits.push(edit(path, code, member));
         }
     }
@@ -54,7 +58,8 @@ struct Enum {
 impl Enum {
     fn new(schemas: Vec<String>) -> Self {
         // A boolean schema does not read as one, and has no members.
-        let subschemas = schemas.iter().filter_map(|schema| serde_json::from_str::<Subschema>(schema).ok());
+        let subschemas =
+            schemas.iter().filter_map(|schema| serde_json::from_str::<Subschema>(schema).ok());
         let members = subschemas.flat_map(|schema| schema.r#enum.into_iter().chain(schema.r#const));
         let members = members.filter_map(string).map(|member| (fold(&member), member)).collect();
         Self { schemas, members }
@@ -78,7 +83,11 @@ impl Enum {
             return Some(("enum-alias", member));
         }
         let folded = fold(value);
-        let spelt = self.members.iter().filter(|(key, _)| *key == folded).map(|(_, member)| ("enum-case", member));
+        let spelt = self
+            .members
+            .iter()
+            .filter(|(key, _)| *key == folded)
+            .map(|(_, member)| ("enum-case", member));
         let aliased = aliases.iter().filter(|(key, member)| *key == folded && self.has(member));
         let mut candidates = spelt.chain(aliased.map(|&(_, member)| ("enum-alias", member)));
         let first = candidates.next()?;

@@ -14,7 +14,8 @@ use shapegate_plugin::log;
 use crate::numbers;
 
 const VARIABLES: [&str; 3] = ["answer", "item", "source"];
-const TYPES: [&str; 10] = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+const TYPES: [&str; 10] =
+    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
@@ -31,17 +32,28 @@ impl TryFrom<String> for Condition {
         let parsed = PrattParser::new().enable_ident_escape_syntax(true).parse(&source);
         let mut expression = parsed.map_err(|errors| {
             let first = &errors.errors[0];
-            format!("the condition does not compile: {} (line {}, column {})", first.msg, first.pos.0, first.pos.1)
+            format!(
+                "the condition does not compile: {} (line {}, column {})",
+                first.msg, first.pos.0, first.pos.1
+            )
         })?;
 
         let references = expression.references();
         let variables: Vec<String> = references.variables().into_iter().map(String::from).collect();
-        if let Some(unknown) = variables.iter().find(|name| !VARIABLES.contains(&name.as_str()) && !TYPES.contains(&name.as_str())) {
-            return Err(format!("the condition reads `{unknown}`, but there are only {}", VARIABLES.join(", ")));
+        if let Some(unknown) = variables
+            .iter()
+            .find(|name| !VARIABLES.contains(&name.as_str()) && !TYPES.contains(&name.as_str()))
+        {
+            return Err(format!(
+                "the condition reads `{unknown}`, but there are only {}",
+                VARIABLES.join(", ")
+            ));
         }
 
         let mut environment = Env::stdlib();
-        let unknown = |environment: &Env| references.functions().into_iter().find(|name| !is_known(name, environment));
+        let unknown = |environment: &Env| {
+            references.functions().into_iter().find(|name| !is_known(name, environment))
+        };
         // Every call declares its functions anew, so these are left out unless they are wanted.
         if unknown(&environment).is_some() {
             extensions::strings(&mut environment).map_err(|error| error.to_string())?;
@@ -73,7 +85,9 @@ fn mix_numbers(expression: &mut IdedExpr) {
             }
             call.target.as_deref_mut().into_iter().chain(&mut call.args).for_each(mix_numbers);
         }
-        Expr::Comprehension(each) => [&mut each.iter_range, &mut each.loop_step].into_iter().for_each(mix_numbers),
+        Expr::Comprehension(each) => {
+            [&mut each.iter_range, &mut each.loop_step].into_iter().for_each(mix_numbers)
+        }
         Expr::List(list) => list.elements.iter_mut().for_each(mix_numbers),
         Expr::Map(map) => {
             for entry in &mut map.entries {
@@ -102,12 +116,16 @@ impl Condition {
     pub fn holds(&self, variables: &Context) -> Result<bool, String> {
         match variables.resolve(&self.expression) {
             Ok(Value::Bool(holds)) => Ok(holds),
-            Ok(other) => Err(format!("the condition gave a {}, not true or false", other.type_of())),
+            Ok(other) => {
+                Err(format!("the condition gave a {}, not true or false", other.type_of()))
+            }
             Err(error) => {
                 // CEL's errors quote values, and a plugin's error goes to the log.
                 log(&error.to_string());
                 Err(match error {
-                    ExecutionError::NoSuchKey(_) => "the condition read a key that the answer lacks: test it with has()".into(),
+                    ExecutionError::NoSuchKey(_) => {
+                        "the condition read a key that the answer lacks: test it with has()".into()
+                    }
                     ExecutionError::NoSuchOverload(types) => format!("the condition {types}"),
                     _ => "the condition could not be evaluated on this answer".into(),
                 })

@@ -61,7 +61,11 @@ fn evaluate(answer: &RawValue, Expression(settings): Expression) -> Findings {
             variables.add_variable_from_value("item", parse(item)?);
         }
         if !condition.holds(&variables)? {
-            findings.push(violation(path + rest, code.as_deref().unwrap_or("expression"), &message));
+            findings.push(violation(
+                path + rest,
+                code.as_deref().unwrap_or("expression"),
+                &message,
+            ));
         }
     }
     Ok(findings)
@@ -78,8 +82,10 @@ fn convert(json: Json) -> Value {
         Json::Number(number) => numbers::convert(&number),
         Json::String(text) => text.into(),
         Json::Array(items) => Value::List(Arc::new(items.into_iter().map(convert).collect())),
-        Json::Object(members) => {
-            members.into_iter().map(|(key, value)| (key, convert(value))).collect::<HashMap<_, _>>().into()
-        }
+        Json::Object(members) => members
+            .into_iter()
+            .map(|(key, value)| (key, convert(value)))
+            .collect::<HashMap<_, _>>()
+            .into(),
     }
 }

@@ -42,7 +42,9 @@ pub fn replacement(operator: &str) -> Option<&'static str> {
 pub fn declare(context: &mut Context) {
     let declared = ARITHMETIC
         .into_iter()
-        .try_for_each(|(_, name, operation)| context.add_function(name, move |a: Value, b: Value| mixed(operation, a, b)))
+        .try_for_each(|(_, name, operation)| {
+            context.add_function(name, move |a: Value, b: Value| mixed(operation, a, b))
+        })
         .and_then(|()| context.add_function("abs", abs))
         .and_then(|()| context.add_function("sum", sum));
     declared.expect("CEL has no functions of these names");

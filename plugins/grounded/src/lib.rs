@@ -20,7 +20,8 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
         gather(answer, "", pattern, &mut claims)?;
     }
     let squeezed: Vec<_> = claims.iter().map(|(_, text)| Squeezed::new(text).text).collect();
-    let mut found: BTreeMap<&str, bool> = squeezed.iter().map(|text| (&**text, text.is_empty())).collect();
+    let mut found: BTreeMap<&str, bool> =
+        squeezed.iter().map(|text| (&**text, text.is_empty())).collect();
     let wanted: Vec<&str> = found.keys().copied().filter(|text| !text.is_empty()).collect();
     if wanted.is_empty() {
         return Ok(Vec::new());
@@ -29,22 +30,35 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
     // One pass over the source, however many strings there are.
     let source = Squeezed::new(&source_text());
     let searcher = NFA::new(&wanted).map_err(|error| error.to_string())?;
-    for hit in searcher.try_find_overlapping_iter(Input::new(&source.text)).map_err(|error| error.to_string())? {
-        if settings.whole_words == Some(false) || !(source.mid_word[hit.start()] || source.mid_word[hit.end()]) {
+    for hit in searcher
+        .try_find_overlapping_iter(Input::new(&source.text))
+        .map_err(|error| error.to_string())?
+    {
+        if settings.whole_words == Some(false)
+            || !(source.mid_word[hit.start()] || source.mid_word[hit.end()])
+        {
             found.insert(wanted[hit.pattern().as_usize()], true);
         }
     }
 
-    let invented = claims.into_iter().zip(&squeezed).filter(|(_, squeezed)| !found[squeezed.as_str()]);
+    let invented =
+        claims.into_iter().zip(&squeezed).filter(|(_, squeezed)| !found[squeezed.as_str()]);
     let report = |((path, text), _)| {
-        let message = format!("\"{text}\" is not in the text that you were given: copy it from there, never make it up");
+        let message = format!(
+            "\"{text}\" is not in the text that you were given: copy it from there, never make it up"
+        );
         violation(path, "ungrounded", message)
     };
     Ok(invented.map(report).collect())
 }
 
 /// Every string at or under `pattern`, with its path.
-fn gather(document: Document, root: &str, pattern: &str, claims: &mut Vec<(String, String)>) -> serde_json::Result<()> {
+fn gather(
+    document: Document,
+    root: &str,
+    pattern: &str,
+    claims: &mut Vec<(String, String)>,
+) -> serde_json::Result<()> {
     for (path, value) in document.select(pattern)? {
         let path = [root, &path].concat();
         match value.get().as_bytes()[0] {
@@ -65,7 +79,8 @@ struct Squeezed {
 
 impl Squeezed {
     fn new(original: &str) -> Self {
-        let (mut text, mut mid_word) = (String::with_capacity(original.len()), Vec::with_capacity(original.len() + 1));
+        let (mut text, mut mid_word) =
+            (String::with_capacity(original.len()), Vec::with_capacity(original.len() + 1));
         let mut previous = None;
         for character in original.chars() {
             let kind = word_kind(character);

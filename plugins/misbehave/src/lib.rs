@@ -11,14 +11,15 @@ use std::{
 
 use serde::{Deserialize, de::IgnoredAny};
 use shapegate_plugin::{
-    Finding, Findings, bindings::shapegate::plugin::types::Edit, context, edit, log, remove, rule, schemas_at,
-    source_text, violation,
+    Finding, Findings, bindings::shapegate::plugin::types::Edit, context, edit, log, remove, rule,
+    schemas_at, source_text, violation,
 };
 use wasip2::{
     clocks::monotonic_clock,
     sockets::{
-        instance_network::instance_network, ip_name_lookup::resolve_addresses, network::IpAddressFamily::Ipv4,
-        tcp_create_socket::create_tcp_socket, udp_create_socket::create_udp_socket,
+        instance_network::instance_network, ip_name_lookup::resolve_addresses,
+        network::IpAddressFamily::Ipv4, tcp_create_socket::create_tcp_socket,
+        udp_create_socket::create_udp_socket,
     },
 };
 
@@ -50,7 +51,9 @@ fn evaluate(Order { r#do, with }: Order, _: IgnoredAny) -> Findings {
         "hog" => loop {
             black_box(Vec::<u8>::with_capacity(1 << 20).leak());
         },
-        "allocate" => seen(black_box(Vec::<u8>::with_capacity(with.parse()?)).capacity().to_string()),
+        "allocate" => {
+            seen(black_box(Vec::<u8>::with_capacity(with.parse()?)).capacity().to_string())
+        }
         "sleep" => {
             thread::sleep(Duration::from_millis(with.parse()?));
             seen("woke".into())
@@ -66,7 +69,9 @@ fn evaluate(Order { r#do, with }: Order, _: IgnoredAny) -> Findings {
         }
         "huge" => seen("x".repeat(with.parse()?)),
         "many" => return Ok(vec![violation("", "x", ""); with.parse()?]),
-        "raw-edit" => Finding::Edit(Edit { path: "/with".into(), code: "raw".into(), value: Some(with) }),
+        "raw-edit" => {
+            Finding::Edit(Edit { path: "/with".into(), code: "raw".into(), value: Some(with) })
+        }
         "edit-at" => edit(with, "edited", "new"),
         "remove-at" => remove(with, "removed"),
         "violation-at" => violation(with, "seen", "wrong"),
@@ -76,10 +81,12 @@ fn evaluate(Order { r#do, with }: Order, _: IgnoredAny) -> Findings {
         "environment" => reached(env::vars_os().count() + env::args_os().count() > 0),
         "tcp" => reached(create_tcp_socket(Ipv4).is_ok()),
         "udp" => reached(create_udp_socket(Ipv4).is_ok()),
-        "resolve" => reached(resolve_addresses(&instance_network(), &with).is_ok_and(|addresses| {
-            addresses.subscribe().block();
-            addresses.resolve_next_address().is_ok()
-        })),
+        "resolve" => {
+            reached(resolve_addresses(&instance_network(), &with).is_ok_and(|addresses| {
+                addresses.subscribe().block();
+                addresses.resolve_next_address().is_ok()
+            }))
+        }
         "hoard" => loop {
             mem::forget(monotonic_clock::subscribe_duration(u64::MAX / 2));
         },

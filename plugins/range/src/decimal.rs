@@ -17,14 +17,16 @@ impl Decimal {
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
         let (shrinks, exponent) = signed(exponent);
-        let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+        let is_digits =
+            |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
         if ![whole, fraction, exponent].into_iter().all(is_digits) {
             return None;
         }
         let exponent = i64::from(exponent.parse().unwrap_or(u32::MAX));
         let all = [whole, fraction].concat();
         let significant = all.trim_start_matches('0');
-        let point = significant.len() as i64 - fraction.len() as i64 + if shrinks { -exponent } else { exponent };
+        let point = significant.len() as i64 - fraction.len() as i64
+            + if shrinks { -exponent } else { exponent };
         Some(match significant.trim_end_matches('0') {
             "" => Self { negative: false, digits: String::new(), point: 0 },
             digits => Self { negative, digits: digits.into(), point },

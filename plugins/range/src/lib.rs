@@ -40,7 +40,10 @@ impl TryFrom<Box<RawValue>> for Bound {
     type Error = &'static str;
 
     fn try_from(written: Box<RawValue>) -> Result<Self, Self::Error> {
-        Ok(Self { value: Decimal::parse(written.get()).ok_or("a bound must be a number")?, written })
+        Ok(Self {
+            value: Decimal::parse(written.get()).ok_or("a bound must be a number")?,
+            written,
+        })
     }
 }
 
@@ -75,8 +78,9 @@ impl Settings {
         let percent = match text.strip_suffix(['%', '％']) {
             Some(number) => Decimal::parse(number.trim_end())?,
             // Up to ten, it may as well be a score out of five or ten.
-            None => Decimal::parse(text)
-                .filter(|number| matches!(number.whole(), Some(11..=100)) && self.passed(number).is_some())?,
+            None => Decimal::parse(text).filter(|number| {
+                matches!(number.whole(), Some(11..=100)) && self.passed(number).is_some()
+            })?,
         };
         Some(percent.hundredths())
     }
@@ -113,7 +117,11 @@ fn evaluate(answer: Document, Range(range): Range) -> Findings {
             (None, None) => "not-a-number",
         };
         if *stage.get_or_insert_with(|| context().stage) == Stage::Check {
-            findings.push(violation(path, code, format!("expected {}, got {value}", range.expected())));
+            findings.push(violation(
+                path,
+                code,
+                format!("expected {}, got {value}", range.expected()),
+            ));
         }
     }
     Ok(findings)

@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use serde_json::value::RawValue;
 
 /// An answer as text. A rule that needs few of its values takes this in place of a parsed type, and
@@ -30,7 +32,10 @@ impl<'a> Document<'a> {
     pub fn select(self, pattern: &str) -> serde_json::Result<Found<'a>> {
         self.walk(&|path| {
             let mut wanted = pattern.split('/');
-            if !path.split('/').all(|part| wanted.next().is_some_and(|want| want == "*" || want == part)) {
+            if !path
+                .split('/')
+                .all(|part| wanted.next().is_some_and(|want| want == "*" || want == part))
+            {
                 Step::Skip
             } else if wanted.next().is_some() {
                 Step::Enter
@@ -81,7 +86,8 @@ impl<'a> DeserializeSeed<'a> for &mut Walk<'a, '_> {
         match (self.step)(&self.path) {
             Step::Skip => IgnoredAny::deserialize(json).map(drop),
             Step::Enter => json.deserialize_any(self),
-            Step::Take => Deserialize::deserialize(json).map(|value| self.found.push((self.path.clone(), value))),
+            Step::Take => Deserialize::deserialize(json)
+                .map(|value| self.found.push((self.path.clone(), value))),
         }
     }
 }
@@ -130,5 +136,12 @@ impl<'a> Visitor<'a> for &mut Walk<'a, '_> {
         Ok(())
     }
 
-    nothing_inside!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    nothing_inside!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 }

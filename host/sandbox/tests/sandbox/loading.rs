@@ -173,6 +173,19 @@ async fn every_bundled_plugin_describes_itself() {
     }
 }
 
+#[tokio::test]
+async fn a_rule_knows_which_paths_it_watches() {
+    let range =
+        plugin("range").await.rule(&json!({ "path": "/a/*", "min": 0 }), PATIENT).await.unwrap();
+    assert_eq!((range.watches(), range.is_local()), (&["/a/*".to_owned()][..], true));
+    let grounded =
+        plugin("grounded").await.rule(&json!({ "paths": ["/a", "/b"] }), PATIENT).await.unwrap();
+    assert_eq!(
+        (grounded.watches(), grounded.is_local()),
+        (&["/a".to_owned(), "/b".to_owned()][..], false)
+    );
+}
+
 /// The files in a cache that hold compiled code.
 fn cached(folder: &Path) -> Vec<std::path::PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());

@@ -100,7 +100,7 @@ async fn tells_the_model_what_was_expected() {
 #[tokio::test]
 async fn refuses_settings_at_load() {
     for (settings, cause) in [
-        (json!({ "min": 0 }), r#""path" is a required property"#),
+        (json!({ "min": 0 }), "settings/path: expected a string"),
         (json!({ "path": "score", "min": 0 }), "settings/path"),
         (json!({ "path": "/v", "min": "0" }), "settings/min"),
         (json!({ "path": "/v", "min": 0, "outside": "wrap" }), "settings/outside"),

@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod plugin;
 mod render;
 mod serve;
 
@@ -27,6 +28,7 @@ enum Command {
     Demo(demo::Args),
     Render(render::Args),
     Check(check::Args),
+    Plugin(plugin::Args),
     /// Print the JSON Schema of shapegate.toml, for editors
     ConfigSchema,
     /// Print completions for a shell
@@ -45,6 +47,7 @@ pub fn run() -> Result<ExitCode> {
             Command::Demo(args) => demo::run(args).await,
             Command::Render(args) => render::run(&args),
             Command::Check(args) => check::run(args).await,
+            Command::Plugin(args) => plugin::run(args).await,
             Command::ConfigSchema => {
                 print(format!("{:#}", schemars::schema_for!(crate::config::Config).as_value()))
             }

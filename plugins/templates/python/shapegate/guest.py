@@ -1,0 +1,52 @@
+"""Exports rule.py under the plugin contract."""
+
+import gc
+import json
+import traceback
+from pathlib import PurePath
+
+import rule
+from componentize_py_types import Err
+from wit_world import exports
+from wit_world.imports.types import Finding_Edit, Finding_Violation
+
+from shapegate import Failure, Finding, log
+
+vet = getattr(rule, "vet", None)
+
+
+class Guest(exports.Guest):
+    def describe(self) -> str:
+        description = {"stages": ["check"], **getattr(rule, "DESCRIPTION", {})}
+        if vet:
+            description["stages"] = ["load", *description["stages"]]
+        return json.dumps(description)
+
+    def evaluate(self, value: str, settings: str) -> list[Finding]:
+        try:
+            if not value:
+                if vet:
+                    vet(json.loads(settings))
+                return []
+            findings = list(rule.evaluate(json.loads(value), json.loads(settings)) or ())
+            for finding in findings:
+                if not isinstance(finding, Finding_Edit | Finding_Violation):
+                    raise Failure("evaluate must give a list of what violation(), edit() or remove() return")
+            return findings
+        except Failure as failure:
+            raise Err(str(failure)) from None
+        except Exception as error:
+            # An exception's message may quote the answer, so it goes with the plugin's output.
+            log("".join(traceback.format_exception(error)).rstrip())
+            raise Err(f"{type(error).__name__} {place(error)}") from None
+
+
+def place(error: Exception) -> str:
+    """The last line of the rule that the error passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = next((frame for frame in reversed(frames) if frame.filename == rule.__file__), frames[-1])
+    return f"in {PurePath(frame.filename).name}, line {frame.lineno}"
+
+
+# Each call starts from a snapshot taken here, and a collection would only copy its pages.
+gc.freeze()
