@@ -1,0 +1,159 @@
+use super::Anthropic;
+use crate::{
+    Ask, Conversation, Notation, Output, ToolChoice, Unjudgeable, WireSchema,
+    dialect::{Requests, Tools},
+    dialects::common::{self, HIDDEN_TOOL},
+    json::{Json, Raw, object},
+    request::{Body, Turn},
+    schema::{Native, lower},
+};
+
+const VERTEX_MODELS: &str = "/publishers/anthropic/models/";
+
+/// The API demands a limit. Every model allows this one.
+const DEFAULT_MAX_TOKENS: u64 = 4096;
+
+impl Requests for Anthropic {
+    fn ask(&self, body: &Body) -> Ask {
+        let schema = body.get("output_config.format.schema").or(body.get("output_format.schema"));
+        let output = WireSchema::new(Json::ABSENT, schema, Notation::Anthropic)
+            .map_or(Output::Text, Output::Schema);
+        let [role, content] = body.get("messages").last_object().fields(["role", "content"]);
+        let begun = if role.is("assistant") { content } else { Json::ABSENT };
+        let resumes_a_pause = begun.items().any(|block| {
+            !matches!(&*block.get("type").text(), "text" | "thinking" | "redacted_thinking")
+        });
+        let tool_choice = match &*body.get("tool_choice.type").text() {
+            "tool" => ToolChoice::Forced(body.get("tool_choice.name").text().into()),
+            "any" => ToolChoice::Required,
+            _ => ToolChoice::Offered,
+        };
+        let (has_thread, has_mcp) =
+            (body.get("thread").exists(), body.get("mcp_servers").is_filled());
+        Ask {
+            model: common::path_model(body, VERTEX_MODELS)
+                .unwrap_or_else(|| body.get("model").text().into()),
+            streamed: body.get("stream").is_true(),
+            output,
+            offers_tools: body.get("tools").is_filled() || has_mcp || adds_tools(body),
+            tool_choice,
+            unjudgeable: match body.get("max_tokens").is_zero() {
+                true => Some(Unjudgeable::NoAnswer),
+                false => resumes_a_pause.then_some(Unjudgeable::Fragment),
+            },
+            prefill: common::texts(begun).map(Json::text).collect(),
+            stop_sequences: body.get("stop_sequences").is_filled(),
+            deterministic: body.get("temperature").is_zero(),
+            unrepeatable: has_thread || has_mcp || body.get("container").is_filled(),
+            stored: has_thread,
+            prefers_native: schema.exists() || thinks(body),
+            token_limit: body.token_limit(&["max_tokens"]),
+            ..Ask::default()
+        }
+    }
+
+    fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
+        common::by_name(body.get("tools").items())
+    }
+
+    fn parameters(&self, tool: Json<'_>) -> Option<WireSchema> {
+        let [name, kind, schema] = tool.fields(["name", "type", "input_schema"]);
+        // Only the provider knows the schemas of its own tools, such as `bash`.
+        WireSchema::of_tool(name, schema, Notation::Anthropic)
+            .filter(|_| !kind.exists() || kind.is("custom"))
+    }
+
+    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
+        common::contents(body.get("messages"), &["user"])
+    }
+
+    /// A block of its own leaves the app's cache markers where they are.
+    fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
+        let system = match body.get("system") {
+            blocks if blocks.is_list() => blocks.push([common::text_block(prompt)]),
+            string => string.with_paragraph(prompt),
+        };
+        body.set("system", system);
+        Some(())
+    }
+
+    fn native_fields(&self) -> &'static [&'static str] {
+        &["output_config.format", "output_format"]
+    }
+
+    fn set_native(&self, body: &mut Body, _: &Ask, native: Native<'_>) -> Option<()> {
+        let schema = native.lowered(&lower::ANTHROPIC).filter(|_| !cites(body))?;
+        body.set("output_config.format", object! {"type": "json_schema", "schema": &schema});
+        Some(())
+    }
+
+    fn force_tool(&self, body: &mut Body, ask: &Ask, native: Native<'_>) -> Option<()> {
+        if thinks(body) || ask.stored || refuses_forced_tools(&ask.model) {
+            return None;
+        }
+        body.set("tools", [object! {"name": native.name, "description": HIDDEN_TOOL, "input_schema": native.schema}]);
+        body.set(
+            "tool_choice",
+            object! {"type": "tool", "name": native.name, "disable_parallel_tool_use": true},
+        );
+        Some(())
+    }
+
+    fn set_model(&self, body: &mut Body, model: &str) {
+        if !common::set_path_model(body, VERTEX_MODELS, model) {
+            body.set("model", model);
+        }
+    }
+
+    fn add_feedback(&self, body: &mut Body, turn: &Turn) {
+        let content = Raw::list(turn.up_to_last_answer());
+        let assistant = content
+            .json()
+            .filled()
+            .map(|content| object! {"role": "assistant", "content": content});
+        let results = turn.calls().map(|(call, result)| {
+            object! {"type": "tool_result", "tool_use_id": call.get("id"), "content": result, "is_error": true}
+        });
+        let user = object! {"role": "user", "content": Raw::list(results.chain(turn.note.as_deref().map(common::text_block)))};
+        turn.append(body, "messages", assistant.into_iter().chain([user]));
+    }
+
+    fn compose(&self, conversation: &Conversation) -> Option<(String, Raw)> {
+        let (system, others) = common::split_system(conversation);
+        let body = object! {
+            "model": &*conversation.model,
+            "max_tokens": conversation.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+            "system": system,
+            "messages": Raw::list(others.map(|(role, text)| common::message(role, text))),
+        };
+        Some(("/v1/messages".into(), body))
+    }
+}
+
+fn thinks(body: &Body) -> bool {
+    body.get("thinking").is_filled() && !body.get("thinking.type").is("disabled")
+}
+
+fn adds_tools(body: &Body) -> bool {
+    has_block(body, "\"tool_addition\"", |block| block.get("type").is("tool_addition"))
+}
+
+fn cites(body: &Body) -> bool {
+    has_block(body, "\"citations\"", |block| block.get("citations.enabled").is_true())
+}
+
+fn has_block(body: &Body, mention: &str, test: impl FnMut(Json<'_>) -> bool) -> bool {
+    let messages = body.get("messages");
+    messages.mentions(mention)
+        && messages.items().flat_map(|message| message.get("content").items()).any(test)
+}
+
+/// Claude refuses a forced tool from version 5.1 on, except for Haiku 5.5.
+fn refuses_forced_tools(model: &str) -> bool {
+    let Some((_, name)) = model.split_once("claude-") else { return false };
+    let mut numbers = name.split(['-', '.', '@']).filter_map(|word| word.parse::<u8>().ok());
+    match (numbers.next(), numbers.next().unwrap_or(0)) {
+        (Some(5), 5) if name.starts_with("haiku") => false,
+        (major, minor) => major.is_none_or(|major| (major, minor) > (5, 0)),
+    }
+}

@@ -1,0 +1,189 @@
+use super::Chat;
+use crate::{
+    Ask, Conversation, Output, ToolChoice, Unjudgeable,
+    dialect::{Requests, Tools},
+    dialects::common::{self, HIDDEN_TOOL},
+    json::{Json, Raw, ToJson, object},
+    reply::Role,
+    request::{Body, Turn},
+    schema::Native,
+};
+
+const DEPLOYMENTS: &str = "/deployments/";
+
+/// With one of these, vLLM and llama.cpp generate something other than JSON.
+const GRAMMARS: [&str; 7] = [
+    "grammar",
+    "structured_outputs.regex",
+    "structured_outputs.choice",
+    "structured_outputs.grammar",
+    "guided_regex",
+    "guided_choice",
+    "guided_grammar",
+];
+
+impl Requests for Chat {
+    fn ask(&self, body: &Body) -> Ask {
+        let output = output(body);
+        let has_grammar = matches!(output, Output::Text)
+            && GRAMMARS.iter().any(|path| body.get(path).is_filled());
+        let model = body.get("model").filled().map(|model| model.text().into());
+        Ask {
+            model: model.or_else(|| common::path_model(body, DEPLOYMENTS)).unwrap_or_default(),
+            streamed: body.get("stream").is_true(),
+            candidates: body.get("n").count().unwrap_or(1),
+            output,
+            offers_tools: body.get("tools").is_filled() || body.get("functions").is_filled(),
+            tool_choice: tool_choice(body),
+            unjudgeable: has_grammar.then_some(Unjudgeable::NoAnswer),
+            prefill: prefill(body),
+            stop_sequences: body.get("stop").is_filled(),
+            deterministic: body.get("temperature").is_zero(),
+            token_limit: body.token_limit(&["max_completion_tokens", "max_tokens", "n_predict"]),
+            ..Ask::default()
+        }
+    }
+
+    fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
+        let functions = body.get("tools").items().map(|tool| tool.get("function"));
+        common::by_name(functions.chain(body.get("functions").items()))
+    }
+
+    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
+        common::contents(body.get("messages"), &["user", "tool", "function"])
+    }
+
+    /// Some chat templates refuse a second system message.
+    fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
+        let messages = body.get("messages");
+        let longer = match common::opening_system_message(messages) {
+            Some(system) => common::with_text_in(messages, system, prompt),
+            None => messages.insert(messages.items().next()?, [common::message("system", prompt)]),
+        };
+        body.set("messages", longer);
+        Some(())
+    }
+
+    fn native_fields(&self) -> &'static [&'static str] {
+        &[
+            "response_format",
+            "structured_outputs.json",
+            "structured_outputs.json_object",
+            "guided_json",
+            "json_schema",
+        ]
+    }
+
+    fn set_native(&self, body: &mut Body, ask: &Ask, native: Native<'_>) -> Option<()> {
+        let format = common::openai_schema(native, "schema").filter(|_| !is_deepseek(ask))?;
+        body.set("response_format", object! {"type": "json_schema", "json_schema": format});
+        Some(())
+    }
+
+    fn force_tool(&self, body: &mut Body, ask: &Ask, native: Native<'_>) -> Option<()> {
+        if is_deepseek(ask)
+            && ask.model != "deepseek-chat"
+            && !body.get("thinking.type").is("disabled")
+        {
+            return None;
+        }
+        let function = common::openai_schema(native, "parameters")?.set("description", HIDDEN_TOOL);
+        body.set("tools", [object! {"type": "function", "function": function}]);
+        body.set(
+            "tool_choice",
+            object! {"type": "function", "function": object! {"name": native.name}},
+        );
+        Some(())
+    }
+
+    fn make_reask(&self, body: &mut Body) {
+        body.remove("n");
+        if body.get("store").is_true() {
+            body.set("store", false);
+            // OpenAI takes it only with `store`.
+            body.remove("metadata");
+        }
+    }
+
+    fn set_model(&self, body: &mut Body, model: &str) {
+        common::set_path_model(body, DEPLOYMENTS, model);
+        body.set("model", model);
+    }
+
+    fn add_feedback(&self, body: &mut Body, turn: &Turn) {
+        let reasoning = turn.parts.iter().filter(|(role, _)| *role == Role::Other);
+        let start = reasoning
+            .fold(object! {"role": "assistant", "content": Json::NULL}, |message, (_, part)| {
+                message.overlay(part.json())
+            });
+        let unnumbered: Vec<_> =
+            turn.parts.iter().map(|(role, part)| (*role, part.json().remove("index"))).collect();
+        let assistant =
+            (!turn.parts.is_empty()).then(|| super::reply::with_parts(start, &unnumbered));
+        let results = turn.calls().map(|(call, result)| match call.get("name").filled() {
+            Some(name) => object! {"role": "function", "name": name, "content": result},
+            None => object! {"role": "tool", "tool_call_id": call.get("id"), "content": result},
+        });
+        let note = turn.note.as_deref().map(|note| common::message("user", note));
+        turn.append(body, "messages", assistant.into_iter().chain(results).chain(note));
+    }
+
+    fn compose(&self, conversation: &Conversation) -> Option<(String, Raw)> {
+        // OpenAI's reasoning models refuse `max_tokens`, and some other servers know only that.
+        let model = conversation.model.as_str();
+        let is_openai = model.starts_with("gpt-") && !model.starts_with("gpt-oss")
+            || matches!(model.as_bytes(), [b'o', b'0'..=b'9', ..]);
+        let limit = if is_openai { "max_completion_tokens" } else { "max_tokens" };
+        let body = object! {"model": model, "messages": common::messages(conversation)};
+        Some(("/v1/chat/completions".into(), body.set(limit, conversation.max_tokens)))
+    }
+}
+
+fn output(body: &Body) -> Output {
+    let [kind, wrapped, bare] =
+        body.get("response_format").fields(["type", "json_schema", "schema"]);
+    let [name, schema] = wrapped.fields(["name", "schema"]);
+    let elsewhere =
+        body.get("structured_outputs.json").or(body.get("guided_json")).or(body.get("json_schema"));
+    let (schema, without_schema) = match &*kind.text() {
+        "json_schema" => (schema.or(bare).or(elsewhere), Output::AnyJson),
+        "json_object" => (bare.or(elsewhere), Output::AnyObject),
+        _ if body.get("structured_outputs.json_object").is_true() => (elsewhere, Output::AnyObject),
+        _ => (elsewhere, Output::Text),
+    };
+    // vLLM also takes a schema inside a string.
+    let unquoted = schema.is_string().then(|| Json::new(schema.text().as_bytes()).into_raw());
+    common::schema_or(name, unquoted.as_ref().map_or(schema, Raw::json), without_schema)
+}
+
+fn tool_choice(body: &Body) -> ToolChoice {
+    let choice = body.get("tool_choice");
+    match choice
+        .get("function.name")
+        .or(choice.get("custom.name"))
+        .or(body.get("function_call.name"))
+    {
+        name if name.is_filled() => ToolChoice::Forced(name.text().into()),
+        _ if choice.is("required")
+            || choice.is("any")
+            || choice.get("allowed_tools.mode").is("required") =>
+        {
+            ToolChoice::Required
+        }
+        _ => ToolChoice::Offered,
+    }
+}
+
+/// Only where the request says so: OpenAI starts a new turn after a final assistant message.
+fn prefill(body: &Body) -> String {
+    let [role, content, prefix, partial] =
+        body.get("messages").last_object().fields(["role", "content", "prefix", "partial"]);
+    let continues =
+        prefix.is_true() || partial.is_true() || body.get("continue_final_message").is_true();
+    common::texts(content).filter(|_| continues && role.is("assistant")).map(Json::text).collect()
+}
+
+/// DeepSeek's own API refuses a schema, and a forced tool while it thinks.
+fn is_deepseek(ask: &Ask) -> bool {
+    ask.model.starts_with("deepseek-") && !ask.model.contains([':', '/'])
+}

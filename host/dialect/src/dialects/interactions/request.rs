@@ -1,0 +1,146 @@
+use super::Interactions;
+use crate::{
+    Ask, Output, Unjudgeable,
+    dialect::{Requests, Tools},
+    dialects::common::{self, HIDDEN_TOOL},
+    json::{Json, Raw, ToJson, object},
+    request::{Body, Turn},
+    schema::{Native, lower},
+};
+
+/// The types of content, as opposed to those of steps.
+const CONTENT: [&str; 5] = ["text", "image", "audio", "video", "document"];
+
+impl Requests for Interactions {
+    fn ask(&self, body: &Body) -> Ask {
+        let [choice, stops, temperature] =
+            body.get("generation_config").fields(["tool_choice", "stop_sequences", "temperature"]);
+        let [mode, allowed] = choice.get("allowed_tools").fields(["mode", "tools"]);
+        let (tools, is_agent) = (body.get("tools"), body.get("agent").is_filled());
+        Ask {
+            model: body.get("model").or(body.get("agent")).text().into(),
+            streamed: body.get("stream").is_true(),
+            output: output(body),
+            offers_tools: tools.is_filled()
+                || is_agent
+                || body.get("cached_content").is_filled()
+                || added_tools(body).next().is_some(),
+            tool_choice: common::demand(mode.or(choice).is("any"), allowed),
+            unjudgeable: match body.get("background").is_true() {
+                true => Some(Unjudgeable::Background),
+                false => {
+                    body.get("continuation_token").is_filled().then_some(Unjudgeable::Fragment)
+                }
+            },
+            stop_sequences: stops.is_filled(),
+            deterministic: temperature.is_zero(),
+            unrepeatable: is_agent
+                || body.get("environment").is_filled()
+                || common::has_kind(tools, &["mcp_server"]),
+            stored: !body.get("store").is_false(),
+            token_limit: body.token_limit(&["generation_config.max_output_tokens"]),
+            ..Ask::default()
+        }
+    }
+
+    fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
+        common::by_name(body.get("tools").items().chain(added_tools(body)))
+    }
+
+    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
+        let is_source = |step: &Json<'_>| {
+            step.is_string()
+                || matches!(&*step.get("type").text(), "text" | "user_input" | "function_result")
+        };
+        body.get("input").one_or_many().filter(is_source).collect()
+    }
+
+    fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
+        // As with generateContent, cached content brings the only system instruction.
+        if body.get("cached_content").is_filled() {
+            return None;
+        }
+        body.set("system_instruction", body.get("system_instruction").with_paragraph(prompt));
+        Some(())
+    }
+
+    fn native_fields(&self) -> &'static [&'static str] {
+        &["response_format", "response_mime_type"]
+    }
+
+    fn set_native(&self, body: &mut Body, _: &Ask, native: Native<'_>) -> Option<()> {
+        let schema = native.lowered(&lower::GEMINI)?;
+        body.set(
+            "response_format",
+            object! {"type": "text", "mime_type": "application/json", "schema": &schema},
+        );
+        Some(())
+    }
+
+    /// The provider's copy of a hidden call would wait for a result that never comes.
+    fn force_tool(&self, body: &mut Body, ask: &Ask, native: Native<'_>) -> Option<()> {
+        let schema = native.lowered(&lower::GEMINI).filter(|_| !ask.stored)?;
+        body.set("tools", [object! {"type": "function", "name": native.name, "description": HIDDEN_TOOL, "parameters": &schema}]);
+        body.set(
+            "generation_config.tool_choice",
+            object! {"allowed_tools": object! {"mode": "any", "tools": [native.name]}},
+        );
+        Some(())
+    }
+
+    fn make_reask(&self, body: &mut Body) {
+        body.set("store", false);
+    }
+
+    fn add_feedback(&self, body: &mut Body, turn: &Turn) {
+        let user_input = |content: Raw| object! {"type": "user_input", "content": content};
+        let input = body.get("input");
+        if input.is_string() {
+            body.set("input", [user_input([object! {"type": "text", "text": input}].into_raw())]);
+        } else if input
+            .one_or_many()
+            .next()
+            .is_some_and(|first| CONTENT.contains(&&*first.get("type").text()))
+        {
+            body.set("input", [user_input(Raw::list(input.one_or_many()))]);
+        }
+        // A reply may begin with the input that it answers.
+        let steps: Vec<_> = turn.up_to_last_answer().collect();
+        let own = steps
+            .rsplit(|step| super::reply::is_input(step.get("type")))
+            .next()
+            .unwrap_or_default();
+        let results = turn.calls().map(|(call, result)| {
+            object! {"type": "function_result", "call_id": call.get("id"), "name": call.get("name"), "result": result, "is_error": true}
+        });
+        let note =
+            turn.note.as_deref().map(|note| user_input([common::text_block(note)].into_raw()));
+        turn.append(
+            body,
+            "input",
+            own.iter().map(|step| step.into_raw()).chain(results).chain(note),
+        );
+    }
+}
+
+fn output(body: &Body) -> Output {
+    let formats = body.get("response_format");
+    let [mime, schema] = formats
+        .one_or_many()
+        .find(|format| format.get("type").is("text"))
+        .unwrap_or_default()
+        .fields(["mime_type", "schema"]);
+    let is_json = mime.or(body.get("response_mime_type")).is("application/json");
+    // The older form is the bare schema.
+    let bare = formats.is_object() && !CONTENT.contains(&&*formats.get("type").text());
+    common::schema_or(
+        Json::ABSENT,
+        if bare { formats } else { schema },
+        if is_json { Output::AnyJson } else { Output::Text },
+    )
+}
+
+fn added_tools(body: &Body) -> impl Iterator<Item = Json<'_>> {
+    let input = Some(body.get("input")).filter(|input| input.mentions("\"added_tools\""));
+    input.into_iter().flat_map(Json::one_or_many).flat_map(|step| step.get("added_tools").items())
+}

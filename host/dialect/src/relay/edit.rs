@@ -1,0 +1,46 @@
+//! What a dialect is asked to change in one frame.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    Request,
+    json::{Json, Raw},
+    reply::Role,
+};
+
+pub struct Edit<'a> {
+    pub streamed: bool,
+    pub request: &'a Request,
+    /// The usage to state, if it is to change.
+    pub usage: Json<'a>,
+    pub changes: BTreeMap<usize, Change>,
+    pub new_texts: &'a BTreeSet<usize>,
+}
+
+#[derive(Default)]
+pub struct Change {
+    /// All that the frame now holds of the candidate's parts.
+    pub parts: Option<Vec<(Role, Raw)>>,
+    /// The candidate ends normally here, with or without calls.
+    pub ends_with_calls: Option<bool>,
+}
+
+impl Edit<'_> {
+    pub fn parts(&self, candidate: usize) -> Option<&[(Role, Raw)]> {
+        self.changes.get(&candidate)?.parts.as_deref()
+    }
+
+    /// The parts as one list.
+    pub fn list(&self, candidate: usize) -> Option<Raw> {
+        self.parts(candidate).map(|parts| Raw::list(parts.iter().map(|(_, part)| part)))
+    }
+
+    pub fn ends_with_calls(&self, candidate: usize) -> Option<bool> {
+        self.changes.get(&candidate)?.ends_with_calls
+    }
+
+    /// Whether the candidate's text is not the upstream's, so that what describes it is stale.
+    pub fn has_new_text(&self, candidate: usize) -> bool {
+        self.new_texts.contains(&candidate)
+    }
+}

@@ -1,0 +1,138 @@
+//! Decides which frames may leave before the whole judgement.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Flow, places::Places};
+use crate::{Ending, Reply, reply::Frame};
+
+/// Every frame is looked at a fixed number of times, however often the gate is asked.
+pub struct Gate {
+    flow: Flow,
+    /// The first frame that has to wait.
+    next: usize,
+    /// Later frames that were let past it.
+    ahead: BTreeSet<usize>,
+    /// Frames before this one have had their chance to overtake.
+    offered: usize,
+    /// Frames before this one have been searched for something to show.
+    searched: usize,
+    /// For each candidate, its latest prose or reasoning that could not overtake.
+    stuck: BTreeMap<usize, usize>,
+    /// Frames that may leave, once there is something to show.
+    ready: Vec<usize>,
+    is_open: bool,
+}
+
+impl Gate {
+    pub fn new(flow: Flow) -> Self {
+        let (ahead, stuck, ready) = Default::default();
+        Self { flow, next: 0, ahead, offered: 0, searched: 0, stuck, ready, is_open: false }
+    }
+
+    /// There is something to show that no frame holds.
+    pub fn open(&mut self) {
+        self.is_open = true;
+    }
+
+    /// The frames that leave now.
+    pub fn release(&mut self, first: &Reply, places: &Places) -> Vec<usize> {
+        if self.flow == Flow::Hold || !first.is_stream() {
+            return Vec::new();
+        }
+        while let Some(frame) = first.all.frames.get(self.next) {
+            if !self.ahead.remove(&self.next) {
+                if !self.may_leave(frame, first, places) {
+                    break;
+                }
+                self.admit(self.next, frame);
+            }
+            self.next += 1;
+        }
+        // Blocks are numbered in the order in which they open, so none can overtake another.
+        if first.blocks().is_none() {
+            self.overtake(first, places);
+        }
+        if self.is_open { std::mem::take(&mut self.ready) } else { Vec::new() }
+    }
+
+    /// The frames that have not left, in the upstream's order.
+    pub fn rest(&self, first: &Reply) -> Vec<usize> {
+        let waiting =
+            (self.next..first.all.frames.len()).filter(|frame| !self.ahead.contains(frame));
+        let mut rest: Vec<_> = self.ready.iter().copied().chain(waiting).collect();
+        rest.sort_unstable();
+        rest
+    }
+
+    fn shows(&self, frame: &Frame) -> bool {
+        frame.has_reasoning || frame.has_prose && self.flow == Flow::Prose
+    }
+
+    fn admit(&mut self, number: usize, frame: &Frame) {
+        self.is_open |= self.shows(frame);
+        self.ready.push(number);
+    }
+
+    fn may_leave(&self, frame: &Frame, first: &Reply, places: &Places) -> bool {
+        let is_prose = self.flow == Flow::Prose;
+        let ends_well = |&candidate: &usize| {
+            is_prose
+                && first.ending(candidate) == Some(Ending::Stop)
+                && !first.lacks_call(candidate)
+        };
+        let part_may_leave = |part: usize| {
+            let place = first.all.place(part).map(|place| places.get(place));
+            match first.part(part).is_text {
+                true if is_prose => {
+                    !first.request.hides_tool() && !place.is_some_and(|text| text.is_lifted())
+                }
+                // Once the answer leaves through `grow`, its own pieces are passed over.
+                true => place.is_some_and(|text| text.grown.is_some()),
+                false => place.is_none_or(|call| is_prose && call.settled.is_some()),
+            }
+        };
+        // The last frames carry the ending, the usage and the mark.
+        !frame.is_final
+            && frame.finishes.iter().all(ends_well)
+            && first.all.pieces_in(frame).iter().all(|piece| part_may_leave(piece.part))
+    }
+
+    /// Lets prose and reasoning past what waits, but only as far as there is something to show.
+    fn overtake(&mut self, first: &Reply, places: &Places) {
+        let frames = &first.all.frames;
+        let last_shown = (self.searched..frames.len()).rfind(|&number| self.shows(&frames[number]));
+        self.searched = frames.len();
+        let Some(last_shown) = last_shown else { return };
+        for (number, frame) in
+            frames[..=last_shown].iter().enumerate().skip(self.offered.max(self.next))
+        {
+            let parts = || first.all.pieces_in(frame).iter().map(|piece| first.part(piece.part));
+            let passes = !frame.pieces.is_empty()
+                && frame.finishes.is_empty()
+                && self.may_leave(frame, first, places)
+                && parts()
+                    .all(|part| !part.role.is_call() && self.is_its_turn(part.candidate, first));
+            if passes {
+                self.ahead.insert(number);
+                self.admit(number, frame);
+            } else if self.flow == Flow::Prose || frame.has_reasoning {
+                self.stuck.extend(
+                    parts()
+                        .filter(|part| !part.role.is_call())
+                        .map(|part| (part.candidate, number)),
+                );
+            }
+        }
+        self.offered = last_shown + 1;
+    }
+
+    /// A candidate's words keep their order, and OpenAI's Python SDK must meet candidates in theirs.
+    fn is_its_turn(&self, candidate: usize, first: &Reply) -> bool {
+        let has_passed = |frame: usize| frame < self.next || self.ahead.contains(&frame);
+        let previous = candidate
+            .checked_sub(1)
+            .and_then(|previous| first.all.candidates[previous].first_frame);
+        self.stuck.get(&candidate).copied().is_none_or(has_passed)
+            && previous.is_none_or(has_passed)
+    }
+}

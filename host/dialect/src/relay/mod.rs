@@ -1,0 +1,183 @@
+//! Writes the first attempt's reply to the app. The gate says which frames leave when, the editor
+//! what they then hold, and the writer how they are framed.
+
+mod edit;
+mod editor;
+mod gate;
+mod places;
+mod writer;
+
+use bytes::Bytes;
+pub use edit::{Change, Edit};
+use editor::Editor;
+use gate::Gate;
+use serde_json::value::RawValue;
+use writer::{Outgoing, Writer};
+
+use crate::{
+    Failure, Kind, Reply,
+    dialect::MARK,
+    json::{Json, Raw},
+    reply::usage,
+};
+
+/// What may leave before the whole judgement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// Nothing.
+    Hold,
+    /// Text is prose, and flows with reasoning. A call waits until it is settled. Nothing leaves
+    /// until there is prose or reasoning to show, so that headers can still carry the outcome.
+    Prose,
+    /// Reasoning flows, and the text answer leaves through [`Relay::grow`]. Nothing leaves until
+    /// there is something to show.
+    Live,
+}
+
+/// What stands in an answer's place.
+#[derive(Clone, Debug)]
+pub enum Settled {
+    AsItCame,
+    /// Other text or arguments. A candidate whose answers are all replaced ends normally, whatever
+    /// ended it upstream. In a live stream this is the whole text, of which a part has left.
+    Replaced(String),
+    /// A call in the place of a `MissingCall` or of a text answer.
+    Call {
+        tool: String,
+        arguments: String,
+    },
+}
+
+/// Writes the first attempt's reply to the app. It alone decides what is held and what flows.
+pub struct Relay {
+    flow: Flow,
+    gate: Gate,
+    editor: Editor,
+    writer: Writer,
+}
+
+impl Relay {
+    pub fn new(first: &Reply, flow: Flow) -> Self {
+        Self { flow, gate: Gate::new(flow), editor: Editor::new(first), writer: Writer::new(first) }
+    }
+
+    /// What may leave now, after a `push` or a `settle`. Often nothing.
+    pub fn flow(&mut self, first: &Reply) -> Bytes {
+        let out = self.release(first);
+        self.writer.write(out)
+    }
+
+    pub fn settle(&mut self, place: usize, settled: Settled) {
+        self.editor.settle(place, settled);
+    }
+
+    /// Sends more of a live answer. Where the answer cannot be live, it waits for `finish`.
+    pub fn grow(&mut self, first: &Reply, place: usize, text: &str) -> Bytes {
+        let is_text = first.answers().get(place).is_some_and(|answer| answer.kind == Kind::Text);
+        if text.is_empty() || !is_text || self.flow != Flow::Live || !first.is_stream() {
+            return self.flow(first);
+        }
+        self.gate.open();
+        // A live block opens where the upstream's did. Chunks with text may also hold the role or
+        // reasoning, which come first.
+        if first.blocks().is_none() {
+            self.editor.go_live(first, place);
+        }
+        let mut out = self.release(first);
+        self.editor.grow(first, place, text, &mut out);
+        self.writer.write(out)
+    }
+
+    /// Bytes that the dialect's SDKs pass over, between any two frames.
+    pub fn keep_alive(&self) -> Bytes {
+        self.writer.keep_alive()
+    }
+
+    /// All that has not left. Unsettled answers go as they came; with nothing replaced, no `later`
+    /// reply and no `mark`, that is the upstream's own bytes. Usage is summed over `later`. `mark`
+    /// becomes the `shapegate` key of the body or the last event. `first` may have been stopped
+    /// early, and is then given a proper end if an answer was replaced.
+    ///
+    /// Two things are rewritten even so: a hidden tool's call, and a settled JSON text that came in
+    /// several blocks. A live answer that does not begin with what has left of it ends in an error.
+    pub fn finish(mut self, first: &Reply, later: &[Reply], mark: Option<&RawValue>) -> Bytes {
+        if !self.editor.places.agree_with_what_left(first) {
+            let message = "The answer does not begin with what has been sent of it.".into();
+            return self.fail(first, &Failure { status: 422, code: "rejected", message }, mark).0;
+        }
+        self.editor.conclude(first, self.flow != Flow::Prose);
+        let ended = self.with_an_end(first, mark.is_some() || !later.is_empty());
+        let first = ended.as_ref().unwrap_or(first);
+        let total = if later.is_empty() {
+            Raw::default()
+        } else {
+            usage::total([first].into_iter().chain(later))
+        };
+        let (rest, mut out) = (self.gate.rest(first), Vec::new());
+        let states_usage = rest.iter().copied().rfind(|&number| {
+            let frame = &first.all.frames[number];
+            frame.has_usage || !frame.finishes.is_empty()
+        });
+        self.editor.close_live_block(first, &mut out);
+        for number in rest {
+            let usage = if Some(number) == states_usage { total.json() } else { Json::ABSENT };
+            self.editor.edit(first, number, usage, &mut out);
+        }
+        if let Some(mark) = mark {
+            mark_last(&mut out, mark);
+        }
+        match (self.writer.write(out), first.pending()) {
+            (bytes, pending) if pending.is_empty() || self.editor.is_editing => bytes,
+            (bytes, pending) => [&bytes, pending].concat().into(),
+        }
+    }
+
+    /// Ends a stream whose headers have left so that the SDK raises. Nothing held is sent. The
+    /// flag is true if the connection must then be aborted, because no event does that.
+    pub fn fail(self, first: &Reply, failure: &Failure, mark: Option<&RawValue>) -> (Bytes, bool) {
+        let dialect = first.request.dialect();
+        let error = if first.is_stream() {
+            dialect.error_event(failure)
+        } else {
+            dialect.error_body(failure)
+        };
+        self.writer.raise(error.set(MARK, mark))
+    }
+
+    fn release<'a>(&mut self, first: &'a Reply) -> Vec<Outgoing<'a>> {
+        let mut out = Vec::new();
+        if self.editor.open_block.is_none() {
+            for number in self.gate.release(first, &self.editor.places) {
+                self.editor.edit(first, number, Json::ABSENT, &mut out);
+            }
+        }
+        out
+    }
+
+    /// A stream that broke off must not look finished, unless its answers came from elsewhere.
+    fn with_an_end(&self, first: &Reply, adds_to_end: bool) -> Option<Reply> {
+        let places = &self.editor.places;
+        let candidates: Vec<_> = if first.is_accepted() && (adds_to_end || self.editor.is_editing) {
+            first.candidates().collect()
+        } else if places.any_replaced() {
+            first.candidates().filter(|&candidate| places.is_decided(first, candidate)).collect()
+        } else {
+            return None;
+        };
+        first.with_an_end(&candidates)
+    }
+}
+
+fn mark_last(frames: &mut [Outgoing<'_>], mark: &RawValue) {
+    for frame in frames.iter_mut().rev() {
+        let data = match &*frame {
+            Outgoing::Kept(frame) => Json::new(&frame.data),
+            Outgoing::New(data) => data.json(),
+        };
+        // llama.cpp lists several completions in one body.
+        let last = if data.is_list() { data.last_object() } else { data };
+        if last.exists() {
+            return *frame = Outgoing::New(data.replace(last, last.set(MARK, mark)));
+        }
+    }
+}

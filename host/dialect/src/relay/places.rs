@@ -1,0 +1,120 @@
+//! What has become of each answer.
+
+use std::collections::BTreeMap;
+
+use super::Settled;
+use crate::{Ending, Kind, Reply, ToolChoice, reply::Role};
+
+#[derive(Default)]
+pub struct Places(BTreeMap<usize, Place>);
+
+#[derive(Default)]
+pub struct Place {
+    pub settled: Option<Settled>,
+    /// It keeps its text, but must be written anew.
+    pub rewrapped: bool,
+    /// Some of it has left as it came.
+    pub left: bool,
+    /// What has left through `grow`.
+    pub grown: Option<String>,
+    /// Its index and the part that it stands for, once it has begun to be written.
+    pub slot: Option<(usize, Option<usize>)>,
+    pub written: bool,
+}
+
+static UNTOUCHED: Place =
+    Place { settled: None, rewrapped: false, left: false, grown: None, slot: None, written: false };
+
+impl Place {
+    pub fn is_replaced(&self) -> bool {
+        matches!(self.settled, Some(Settled::Replaced(_) | Settled::Call { .. }))
+    }
+
+    /// Whether its own pieces are dropped.
+    pub fn is_lifted(&self) -> bool {
+        !self.left && (self.is_replaced() || self.rewrapped || self.grown.is_some())
+    }
+
+    /// Prose that has left stays, but a call can still follow it.
+    pub fn is_due(&self) -> bool {
+        !self.written && (self.is_lifted() || matches!(self.settled, Some(Settled::Call { .. })))
+    }
+}
+
+impl Places {
+    pub fn get(&self, place: usize) -> &Place {
+        self.0.get(&place).unwrap_or(&UNTOUCHED)
+    }
+
+    pub fn get_mut(&mut self, place: usize) -> &mut Place {
+        self.0.entry(place).or_default()
+    }
+
+    pub fn of(&self, first: &Reply, candidate: usize) -> impl Iterator<Item = (usize, &Place)> {
+        let is_its = move |number: usize| {
+            first.answers().get(number).is_some_and(|answer| answer.candidate == candidate)
+        };
+        self.0
+            .iter()
+            .map(|(&number, place)| (number, place))
+            .filter(move |&(number, _)| is_its(number))
+    }
+
+    pub fn any_replaced(&self) -> bool {
+        self.0.values().any(Place::is_replaced)
+    }
+
+    /// The place that is written for `part`, if the part itself is dropped.
+    pub fn lifted(&self, first: &Reply, part: usize) -> Option<usize> {
+        first.all.place(part).filter(|&place| self.get(place).is_lifted())
+    }
+
+    /// Whether some answer of the candidate's is settled, and no call is in doubt.
+    pub fn is_decided(&self, first: &Reply, candidate: usize) -> bool {
+        let calls =
+            first.all.candidates[candidate].calls.iter().filter_map(|&call| first.part(call).place);
+        calls.into_iter().all(|call| self.get(call).settled.is_some())
+            && self.of(first, candidate).any(|(_, place)| place.settled.is_some())
+    }
+
+    /// Some if the candidate's ending no longer fits its answers: whether it now has calls.
+    pub fn new_ending(&self, first: &Reply, candidate: usize) -> Option<bool> {
+        let calls = &first.all.candidates[candidate].calls;
+        let mut replaced =
+            self.of(first, candidate).filter(|(_, place)| place.is_replaced()).peekable();
+        let is_replaced = replaced.peek().is_some();
+        let has_calls = calls.iter().any(|&call| !first.part(call).is_text)
+            || replaced.any(|(number, _)| self.content(first, number).0 == Role::Call);
+        let changes = match first.ending(candidate) {
+            Some(Ending::Stop | Ending::StopSequence) => has_calls == calls.is_empty(),
+            _ => is_replaced && self.is_decided(first, candidate),
+        };
+        changes.then_some(has_calls)
+    }
+
+    /// Whether each live answer begins with what has left of it.
+    pub fn agree_with_what_left(&self, first: &Reply) -> bool {
+        self.0.iter().filter_map(|(&number, place)| Some((number, place.grown.as_ref()?))).all(
+            |(number, grown)| {
+                let (role, _, text) = self.content(first, number);
+                role == Role::Text && text.starts_with(grown)
+            },
+        )
+    }
+
+    /// The role, tool and text of what stands at a place.
+    pub fn content<'a>(&'a self, first: &'a Reply, place: usize) -> (Role, &'a str, &'a str) {
+        let answer = &first.answers()[place];
+        let text = match &self.get(place).settled {
+            Some(Settled::Call { tool, arguments }) => return (Role::Call, tool, arguments),
+            Some(Settled::Replaced(text)) => text,
+            Some(Settled::AsItCame) | None => &answer.text,
+        };
+        match (&answer.kind, &first.request.ask().tool_choice) {
+            (Kind::Call(tool), _) | (Kind::MissingCall, ToolChoice::Forced(tool)) => {
+                (Role::Call, tool, text)
+            }
+            (Kind::Text | Kind::MissingCall, _) => (Role::Text, "", text),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Frames JSON for the app.
+
+use bytes::Bytes;
+
+use crate::{
+    Reply,
+    dialect::{Blocks, Framing, Raise, Wire},
+    json::{Json, Raw, ToJson},
+    reply::Frame,
+};
+
+pub enum Outgoing<'a> {
+    Kept(&'a Frame),
+    New(Raw),
+}
+
+pub struct Writer {
+    framing: Framing,
+    wire: Wire,
+    blocks: Option<&'static dyn Blocks>,
+    /// How many frames of JSON have left.
+    written: usize,
+    /// Once a frame is new, the events after it are numbered anew.
+    renumbers: bool,
+}
+
+impl Writer {
+    pub fn new(first: &Reply) -> Self {
+        Self {
+            framing: first.framing(),
+            wire: first.wire(),
+            blocks: first.blocks(),
+            written: 0,
+            renumbers: false,
+        }
+    }
+
+    pub fn keep_alive(&self) -> Bytes {
+        // A blank line between lines of JSON is an error to Ollama's Python SDK.
+        Bytes::from(if self.framing == Framing::Events { self.wire.keep_alive } else { " " })
+    }
+
+    pub fn write(&mut self, frames: Vec<Outgoing<'_>>) -> Bytes {
+        let framed = frames.into_iter().map(|frame| match frame {
+            Outgoing::Kept(frame) if self.can_keep(frame) => {
+                self.written += usize::from(!frame.data.is_empty());
+                frame.raw.clone()
+            }
+            Outgoing::Kept(frame) => self.frame(Json::new(&frame.data).into_raw()).into(),
+            Outgoing::New(data) => self.frame(data).into(),
+        });
+        match &mut framed.collect::<Vec<Bytes>>()[..] {
+            [only] => std::mem::take(only),
+            all => all.concat().into(),
+        }
+    }
+
+    /// The flag is true if the connection must be aborted.
+    pub fn raise(mut self, error: Raw) -> (Bytes, bool) {
+        let mut out = self.frame(error.clone());
+        if self.framing == Framing::Events && self.wire.raise == Raise::EventAndBare {
+            on_one_line(error.json(), &mut out);
+        }
+        let is_one_value = matches!(self.framing, Framing::Whole | Framing::List);
+        (out.into(), is_one_value || self.wire.raise == Raise::EventAndAbort)
+    }
+
+    fn sequence_key(&self) -> Option<&'static str> {
+        self.blocks?.sequence_key()
+    }
+
+    fn can_keep(&self, frame: &Frame) -> bool {
+        let opens_list = || frame.raw.trim_ascii_start().starts_with(b"[");
+        let is_misplaced = self.renumbers && self.sequence_key().is_some()
+            || self.framing == Framing::List && opens_list() != (self.written == 0);
+        frame.data.is_empty() || !frame.raw.is_empty() && !is_misplaced
+    }
+
+    fn frame(&mut self, mut data: Raw) -> Vec<u8> {
+        let mut out = Vec::with_capacity(data.json().bytes().len() + 64);
+        if let Some(key) = self.sequence_key() {
+            data = data.set(key, self.written);
+        }
+        if let Some(blocks) = self.blocks {
+            // Still escaped, a name cannot break the line.
+            out.extend([b"event: ", data.json().get(blocks.event_key()).escaped(), b"\n"].concat());
+        }
+        let (before, after) = match self.framing {
+            Framing::Whole => ("", ""),
+            Framing::Events => ("data: ", "\n\n"),
+            Framing::Lines => ("", "\n"),
+            Framing::List => (if self.written == 0 { "[" } else { ",\r\n" }, ""),
+        };
+        out.extend(before.as_bytes());
+        on_one_line(data.json(), &mut out);
+        out.extend(after.as_bytes());
+        (self.written, self.renumbers) = (self.written + 1, true);
+        out
+    }
+}
+
+/// Some SDKs also split lines at U+0085, U+2028 and U+2029, which can only stand inside strings.
+fn on_one_line(data: Json<'_>, out: &mut Vec<u8>) {
+    let mut rest = data.bytes();
+    while let Some(at) = rest.iter().position(|byte| matches!(byte, b'\n' | b'\r' | 0xC2 | 0xE2)) {
+        let (written, length): (&[u8], usize) = match rest[at..] {
+            [b'\n' | b'\r', ..] => (b" ", 1),
+            [0xC2, 0x85, ..] => (b"\\u0085", 2),
+            [0xE2, 0x80, 0xA8, ..] => (b"\\u2028", 3),
+            [0xE2, 0x80, 0xA9, ..] => (b"\\u2029", 3),
+            _ => (&rest[at..=at], 1),
+        };
+        out.extend_from_slice(&rest[..at]);
+        out.extend_from_slice(written);
+        rest = &rest[at + length..];
+    }
+    out.extend_from_slice(rest);
+}

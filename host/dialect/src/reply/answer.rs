@@ -1,0 +1,41 @@
+//! What a reply holds, in no provider's words.
+
+/// A candidate's text, or one call's arguments. Its index in [`Reply::answers`] is its place.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub candidate: usize,
+    pub kind: Kind,
+    /// It only ever grows. All of a candidate's text is one answer, without its reasoning.
+    pub text: String,
+    /// No more of it will come.
+    pub ended: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    /// The tool's name. It is whole once the answer has ended.
+    Call(String),
+    /// The request demanded a call, and the candidate ended without one.
+    MissingCall,
+}
+
+/// Why a candidate ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Stop,
+    StopSequence,
+    Length,
+    /// The provider flags a refusal or a filter.
+    Refusal,
+    /// A pause, a continuation, or a reason that is not known.
+    Fragment,
+    /// The provider says that generation failed. Its output is void, and a re-ask may help.
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}

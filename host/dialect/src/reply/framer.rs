@@ -1,0 +1,170 @@
+//! Cuts a body into frames, in linear time however it arrives.
+
+use bytes::{Bytes, BytesMut};
+
+use crate::{Malformed, dialect::Framing};
+
+/// Bytes of the body, such that all the frames end to end are the body again.
+#[derive(Default)]
+pub struct Cut {
+    pub raw: Bytes,
+    /// The JSON in it. Empty for a comment or padding.
+    pub data: Bytes,
+    /// `[DONE]`, or the bracket that closes a list.
+    pub is_sentinel: bool,
+    pub is_error: bool,
+}
+
+#[derive(Clone)]
+pub struct Framer {
+    pub framing: Framing,
+    buffer: BytesMut,
+    scanned: usize,
+    list: ListScan,
+}
+
+#[derive(Clone, Default)]
+struct ListScan {
+    depth: usize,
+    item_start: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+pub fn not_json() -> Malformed {
+    Malformed("the upstream's reply is not the JSON that its API sends".into())
+}
+
+impl Framer {
+    pub fn new(framing: Framing) -> Self {
+        Self { framing, buffer: BytesMut::new(), scanned: 0, list: ListScan::default() }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.buffer.extend_from_slice(bytes);
+    }
+
+    /// What belongs to no frame yet.
+    pub fn pending(&self) -> &[u8] {
+        &self.buffer
+    }
+
+    pub fn cut(&mut self) -> Result<Option<Cut>, Malformed> {
+        match self.framing {
+            Framing::Whole => self.check_start().map(|()| None),
+            _ if self.buffer.starts_with(b"<") => Err(not_json()),
+            Framing::Lines => Ok(self.through_line(|_| true).map(plain)),
+            Framing::List => self.list_item(),
+            Framing::Events => {
+                let ends_blank = |before: &[u8]| {
+                    matches!(before, [] | [b'\r'] | [.., b'\n'] | [.., b'\n', b'\r'])
+                };
+                self.through_line(ends_blank).map(event).transpose()
+            }
+        }
+    }
+
+    /// The frame that the end of the body ends.
+    pub fn rest(&mut self) -> Result<Option<Cut>, Malformed> {
+        match self.take(self.buffer.len()) {
+            raw if raw.is_empty() => Ok(None),
+            raw if self.framing == Framing::Events => event(raw).map(Some),
+            raw => Ok(Some(plain(raw))),
+        }
+    }
+
+    fn take(&mut self, length: usize) -> Bytes {
+        self.scanned = 0;
+        self.buffer.split_to(length).freeze()
+    }
+
+    /// Refuses an error page at once, and not only when all of it has come.
+    fn check_start(&mut self) -> Result<(), Malformed> {
+        let is_padding = |byte: &&u8| byte.is_ascii_whitespace() || !byte.is_ascii();
+        self.scanned += self.buffer[self.scanned..].iter().take_while(is_padding).count();
+        match self.buffer.get(self.scanned) {
+            None | Some(b'{' | b'[') => Ok(()),
+            Some(_) => Err(not_json()),
+        }
+    }
+
+    /// All up to the first line feed for which `ends_frame` holds of what comes before it.
+    fn through_line(&mut self, ends_frame: impl Fn(&[u8]) -> bool) -> Option<Bytes> {
+        let feeds = memchr::memchr_iter(b'\n', &self.buffer[self.scanned..]);
+        let end = feeds.map(|at| self.scanned + at).find(|&at| ends_frame(&self.buffer[..at]));
+        self.scanned = self.buffer.len();
+        end.map(|end| self.take(end + 1))
+    }
+
+    fn list_item(&mut self) -> Result<Option<Cut>, Malformed> {
+        while let Some(&byte) = self.buffer.get(self.scanned) {
+            self.scanned += 1;
+            let list = &mut self.list;
+            match (byte, list.depth) {
+                _ if list.escaped => list.escaped = false,
+                (b'\\', _) if list.in_string => list.escaped = true,
+                (b'"', 2..) => list.in_string = !list.in_string,
+                _ if list.in_string => {}
+                (b'[', 0) | (b'{' | b'[', 2..) => list.depth += 1,
+                (b'{', 1) => (list.depth, list.item_start) = (2, self.scanned - 1),
+                (b'}' | b']', 3..) => list.depth -= 1,
+                (b'}', 2) => {
+                    list.depth = 1;
+                    let raw = self.take(self.scanned);
+                    return Ok(Some(Cut {
+                        data: raw.slice(self.list.item_start..),
+                        raw,
+                        ..Cut::default()
+                    }));
+                }
+                (b']', 1) => {
+                    list.depth = 0;
+                    return Ok(Some(Cut {
+                        raw: self.take(self.scanned),
+                        is_sentinel: true,
+                        ..Cut::default()
+                    }));
+                }
+                (b',', 1) | (_, 2..) => {}
+                _ if byte.is_ascii_whitespace() => {}
+                _ => return Err(not_json()),
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn plain(raw: Bytes) -> Cut {
+    Cut { data: raw.slice_ref(without_bom(&raw).trim_ascii()), raw, ..Cut::default() }
+}
+
+fn event(raw: Bytes) -> Result<Cut, Malformed> {
+    let text = without_bom(&raw).trim_ascii();
+    // Gemini ends a failed stream with an error outside any event.
+    if text.starts_with(b"{") {
+        return Ok(plain(raw));
+    }
+    let (mut data, mut is_error) = (Vec::new(), false);
+    for line in text.split(|&byte| byte == b'\n') {
+        let colon = line.iter().position(|&byte| byte == b':').unwrap_or(line.len());
+        let value = line.get(colon + 1..).unwrap_or_default().trim_ascii();
+        match line[..colon].trim_ascii() {
+            b"data" => data.push(value),
+            b"event" => is_error = value == b"error",
+            b"error" => is_error = true,
+            field if field.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'-') => {}
+            _ => return Err(not_json()),
+        }
+    }
+    let is_sentinel = data == [b"[DONE]"];
+    let data = match data[..] {
+        _ if is_sentinel => Bytes::new(),
+        [line] => raw.slice_ref(line),
+        _ => Bytes::copy_from_slice(data.join(&b'\n').trim_ascii()),
+    };
+    Ok(Cut { raw, data, is_sentinel, is_error })
+}

@@ -1,0 +1,292 @@
+//! A reply, read as it arrives.
+
+mod answer;
+mod draft;
+mod events;
+mod framer;
+mod transcript;
+pub mod usage;
+
+pub use answer::{Answer, Ending, Kind, Usage};
+use bytes::Bytes;
+pub use draft::Draft;
+pub use events::Events;
+pub use framer::without_bom;
+use framer::{Cut, Framer};
+use transcript::{Candidate, Transcript};
+pub use transcript::{Frame, Part, Piece, Role};
+
+use crate::{
+    Malformed, Request, ToolChoice,
+    dialect::{Blocks, Framing, Stream, Wire},
+    json::{Json, Raw, ToJson},
+    relay::{Change, Edit},
+};
+
+/// One attempt's reply under status 2xx, read as it arrives. A body that is not streamed is one frame.
+#[derive(Clone)]
+pub struct Reply {
+    pub(crate) request: Request,
+    pub(crate) all: Transcript,
+    framer: Framer,
+    /// `close` has accepted it.
+    closed: bool,
+}
+
+impl Reply {
+    /// `request` is the one that was sent. `content_type` tells a stream from a whole body.
+    pub fn new(request: &Request, content_type: &str) -> Self {
+        let media_type = content_type.split(';').next().unwrap_or_default().trim();
+        let is = |name: &str| media_type.eq_ignore_ascii_case(name);
+        let framing = match request.dialect().wire().framing {
+            _ if is("text/event-stream") => Framing::Events,
+            _ if !request.ask().streamed || is("text/html") => Framing::Whole,
+            Framing::Events if is("application/json") => Framing::Whole,
+            framing => framing,
+        };
+        let (request, all) = (request.clone(), Transcript::default());
+        Self { request, all, framer: Framer::new(framing), closed: false }
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.framing() != Framing::Whole
+    }
+
+    /// Takes more of the decompressed body, cut anywhere.
+    pub fn push(&mut self, bytes: Bytes) -> Result<(), Malformed> {
+        self.framer.push(&bytes);
+        while let Some(cut) = self.framer.cut()? {
+            self.decode(cut)?;
+        }
+        Ok(())
+    }
+
+    /// The body has ended. It is an error if the reply has not. Each candidate that made no call
+    /// then has a text answer, if only an empty one, and a `MissingCall` where a call was demanded.
+    pub fn close(&mut self) -> Result<(), Malformed> {
+        if let Some(cut) = self.framer.rest()? {
+            self.decode(cut)
+                .map_err(|fault| if self.is_stream() { broken_off() } else { fault })?;
+        }
+        if !self.has_error() && !self.closed {
+            self.check_end()?;
+            (0..self.all.candidates.len()).for_each(|number| self.complete(number));
+        }
+        self.all.answers.iter_mut().for_each(|answer| answer.ended = true);
+        self.closed = true;
+        Ok(())
+    }
+
+    /// In order of appearance.
+    pub fn answers(&self) -> &[Answer] {
+        &self.all.answers
+    }
+
+    pub fn ending(&self, candidate: usize) -> Option<Ending> {
+        let candidate = self.all.candidates.get(candidate)?;
+        candidate.ending.map(|stated| candidate.overruled.unwrap_or(stated))
+    }
+
+    /// The upstream reported an error inside this reply, which `close` then accepts.
+    pub fn has_error(&self) -> bool {
+        self.all.has_error
+    }
+
+    pub fn usage(&self) -> Usage {
+        let [first, latest] = self.all.usage.each_ref().map(|raw| Json::new(raw));
+        let sum = |keys: &[&str]| {
+            let counts = keys
+                .iter()
+                .filter_map(|key| latest.get(key).count().or_else(|| first.get(key).count()));
+            counts.fold(0, |sum: u64, count| sum.saturating_add(count as u64))
+        };
+        Usage {
+            input_tokens: sum(self.wire().input_tokens),
+            output_tokens: sum(self.wire().output_tokens),
+        }
+    }
+
+    fn decode(
+        &mut self,
+        Cut { raw, mut data, is_sentinel, is_error }: Cut,
+    ) -> Result<(), Malformed> {
+        let json = Json::new(&data);
+        if !((json.is_object() || json.is_list()) && json.is_valid()) {
+            if !data.is_empty() && !is_error {
+                return Err(framer::not_json());
+            }
+            data.clear();
+        }
+        let pieces = self.all.pieces.len()..self.all.pieces.len();
+        let frame = Frame {
+            raw,
+            data: data.clone(),
+            pieces,
+            is_sentinel,
+            is_final: is_sentinel,
+            ..Frame::default()
+        };
+        let streamed = self.is_stream();
+        let mut events =
+            Events { request: &self.request, streamed, all: &mut self.all, frame, fault: None };
+        if is_error {
+            events.error();
+        } else if !data.is_empty() {
+            self.request.dialect().decode(Json::new(&data), &mut events);
+        }
+        let Events { frame, fault, .. } = events;
+        self.all.frames.push(frame);
+        fault.map_or(Ok(()), |fault| Err(Malformed(format!("the upstream's reply {fault}"))))
+    }
+
+    fn check_end(&self) -> Result<(), Malformed> {
+        let finished = self.candidates().all(|number| self.ending(number).is_some());
+        let has_sentinel = || self.all.frames.iter().rev().any(|frame| frame.is_sentinel);
+        let ended = match self.framing() {
+            Framing::Whole => true,
+            _ if self.blocks().is_some() => self.all.done,
+            Framing::List => finished && has_sentinel(),
+            Framing::Events | Framing::Lines => finished || has_sentinel(),
+        };
+        match self.candidates().next() {
+            _ if !ended => Err(broken_off()),
+            None => Err(Malformed("the upstream's reply has no candidate".into())),
+            Some(_) => Ok(()),
+        }
+    }
+
+    fn complete(&mut self, number: usize) {
+        let whole = !self.is_stream();
+        let candidate = &mut self.all.candidates[number];
+        let Some(first_frame) = candidate.first_frame else { return };
+        // A server that gives no reason may not have let the model stop by itself.
+        candidate.ending.get_or_insert(Ending::StopSequence);
+        if whole && candidate.finish_frame.replace(first_frame).is_none() {
+            self.all.frames[first_frame].finishes.push(number);
+        }
+        if candidate.calls.is_empty() {
+            self.all.text_place(number);
+        }
+        if self.lacks_call(number) {
+            self.all.add_answer(number, Kind::MissingCall);
+        }
+    }
+
+    pub(crate) fn lacks_call(&self, number: usize) -> bool {
+        let Candidate { calls, ran_server_tool, .. } = &self.all.candidates[number];
+        self.request.ask().tool_choice != ToolChoice::Offered
+            && calls.is_empty()
+            && !ran_server_tool
+    }
+
+    pub(crate) fn is_accepted(&self) -> bool {
+        self.closed && !self.has_error()
+    }
+
+    /// This stream with a normal end for those of `candidates` that lack one. None if none does.
+    pub(crate) fn with_an_end(&self, candidates: &[usize]) -> Option<Self> {
+        let mut unfinished = candidates
+            .iter()
+            .copied()
+            .filter(|&number| self.all.candidates[number].finish_frame.is_none())
+            .peekable();
+        if !self.is_stream()
+            || candidates.is_empty()
+            || self.is_accepted() && unfinished.peek().is_none()
+        {
+            return None;
+        }
+        let calls = |number: usize| !self.all.candidates[number].calls.is_empty();
+        let frames: Vec<_> = match self.blocks() {
+            Some(_) if self.all.done && unfinished.peek().is_none() => return None,
+            Some(blocks) => {
+                let open = (0..self.all.parts.len()).filter(|&part| self.part(part).open);
+                let closing = open.flat_map(|part| blocks.close(&Draft::as_it_came(self, part)));
+                closing.chain(blocks.end(self.head(0), self.raw_usage().json(), calls(0))).collect()
+            }
+            None => unfinished
+                .filter_map(|number| {
+                    self.chunk(number, Change { parts: None, ends_with_calls: Some(calls(number)) })
+                })
+                .collect(),
+        };
+        let mut ended = Self { framer: Framer::new(self.framing()), ..self.clone() };
+        let old_ends =
+            ended.all.frames.iter_mut().filter(|frame| frame.is_final && frame.finishes.is_empty());
+        old_ends.for_each(|frame| (frame.raw, frame.data) = (Bytes::new(), Bytes::new()));
+        for data in frames {
+            // These frames agree with what has been read, unless that was at fault already.
+            ended.decode(Cut { data: data.into(), ..Cut::default() }).ok()?;
+        }
+        let sentinel = if self.framing() == Framing::List { "]" } else { self.wire().sentinel };
+        ended.all.frames.push(Frame { raw: sentinel.into(), ..Frame::default() });
+        Some(ended)
+    }
+
+    /// A new chunk that says only `change`.
+    pub(crate) fn chunk(&self, candidate: usize, change: Change) -> Option<Raw> {
+        let Stream::Chunks(blank) = self.wire().stream else { return None };
+        let (changes, new_texts) = ([(candidate, change)].into(), &Default::default());
+        let edit = Edit {
+            streamed: true,
+            request: &self.request,
+            usage: Json::ABSENT,
+            changes,
+            new_texts,
+        };
+        self.request.dialect().rewrite(blank(self.head(candidate), candidate).json(), &edit)
+    }
+
+    pub(crate) fn wire(&self) -> Wire {
+        self.request.dialect().wire()
+    }
+
+    pub(crate) fn framing(&self) -> Framing {
+        self.framer.framing
+    }
+
+    /// Some, if this is a stream of blocks.
+    pub(crate) fn blocks(&self) -> Option<&'static dyn Blocks> {
+        match self.wire().stream {
+            Stream::Blocks(blocks) if self.is_stream() => Some(blocks),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn pending(&self) -> &[u8] {
+        self.framer.pending()
+    }
+
+    pub(crate) fn candidates(&self) -> impl Iterator<Item = usize> {
+        (0..self.all.candidates.len())
+            .filter(|&number| self.all.candidates[number].first_frame.is_some())
+    }
+
+    /// A candidate's first frame.
+    pub(crate) fn head(&self, candidate: usize) -> Json<'_> {
+        let first = self.all.candidates.get(candidate).and_then(|candidate| candidate.first_frame);
+        first.map_or(Json::ABSENT, |first| Json::new(&self.all.frames[first].data))
+    }
+
+    pub(crate) fn part(&self, part: usize) -> &Part {
+        &self.all.parts[part]
+    }
+
+    pub(crate) fn parts_of(&self, candidate: usize) -> impl Iterator<Item = usize> {
+        (0..self.all.parts.len()).filter(move |&part| self.part(part).candidate == candidate)
+    }
+
+    pub(crate) fn assembled(&self, part: usize) -> Raw {
+        let part = self.part(part);
+        let pieces = part.pieces.iter().map(|&piece| Json::new(&self.all.pieces[piece].raw));
+        self.request.dialect().assemble(Json::new(&part.block), &pieces.collect::<Vec<_>>())
+    }
+
+    fn raw_usage(&self) -> Raw {
+        Json::new(&self.all.usage[0]).into_raw().overlay(Json::new(&self.all.usage[1]))
+    }
+}
+
+fn broken_off() -> Malformed {
+    Malformed("the upstream's stream broke off before its end".into())
+}

@@ -1,0 +1,131 @@
+//! All that a reply has said so far: frames hold pieces, pieces make parts, and parts answers.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use bytes::Bytes;
+
+use crate::{Answer, Ending, Kind, json::Unescaper};
+
+#[derive(Clone, Default)]
+pub struct Transcript {
+    pub frames: Vec<Frame>,
+    pub pieces: Vec<Piece>,
+    pub parts: Vec<Part>,
+    pub candidates: Vec<Candidate>,
+    pub answers: Vec<Answer>,
+    /// The first and the latest usage. Streams send running totals, but may not repeat every one.
+    pub usage: [Bytes; 2],
+    /// The frame that ends a stream of blocks has come.
+    pub done: bool,
+    pub has_error: bool,
+    /// How many candidates have ended.
+    pub finished: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct Frame {
+    /// Empty if shapegate made the frame.
+    pub raw: Bytes,
+    pub data: Bytes,
+    pub pieces: Range<usize>,
+    /// The candidates that end here.
+    pub finishes: Vec<usize>,
+    /// No candidate goes on after it.
+    pub is_final: bool,
+    pub is_sentinel: bool,
+    pub has_prose: bool,
+    pub has_reasoning: bool,
+    pub has_usage: bool,
+}
+
+/// What one frame holds of one part.
+#[derive(Clone)]
+pub struct Piece {
+    pub part: usize,
+    pub raw: Bytes,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    Text,
+    Call,
+    /// A call for the app whose input is not JSON arguments.
+    FreeCall,
+    /// Reasoning, a tool that the provider runs, or anything else that is no answer.
+    #[default]
+    Other,
+}
+
+impl Role {
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::FreeCall)
+    }
+}
+
+/// One block, item or step of a candidate's turn.
+#[derive(Clone, Default)]
+pub struct Part {
+    pub candidate: usize,
+    pub role: Role,
+    /// Whether it belongs to the candidate's text, as a hidden call does too.
+    pub is_text: bool,
+    /// A call's tool.
+    pub name: String,
+    /// The answer that a call is, or that a hidden call belongs to.
+    pub place: Option<usize>,
+    /// Its share of its answer's text.
+    pub text: Range<usize>,
+    /// Its own JSON, as last seen.
+    pub block: Bytes,
+    pub pieces: Vec<usize>,
+    /// A block of a stream that has not closed.
+    pub open: bool,
+    pub unescaper: Unescaper,
+}
+
+#[derive(Clone, Default)]
+pub struct Candidate {
+    pub first_frame: Option<usize>,
+    pub finish_frame: Option<usize>,
+    pub ending: Option<Ending>,
+    /// An ending that outranks the one that the provider states.
+    pub overruled: Option<Ending>,
+    /// The place of its text.
+    pub text: Option<usize>,
+    pub text_parts: Vec<usize>,
+    /// Its parts that are calls, hidden ones too.
+    pub calls: Vec<usize>,
+    /// How many of those came before its latest finish.
+    pub finished_calls: usize,
+    pub ran_server_tool: bool,
+    /// Its parts, by what the provider calls them.
+    pub keys: BTreeMap<Vec<u8>, usize>,
+}
+
+impl Transcript {
+    pub fn add_answer(&mut self, candidate: usize, kind: Kind) -> usize {
+        self.answers.push(Answer { candidate, kind, text: String::new(), ended: false });
+        self.answers.len() - 1
+    }
+
+    pub fn text_place(&mut self, candidate: usize) -> usize {
+        let known = self.candidates[candidate].text;
+        let place = known.unwrap_or_else(|| self.add_answer(candidate, Kind::Text));
+        *self.candidates[candidate].text.insert(place)
+    }
+
+    /// The answer that a part belongs to. Text has none until there is some.
+    pub fn place(&self, part: usize) -> Option<usize> {
+        let part = &self.parts[part];
+        if part.is_text { self.candidates[part.candidate].text } else { part.place }
+    }
+
+    pub fn text(&self, part: usize) -> &str {
+        self.place(part)
+            .map_or("", |place| &self.answers[place].text[self.parts[part].text.clone()])
+    }
+
+    pub fn pieces_in(&self, frame: &Frame) -> &[Piece] {
+        &self.pieces[frame.pieces.clone()]
+    }
+}
