@@ -66,7 +66,7 @@ impl Schema {
                 Limit::Time => {
                     format!("the schema takes more than {:?} to compile", options.compile_time)
                 }
-                _ => "the schema is too deeply nested to compile".into(),
+                _ => "the schema's references lead to its parts in too many ways".into(),
             })
         })??;
         let fingerprint = fingerprint(&document.json.to_string());
@@ -96,7 +96,7 @@ impl Schema {
     }
 
     /// Whether judging a small answer stops within a millisecond or so of its time limit. It does
-    /// not with a pattern that backtracks or is very large, or with thousands of subschemas.
+    /// not with a pattern that has lookaround or backreferences, or with thousands of subschemas.
     pub fn is_interruptible(&self) -> bool {
         self.documents.iter().all(|document| document.is_interruptible())
     }

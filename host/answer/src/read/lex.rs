@@ -22,7 +22,7 @@ pub(super) struct Flaw {
 }
 
 impl Flaw {
-    pub fn syntax(expected: &'static str) -> Self {
+    pub const fn syntax(expected: &'static str) -> Self {
         Self { code: "syntax", expected }
     }
 }
@@ -50,7 +50,9 @@ pub(super) struct Lexer {
     /// The codes of the mends that the parser is yet to record.
     pub mends: Vec<&'static str>,
     inside: Inside,
-    string: String,
+ string: String,
+/// The closing quote of the latest token, if that was a string.
+last_quote: Option<char>,
 }
 
 impl Lexer {
@@ -103,7 +105,7 @@ impl Lexer {
             if letter != written {
                 self.mend("full-width");
             }
-            if token.is_some() {
+            if token.is_some() { self.last_quote = None;
                 return Ok(token);
             }
         }
@@ -154,8 +156,12 @@ impl Lexer {
         self.inside = Inside::Nothing;
         let comment = &text[self.start..self.at];
         self.newline |= comment.contains('\n');
-        if prose::stands_for_more(comment) {
-            return Err(Flaw { code: "placeholder", expected: "every value written out" });
+        // In `"<a href="//host">"`, what looks like a comment is the rest of the string.
+if self.last_quote.is_some_and(|quote| comment.contains(quote)) {
+    return Err(UNESCAPED_QUOTE);
+}
+if prose::stands_for_more(comment) {
+            return Err(PLACEHOLDER);
         }
         Ok(true)
     }
@@ -176,7 +182,7 @@ impl Lexer {
             let (letter, length) = match rest.chars().next() {
                 None => return Ok(None),
                 Some(letter) if letter == closer => {
-                    self.at += closer.len_utf8();
+                    self.at += closer.len_utf8(); self.last_quote = Some(closer);
                     self.inside = Inside::Nothing;
                     return Ok(Some(Token::String(std::mem::take(&mut self.string))));
                 }
@@ -225,8 +231,10 @@ impl Lexer {
     }
 }
 
+pub(super) const UNESCAPED_QUOTE: Flaw = Flaw::syntax("a comma or a closing bracket (a quote in a string is written \\\")");
+pub(super) const PLACEHOLDER: Flaw = Flaw { code: "placeholder", expected: "every value written out" };
 const BAD_ESCAPE: Flaw =
-    Flaw { code: "syntax", expected: "a JSON escape (a backslash itself is written twice)" };
+    Flaw::syntax("a JSON escape (a backslash itself is written twice)");
 
 fn unicode_escape(bytes: &[u8]) -> Result<Option<(char, usize)>, Flaw> {
     const LONE: Flaw = Flaw {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, map::Entry};
 
 use super::{
-    lex::{Flaw, Lexer, Token},
+    lex::{Flaw, Lexer, PLACEHOLDER, Token, UNESCAPED_QUOTE},
     mend, prose,
 };
 use crate::{
@@ -175,9 +175,7 @@ impl Parser {
                 return self.take(token, spellings);
             }
             (Expect::Comma, _) => {
-                return Err(Flaw::syntax(
-                    "a comma or a closing bracket (a quote in a string is written \\\")",
-                ));
+                return Err(UNESCAPED_QUOTE);
             }
             (Expect::Member { .. }, token) if in_object => self.key(token)?,
             (_, Token::Open(_)) if self.frames.len() >= self.levels => {
@@ -233,7 +231,7 @@ impl Parser {
             "false" | "False" | "FALSE" => (Value::Bool(false), word == "false"),
             "null" | "Null" | "NULL" | "None" => (Value::Null, word == "null"),
             _ if word.starts_with("..") => {
-                return Err(Flaw { code: "placeholder", expected: "every value written out" });
+                return Err(PLACEHOLDER);
             }
             _ => return self.number(word, spellings),
         };
@@ -244,10 +242,7 @@ impl Parser {
     }
 
     fn number(&mut self, word: &str, spellings: &mut Spellings) -> Result<Value, Flaw> {
-        const NO_VALUE: Flaw = Flaw {
-            code: "syntax",
-            expected: "a string in quotes, a plain number, true, false or null",
-        };
+        const NO_VALUE: Flaw = Flaw::syntax("a string in quotes, a plain number, true, false or null");
         let digits = word.strip_prefix(['-', '+']).unwrap_or(word);
         let is_plain = !word.starts_with('+') && !digits.starts_with('.');
         let mended;

@@ -10,7 +10,7 @@ use super::{
     parse::{Frame, Parser, Step},
     prose::{self, Tag},
 };
-use crate::{Change, Finish, Limit, Terms, Violation, budget, number::Spellings};
+use crate::{Change, Finish, Limit, Terms, Violation, budget, number::Spellings, schema::Kinds};
 
 /// The longest prose before a value that is taken for a lead-in, and not for unmarked reasoning.
 const LEAD_IN_BYTES: usize = 240;
@@ -274,7 +274,7 @@ impl Reader {
 
     /// The text has ended within a value.
     fn end_open(&mut self, text: &str, finish: Finish, mut parser: Parser, violation: Violation) {
-        if finish != Finish::Stop || !parser.lacks_only_brace(text) {
+        if finish != Finish::Stop || !parser.lacks_only_brace(text) || !self.outline.kinds().has(Kinds::OBJECT) {
             return self.enter_part(text, text.len(), parser, violation);
         }
         let value = parser.salvage(text);

@@ -96,8 +96,17 @@ impl Document {
     }
 
     pub fn is_interruptible(&self) -> bool {
-        self.patterns.are_quick() && self.entries.len() <= 2000
+        self.patterns.are_interruptible() && self.entries.len() <= 2000
     }
+
+    /// Whether anything below the root has an id of its own.
+    pub fn has_inner_ids(&self) -> bool {
+        fn has_id(json: &Value) -> bool {
+            ["$id", "id"].iter().any(|keyword| json[keyword].is_string()) || json::children(json).any(has_id)
+        }
+        json::children(&self.json).any(has_id)
+    }
+
 
     /// Marks what validation can come to, and resolves each reference on the way.
     fn link(&mut self, draft: Draft) -> Result<(), SchemaError> {

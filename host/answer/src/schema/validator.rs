@@ -1,6 +1,6 @@
 //! The validators that decide whether a value meets a document, a subschema or one keyword.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::{borrow::Cow, sync::{Arc, LazyLock, OnceLock, atomic::{AtomicUsize, Ordering}}};
 
 use jsonschema::{
     Draft, Keyword, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator,
@@ -15,7 +15,7 @@ use super::{
     pattern::{self, Pattern},
     watched::{Watched, Watching, with_stack},
 };
-use crate::budget;
+use crate::{Limit, budget};
 
 /// The keywords that look at a value alone, and fail with one violation at that value.
 const ASSERTIONS: [&str; 17] = [
@@ -38,8 +38,8 @@ const ASSERTIONS: [&str; 17] = [
     "maxProperties",
 ];
 
-/// A keyword of ours that accepts everything. Compiling it looks at the clock.
-const CLOCK: &str = "x-shapegate-clock";
+/// A keyword of ours that accepts everything. Compiling it counts against the limits.
+const METER: &str = "x-shapegate-meter";
 
 pub(super) struct Assertion(&'static str, Validator<Watching>);
 
@@ -62,8 +62,17 @@ impl Validators {
     }
 
     pub fn compile_root(document: &Document) -> Result<(), SchemaError> {
-        let validator =
-            options(document).with_base_uri(BASE).build(&document.json).map_err(|error| {
+        // The validator compiles a subschema anew for each way to it through ids, and ways can double at
+// each step. Only a keyword of ours in every subschema can stop that.
+let mut json = Cow::Borrowed(&*document.json);
+if document.has_inner_ids() {
+    for node in document.subschemas() {
+        if let Some(Value::Object(keywords)) = json.to_mut().pointer_mut(node.pointer()) {
+            keywords.insert(METER.into(), true.into());
+        }
+    }
+}
+let validator = options(document).with_base_uri(BASE).build(&json).map_err(|error| {
                 let cause = error.masked_with(crate::json::quote(error.instance())).to_string();
                 SchemaError::invalid(error.instance_path().as_str(), cause)
             })?;
@@ -79,7 +88,8 @@ impl Validators {
     pub fn accepts(node: Node<'_>, value: &Value) -> bool {
         let Self { root, parts, .. } = &node.document.validators;
         let root = root.get().expect("a document is compiled before it is used");
-        if node.index == 0 {
+        node.document.patterns.vet_keys(value);
+if node.index == 0 {
             return with_stack(root.hops, || root.validator.is_valid(Watched::new(value)));
         }
         let parts = cached(parts, || stacker::grow(COMPILE_STACK, || compile_parts(node.document)));
@@ -116,7 +126,7 @@ fn compile_parts(document: &Document) -> Validator<Watching> {
         let part = |(index, entry): (usize, &super::document::Entry)| {
             budget::spend(32);
             let reference = format!("{base}#{}", utf8_percent_encode(&entry.pointer, ESCAPED));
-            (index.to_string(), json!({ CLOCK: true, "$ref": reference }))
+            (index.to_string(), json!({ METER: true, "$ref": reference }))
         };
         let reachable =
             document.entries.iter().enumerate().rev().filter(|(_, entry)| entry.reachable);
@@ -148,11 +158,12 @@ fn compile_assertions(node: Node<'_>) -> Vec<Assertion> {
 fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, Watching> {
     let SchemaOptions { formats, naive_times, .. } = document.validators.options;
     let patterns = document.patterns.clone();
+let (compiled, most) = (AtomicUsize::new(0), 50_000 + 4 * document.entries.len());
     let mut options = jsonschema::options_for::<Watching>()
         .offline()
         .should_validate_formats(formats)
         .with_pattern_options(
-            PatternOptions::fancy_regex().backtrack_limit(10_000).size_limit(pattern::MAX_SIZE),
+            PatternOptions::fancy_regex().backtrack_limit(pattern::BACKTRACKS[0]).size_limit(pattern::MAX_SIZE),
         )
         .with_keyword("pattern", move |_, text, _| {
             let pattern = patterns.get(
@@ -162,8 +173,8 @@ fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, 
                 pattern.map_err(|error| ValidationError::schema(error.to_string()))?,
             )))
         })
-        .with_keyword(CLOCK, |_, _, _| {
-            budget::spend(128);
+        .with_keyword(METER, move |_, _, _| { budget::spend(128);
+if compiled.fetch_add(1, Ordering::Relaxed) > most { budget::give_up(Limit::Depth); }
             Ok(Box::new(Anything))
         });
     // Older drafts do not know these formats, yet schemas that name those drafts use them.

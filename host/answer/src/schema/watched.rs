@@ -164,8 +164,7 @@ impl<'a> Iterator for MembersIter<'a> {
             Self::Of(members) => members.next().map(|(key, value)| (key.as_str(), value)),
             Self::One(member) => member.take(),
         }?;
-        // The validator matches `patternProperties` itself.
-        budget::spend(key.len());
+        budget::spend(key.len() / 4);
         Some((key, Watched::new(value)))
     }
 }

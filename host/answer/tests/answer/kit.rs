@@ -114,7 +114,7 @@ pub struct Native {
     pub stages: Vec<Stage>,
     pub local: bool,
     pub watches: Vec<String>,
-    evaluate: Box<dyn Fn(&Call) -> Findings + Send + Sync>,
+    pub evaluate: Box<dyn Fn(&Call) -> Findings + Send + Sync>,
 }
 
 impl Native {

@@ -1,2 +1,9 @@
+mod align;
 mod cases;
 mod kit;
+mod limits;
+mod live;
+mod properties;
+mod read;
+mod rules;
+mod schema;
