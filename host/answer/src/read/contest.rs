@@ -71,7 +71,9 @@ impl Contest {
                 self.doubt = Some(closed_early())
             }
             // Two items that are alike may be a list of two.
-(Ok((first, _)), Ok((second, _))) if leader.likeness == Likeness::Answer && json::same(first, &second) => {
+            (Ok((first, _)), Ok((second, _)))
+                if leader.likeness == Likeness::Answer && json::same(first, &second) =>
+            {
                 spellings.lost |= *first != second;
                 // The last copy is the one that may yet be followed by more members.
                 leader.is_enclosed &= candidate.is_enclosed;
@@ -130,8 +132,8 @@ impl Contest {
             (Likeness::Echo, _) => return Err(nothing("schema-echo", "the schema itself")),
             (Likeness::Unlike, _) if !is_alone => return Err(no_json()),
             (_, Some(doubt)) => return Err(doubt),
-// More items may have been about to come.
-(Likeness::Item, _) if finish != Finish::Stop => return Err(truncated()),
+            // More items may have been about to come.
+            (Likeness::Item, _) if finish != Finish::Stop => return Err(truncated()),
             _ => {}
         }
         let (value, mends) = outcome?;
@@ -141,8 +143,8 @@ impl Contest {
                 return Err(no_json());
             }
             // A quote left unescaped in a string can make a brace in it close the value.
-let is_mid_string = after.starts_with('"') && !before.ends_with('"');
-if is_mid_string || prose::goes_on(after, finish != Finish::Stop) {
+            let is_mid_string = after.starts_with('"') && !before.ends_with('"');
+            if is_mid_string || prose::goes_on(after, finish != Finish::Stop) {
                 return Err(closed_early());
             }
         }

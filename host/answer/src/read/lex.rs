@@ -50,9 +50,9 @@ pub(super) struct Lexer {
     /// The codes of the mends that the parser is yet to record.
     pub mends: Vec<&'static str>,
     inside: Inside,
- string: String,
-/// The closing quote of the latest token, if that was a string.
-last_quote: Option<char>,
+    string: String,
+    /// The closing quote of the latest token, if that was a string.
+    last_quote: Option<char>,
 }
 
 impl Lexer {
@@ -105,7 +105,8 @@ impl Lexer {
             if letter != written {
                 self.mend("full-width");
             }
-            if token.is_some() { self.last_quote = None;
+            if token.is_some() {
+                self.last_quote = None;
                 return Ok(token);
             }
         }
@@ -157,10 +158,10 @@ impl Lexer {
         let comment = &text[self.start..self.at];
         self.newline |= comment.contains('\n');
         // In `"<a href="//host">"`, what looks like a comment is the rest of the string.
-if self.last_quote.is_some_and(|quote| comment.contains(quote)) {
-    return Err(UNESCAPED_QUOTE);
-}
-if prose::stands_for_more(comment) {
+        if self.last_quote.is_some_and(|quote| comment.contains(quote)) {
+            return Err(UNESCAPED_QUOTE);
+        }
+        if prose::stands_for_more(comment) {
             return Err(PLACEHOLDER);
         }
         Ok(true)
@@ -182,7 +183,8 @@ if prose::stands_for_more(comment) {
             let (letter, length) = match rest.chars().next() {
                 None => return Ok(None),
                 Some(letter) if letter == closer => {
-                    self.at += closer.len_utf8(); self.last_quote = Some(closer);
+                    self.at += closer.len_utf8();
+                    self.last_quote = Some(closer);
                     self.inside = Inside::Nothing;
                     return Ok(Some(Token::String(std::mem::take(&mut self.string))));
                 }
@@ -231,10 +233,11 @@ if prose::stands_for_more(comment) {
     }
 }
 
-pub(super) const UNESCAPED_QUOTE: Flaw = Flaw::syntax("a comma or a closing bracket (a quote in a string is written \\\")");
-pub(super) const PLACEHOLDER: Flaw = Flaw { code: "placeholder", expected: "every value written out" };
-const BAD_ESCAPE: Flaw =
-    Flaw::syntax("a JSON escape (a backslash itself is written twice)");
+pub(super) const UNESCAPED_QUOTE: Flaw =
+    Flaw::syntax("a comma or a closing bracket (a quote in a string is written \\\")");
+pub(super) const PLACEHOLDER: Flaw =
+    Flaw { code: "placeholder", expected: "every value written out" };
+const BAD_ESCAPE: Flaw = Flaw::syntax("a JSON escape (a backslash itself is written twice)");
 
 fn unicode_escape(bytes: &[u8]) -> Result<Option<(char, usize)>, Flaw> {
     const LONE: Flaw = Flaw {

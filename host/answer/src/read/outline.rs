@@ -108,14 +108,18 @@ impl Outline {
     /// The likeness of `text`, which could be read only as far as `salvaged`.
     pub(super) fn likeness_of_part(&self, salvaged: &Value, text: &str, is_cut: bool) -> Likeness {
         let is_empty = json::children(salvaged).next().is_none();
-        let may_begin = |letter| match prose::narrow(letter) { '{' => self.kinds().has(Kinds::OBJECT), '[' => self.kinds().has(Kinds::ARRAY), _ => false };
-match self.likeness(salvaged) {
+        let may_begin = |letter| match prose::narrow(letter) {
+            '{' => self.kinds().has(Kinds::OBJECT),
+            '[' => self.kinds().has(Kinds::ARRAY),
+            _ => false,
+        };
+        match self.likeness(salvaged) {
             Likeness::Echo => Likeness::Echo,
             _ if is_empty && is_cut && self.kinds().admits(salvaged) => Likeness::Answer,
             _ if prose::keys_with_values(text).any(|key| self.declares(key)) => Likeness::Answer,
             // With no keys to know the answer by, any bracket of its kind may begin it.
-_ if !self.has_keys() && text.chars().skip(1).any(may_begin) => Likeness::Answer,
-_ if is_empty => Likeness::Unlike,
+            _ if !self.has_keys() && text.chars().skip(1).any(may_begin) => Likeness::Answer,
+            _ if is_empty => Likeness::Unlike,
             likeness => likeness,
         }
     }

@@ -242,7 +242,8 @@ impl Parser {
     }
 
     fn number(&mut self, word: &str, spellings: &mut Spellings) -> Result<Value, Flaw> {
-        const NO_VALUE: Flaw = Flaw::syntax("a string in quotes, a plain number, true, false or null");
+        const NO_VALUE: Flaw =
+            Flaw::syntax("a string in quotes, a plain number, true, false or null");
         let digits = word.strip_prefix(['-', '+']).unwrap_or(word);
         let is_plain = !word.starts_with('+') && !digits.starts_with('.');
         let mended;

@@ -274,7 +274,10 @@ impl Reader {
 
     /// The text has ended within a value.
     fn end_open(&mut self, text: &str, finish: Finish, mut parser: Parser, violation: Violation) {
-        if finish != Finish::Stop || !parser.lacks_only_brace(text) || !self.outline.kinds().has(Kinds::OBJECT) {
+        if finish != Finish::Stop
+            || !parser.lacks_only_brace(text)
+            || !self.outline.kinds().has(Kinds::OBJECT)
+        {
             return self.enter_part(text, text.len(), parser, violation);
         }
         let value = parser.salvage(text);

@@ -102,11 +102,11 @@ impl Document {
     /// Whether anything below the root has an id of its own.
     pub fn has_inner_ids(&self) -> bool {
         fn has_id(json: &Value) -> bool {
-            ["$id", "id"].iter().any(|keyword| json[keyword].is_string()) || json::children(json).any(has_id)
+            ["$id", "id"].iter().any(|keyword| json[keyword].is_string())
+                || json::children(json).any(has_id)
         }
         json::children(&self.json).any(has_id)
     }
-
 
     /// Marks what validation can come to, and resolves each reference on the way.
     fn link(&mut self, draft: Draft) -> Result<(), SchemaError> {

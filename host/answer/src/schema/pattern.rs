@@ -19,8 +19,11 @@ use super::{Node, SchemaError};
 use crate::{Limit, budget, json};
 
 /// The sizes at which a pattern is compiled in turn, each with about the time that it may take.
-const SIZES: [(usize, Duration); 3] =
-    [(32 << 10, Duration::ZERO), (1 << 20, Duration::from_millis(20)), (MAX_SIZE, Duration::from_millis(200))];
+const SIZES: [(usize, Duration); 3] = [
+    (32 << 10, Duration::ZERO),
+    (1 << 20, Duration::from_millis(20)),
+    (MAX_SIZE, Duration::from_millis(200)),
+];
 pub(super) const MAX_SIZE: usize = 12 << 20;
 /// For all the patterns of a document, each counted at the size that it fitted.
 const MAX_TOTAL_SIZE: usize = 64 << 20;
@@ -45,16 +48,21 @@ enum Engine {
 impl Pattern {
     fn compile(ecma: &str) -> Result<Self, SchemaError> {
         let quoted = json::quote_text(ecma);
-        let invalid = |cause: &str| SchemaError::invalid("", format!("{quoted} is not a pattern: {cause}"));
+        let invalid =
+            |cause: &str| SchemaError::invalid("", format!("{quoted} is not a pattern: {cause}"));
         budget::need(Duration::from_micros(ecma.len() as u64));
-        let source = jsonschema_regex::to_rust_regex(ecma).map_err(|()| invalid("it breaks ECMA-262 syntax"))?;
+        let source = jsonschema_regex::to_rust_regex(ecma)
+            .map_err(|()| invalid("it breaks ECMA-262 syntax"))?;
         for (size, time) in SIZES {
             budget::need(time);
             if let Some(engine) = Engine::build(&source, size).map_err(|cause| invalid(&cause))? {
                 return Ok(Self { size, engine });
             }
         }
-        Err(SchemaError::PastLimit(format!("the pattern {quoted} compiles to more than {} MiB", MAX_SIZE >> 20)))
+        Err(SchemaError::PastLimit(format!(
+            "the pattern {quoted} compiles to more than {} MiB",
+            MAX_SIZE >> 20
+        )))
     }
 
     pub fn is_match(&self, text: &str) -> bool {
@@ -67,7 +75,8 @@ impl Pattern {
                 budget::need(Duration::ZERO);
                 let fits = |limit: &usize| limit.max(width).saturating_mul(text.len()) <= MAX_WORK;
                 BACKTRACKS.iter().position(fits).and_then(|tier| {
-                    let build = || backtracking(source, self.size, tier).expect("it has compiled before");
+                    let build =
+                        || backtracking(source, self.size, tier).expect("it has compiled before");
                     regexes[tier].get_or_init(build).is_match(text).ok()
                 })
             }
@@ -79,21 +88,36 @@ impl Pattern {
 impl Engine {
     /// None if it takes more than `size`.
     fn build(source: &str, size: usize) -> Result<Option<Self>, String> {
-        let config = thompson::Config::new().nfa_size_limit(Some(size)).which_captures(WhichCaptures::None);
+        let config =
+            thompson::Config::new().nfa_size_limit(Some(size)).which_captures(WhichCaptures::None);
         let mut builder = DFA::builder();
-        builder.configure(DFA::config().cache_capacity(size.clamp(128 << 10, 2 << 20)).skip_cache_capacity_check(true));
-        match thompson::Compiler::new().configure(config).build(source).map(|nfa| builder.build_from_nfa(nfa)) {
+        builder.configure(
+            DFA::config()
+                .cache_capacity(size.clamp(128 << 10, 2 << 20))
+                .skip_cache_capacity_check(true),
+        );
+        match thompson::Compiler::new()
+            .configure(config)
+            .build(source)
+            .map(|nfa| builder.build_from_nfa(nfa))
+        {
             Ok(Ok(dfa)) => return Ok(Some(Self::Automaton(Box::new((dfa, Pool::new(|| None)))))),
             Err(error) if error.size_limit().is_some() => return Ok(None),
             _ => {}
         }
         match backtracking(source, size, 0) {
             Ok(regex) => {
-                let regexes = Box::new([regex.into(), OnceLock::new(), OnceLock::new(), OnceLock::new()]);
-                Ok(Some(Self::Backtracking { source: source.into(), width: width(source), regexes }))
+                let regexes =
+                    Box::new([regex.into(), OnceLock::new(), OnceLock::new(), OnceLock::new()]);
+                Ok(Some(Self::Backtracking {
+                    source: source.into(),
+                    width: width(source),
+                    regexes,
+                }))
             }
-            Err(fancy_regex::Error::CompileError(error))
-                if matches!(&*error, CompileError::InnerError(inner) if inner.size_limit().is_some()) => Ok(None),
+            Err(fancy_regex::Error::CompileError(error)) if matches!(&*error, CompileError::InnerError(inner) if inner.size_limit().is_some()) => {
+                Ok(None)
+            }
             Err(error) => Err(error.to_string()),
         }
     }
@@ -105,7 +129,9 @@ fn backtracking(source: &str, size: usize, tier: usize) -> Result<Regex, fancy_r
 
 /// About how many steps a byte may cost even without backtracking: a few for each counted repeat.
 fn width(source: &str) -> usize {
-    let counts = source.split('{').filter_map(|rest| rest.split_once('}')?.0.rsplit(',').find_map(|count| count.parse().ok()));
+    let counts = source.split('{').filter_map(|rest| {
+        rest.split_once('}')?.0.rsplit(',').find_map(|count| count.parse().ok())
+    });
     counts.fold(0_usize, usize::saturating_add).saturating_mul(4)
 }
 
@@ -136,18 +162,24 @@ impl Patterns {
         let (mut compiled, mut for_keys, mut total) = (HashMap::new(), HashMap::new(), 0);
         for node in nodes {
             let own = node.get("pattern").and_then(|pattern| Some(("pattern", pattern.as_str()?)));
-            let of_keys = node.named("patternProperties").map(|(pattern, _)| ("patternProperties", pattern));
+            let of_keys =
+                node.named("patternProperties").map(|(pattern, _)| ("patternProperties", pattern));
             for (keyword, text) in own.into_iter().chain(of_keys) {
                 if !compiled.contains_key(text) {
                     let pattern = Pattern::compile(text).map_err(|error| match error {
-                        SchemaError::Invalid { cause, .. } => SchemaError::invalid(json::join(node.pointer(), keyword), cause),
+                        SchemaError::Invalid { cause, .. } => {
+                            SchemaError::invalid(json::join(node.pointer(), keyword), cause)
+                        }
                         past_limit => past_limit,
                     })?;
                     total += pattern.size;
                     compiled.insert(text.to_owned(), Arc::new(pattern));
                 }
                 if total > MAX_TOTAL_SIZE {
-                    let limit = format!("the schema's patterns compile to more than {} MiB", MAX_TOTAL_SIZE >> 20);
+                    let limit = format!(
+                        "the schema's patterns compile to more than {} MiB",
+                        MAX_TOTAL_SIZE >> 20
+                    );
                     return Err(SchemaError::PastLimit(limit));
                 }
                 if keyword == "patternProperties" {
@@ -169,7 +201,8 @@ impl Patterns {
 
     pub fn are_interruptible(&self) -> bool {
         let is_small = |pattern: &Arc<Pattern>| pattern.size == SIZES[0].0;
-        self.for_keys.iter().all(is_small) && self.compiled.values().all(|pattern| matches!(pattern.engine, Engine::Automaton(_)))
+        self.for_keys.iter().all(is_small)
+            && self.compiled.values().all(|pattern| matches!(pattern.engine, Engine::Automaton(_)))
     }
 
     /// The validator matches keys with an engine of its own, which cannot be interrupted and does not
@@ -180,7 +213,9 @@ impl Patterns {
         }
         budget::spend(1);
         for key in value.as_object().into_iter().flat_map(|members| members.keys()) {
-            let is_risky = |pattern: &&Arc<Pattern>| key.len() > 256 || matches!(pattern.engine, Engine::Backtracking { .. });
+            let is_risky = |pattern: &&Arc<Pattern>| {
+                key.len() > 256 || matches!(pattern.engine, Engine::Backtracking { .. })
+            };
             for pattern in self.for_keys.iter().filter(is_risky) {
                 pattern.is_match(key);
             }

@@ -1,6 +1,12 @@
 //! The validators that decide whether a value meets a document, a subschema or one keyword.
 
-use std::{borrow::Cow, sync::{Arc, LazyLock, OnceLock, atomic::{AtomicUsize, Ordering}}};
+use std::{
+    borrow::Cow,
+    sync::{
+        Arc, LazyLock, OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
 use jsonschema::{
     Draft, Keyword, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator,
@@ -63,19 +69,19 @@ impl Validators {
 
     pub fn compile_root(document: &Document) -> Result<(), SchemaError> {
         // The validator compiles a subschema anew for each way to it through ids, and ways can double at
-// each step. Only a keyword of ours in every subschema can stop that.
-let mut json = Cow::Borrowed(&*document.json);
-if document.has_inner_ids() {
-    for node in document.subschemas() {
-        if let Some(Value::Object(keywords)) = json.to_mut().pointer_mut(node.pointer()) {
-            keywords.insert(METER.into(), true.into());
+        // each step. Only a keyword of ours in every subschema can stop that.
+        let mut json = Cow::Borrowed(&*document.json);
+        if document.has_inner_ids() {
+            for node in document.subschemas() {
+                if let Some(Value::Object(keywords)) = json.to_mut().pointer_mut(node.pointer()) {
+                    keywords.insert(METER.into(), true.into());
+                }
+            }
         }
-    }
-}
-let validator = options(document).with_base_uri(BASE).build(&json).map_err(|error| {
-                let cause = error.masked_with(crate::json::quote(error.instance())).to_string();
-                SchemaError::invalid(error.instance_path().as_str(), cause)
-            })?;
+        let validator = options(document).with_base_uri(BASE).build(&json).map_err(|error| {
+            let cause = error.masked_with(crate::json::quote(error.instance())).to_string();
+            SchemaError::invalid(error.instance_path().as_str(), cause)
+        })?;
         let leads_on = |node: &Node<'_>| {
             let in_place = ["allOf", "anyOf", "oneOf", "not", "if"];
             node.reference().is_some() || in_place.iter().any(|keyword| node.get(keyword).is_some())
@@ -89,7 +95,7 @@ let validator = options(document).with_base_uri(BASE).build(&json).map_err(|erro
         let Self { root, parts, .. } = &node.document.validators;
         let root = root.get().expect("a document is compiled before it is used");
         node.document.patterns.vet_keys(value);
-if node.index == 0 {
+        if node.index == 0 {
             return with_stack(root.hops, || root.validator.is_valid(Watched::new(value)));
         }
         let parts = cached(parts, || stacker::grow(COMPILE_STACK, || compile_parts(node.document)));
@@ -158,12 +164,14 @@ fn compile_assertions(node: Node<'_>) -> Vec<Assertion> {
 fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, Watching> {
     let SchemaOptions { formats, naive_times, .. } = document.validators.options;
     let patterns = document.patterns.clone();
-let (compiled, most) = (AtomicUsize::new(0), 50_000 + 4 * document.entries.len());
+    let (compiled, most) = (AtomicUsize::new(0), 50_000 + 4 * document.entries.len());
     let mut options = jsonschema::options_for::<Watching>()
         .offline()
         .should_validate_formats(formats)
         .with_pattern_options(
-            PatternOptions::fancy_regex().backtrack_limit(pattern::BACKTRACKS[0]).size_limit(pattern::MAX_SIZE),
+            PatternOptions::fancy_regex()
+                .backtrack_limit(pattern::BACKTRACKS[0])
+                .size_limit(pattern::MAX_SIZE),
         )
         .with_keyword("pattern", move |_, text, _| {
             let pattern = patterns.get(
@@ -173,8 +181,11 @@ let (compiled, most) = (AtomicUsize::new(0), 50_000 + 4 * document.entries.len()
                 pattern.map_err(|error| ValidationError::schema(error.to_string()))?,
             )))
         })
-        .with_keyword(METER, move |_, _, _| { budget::spend(128);
-if compiled.fetch_add(1, Ordering::Relaxed) > most { budget::give_up(Limit::Depth); }
+        .with_keyword(METER, move |_, _, _| {
+            budget::spend(128);
+            if compiled.fetch_add(1, Ordering::Relaxed) > most {
+                budget::give_up(Limit::Depth);
+            }
             Ok(Box::new(Anything))
         });
     // Older drafts do not know these formats, yet schemas that name those drafts use them.

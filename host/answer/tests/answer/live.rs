@@ -5,7 +5,10 @@ use shapegate_answer::{Finding, Finish, Limit, Live, Stage, Stop, Terms, Violati
 
 use crate::{
     cases,
-    kit::{Native, context, delivered, edit, enum_case, faults, judged_at, parse, terms, wait, with_rules},
+    kit::{
+        Native, context, delivered, edit, enum_case, faults, judged_at, parse, terms, wait,
+        with_rules,
+    },
 };
 
 fn schema() -> Value {
@@ -36,15 +39,25 @@ fn expect(terms: &Terms, releasing: bool, cases: &[(&str, &str)]) {
     for (text, expected) in cases {
         assert_eq!(push(&mut Live::new(terms.clone(), releasing), text), *expected, "{text}");
         let mut live = Live::new(terms.clone(), releasing);
-        assert_eq!(text.chars().map(|letter| push(&mut live, &letter.to_string())).collect::<String>(), *expected, "{text}");
+        assert_eq!(
+            text.chars().map(|letter| push(&mut live, &letter.to_string())).collect::<String>(),
+            *expected,
+            "{text}"
+        );
     }
 }
 
 /// The stream gives what the whole judgement gives, or an error after text that does not parse.
 /// Returns whether it gave the answer.
-pub fn agrees_with_judge<'a>(terms: &Terms, text: &str, finish: Finish, pieces: impl Iterator<Item = &'a str>) -> bool {
+pub fn agrees_with_judge<'a>(
+    terms: &Terms,
+    text: &str,
+    finish: Finish,
+    pieces: impl Iterator<Item = &'a str>,
+) -> bool {
     let (mut live, mut out) = (Live::new(terms.clone(), true), String::new());
-    let stopped = pieces.filter(|piece| wait(live.push(piece, &context(), &mut out)).is_err()).count() > 0;
+    let stopped =
+        pieces.filter(|piece| wait(live.push(piece, &context(), &mut out)).is_err()).count() > 0;
     assert_eq!(out, live.sent());
     assert!(serde_json::from_str::<Value>(&out).is_err(), "{out}");
     let Some(answer) = delivered(&judged_at(terms, text, finish), text) else { return false };
@@ -55,9 +68,15 @@ pub fn agrees_with_judge<'a>(terms: &Terms, text: &str, finish: Finish, pieces: 
 #[test]
 fn every_good_case_comes_through() {
     for case in cases::all() {
-        let is_good = delivered(&judged_at(&case.terms, &case.output, case.finish), &case.output).is_some();
+        let is_good =
+            delivered(&judged_at(&case.terms, &case.output, case.finish), &case.output).is_some();
         let letters = case.output.split_inclusive(|_| true);
-        assert_eq!(agrees_with_judge(&case.terms, &case.output, case.finish, letters), is_good, "{}", case.output);
+        assert_eq!(
+            agrees_with_judge(&case.terms, &case.output, case.finish, letters),
+            is_good,
+            "{}",
+            case.output
+        );
     }
 }
 
@@ -81,19 +100,34 @@ fn each_value_leaves_once_it_is_whole_and_mended() {
 
 #[test]
 fn what_cannot_be_judged_yet_is_held() {
-    expect(&usual(), true, &[
-        (r#"{"result": {"list": [{"n": 1}"#, ""),
-        (&schema().to_string(), ""),
-        (r#"<think>{"z": 1, "#, ""),
-        (r#"I might say {"z": 1, "#, ""),
-        (r#"I might say {"z": 1}</think>So {"z": 2, "#, r#"{"z":2"#),
-        (r#"{"list": {"n": 1, "tag": "x""#, ""),
-        (r#"{"list": {"n": 1}"#, r#"{"list":[{"n":1}]"#),
-    ]);
+    expect(
+        &usual(),
+        true,
+        &[
+            (r#"{"result": {"list": [{"n": 1}"#, ""),
+            (&schema().to_string(), ""),
+            (r#"<think>{"z": 1, "#, ""),
+            (r#"I might say {"z": 1, "#, ""),
+            (r#"I might say {"z": 1}</think>So {"z": 2, "#, r#"{"z":2"#),
+            (r#"{"list": {"n": 1, "tag": "x""#, ""),
+            (r#"{"list": {"n": 1}"#, r#"{"list":[{"n":1}]"#),
+        ],
+    );
     let either = json!({"anyOf": [{"required": ["a"]}, {"required": ["b"]}]});
-    expect(&terms(json!({"type": "array", "items": either})), true, &[(r#"[{"a": 1}, {"b": 2, "#, r#"[{"a":1}"#)]);
+    expect(
+        &terms(json!({"type": "array", "items": either})),
+        true,
+        &[(r#"[{"a": 1}, {"b": 2, "#, r#"[{"a":1}"#)],
+    );
     let open = json!({"type": "array", "items": {"required": ["a"]}});
-    expect(&terms(open), true, &[(r#"[{"x": 1, "A": 2, "y": 3,"#, r#"[{"x":1"#), (r#"[{"x": 1, "A": 2}"#, r#"[{"x":1,"a":2}"#)]);
+    expect(
+        &terms(open),
+        true,
+        &[
+            (r#"[{"x": 1, "A": 2, "y": 3,"#, r#"[{"x":1"#),
+            (r#"[{"x": 1, "A": 2}"#, r#"[{"x":1,"a":2}"#),
+        ],
+    );
     expect(&terms(json!({"uniqueItems": true})), true, &[("[[1], [2], [1], 3, ", "[[1],[2]")]);
     expect(&terms(json!({})), true, &[(r#""text" "#, ""), ("12 ", ""), ("[]", ""), ("[1]", "[1")]);
 }
@@ -101,9 +135,21 @@ fn what_cannot_be_judged_yet_is_held() {
 #[test]
 fn a_certain_violation_stops_the_attempt() {
     let cases = [
-        (r#"{"list": [{"n": 1}, {"n": 2, "tone": "hot", "#, r#"{"list":[{"n":1},{"n":2"#, "enum/list/1/tone"),
-        (r#"{"list": [{"n": 1}, {"tag": "x"}"#, r#"{"list":[{"n":1},{"tag":"x""#, "required/list/1/n"),
-        (r#"{"list": [{"n": 1}, {"n": 1}, {"n": 1}, {"n": 1}"#, r#"{"list":[{"n":1},{"n":1},{"n":1}"#, "maxItems/list"),
+        (
+            r#"{"list": [{"n": 1}, {"n": 2, "tone": "hot", "#,
+            r#"{"list":[{"n":1},{"n":2"#,
+            "enum/list/1/tone",
+        ),
+        (
+            r#"{"list": [{"n": 1}, {"tag": "x"}"#,
+            r#"{"list":[{"n":1},{"tag":"x""#,
+            "required/list/1/n",
+        ),
+        (
+            r#"{"list": [{"n": 1}, {"n": 1}, {"n": 1}, {"n": 1}"#,
+            r#"{"list":[{"n":1},{"n":1},{"n":1}"#,
+            "maxItems/list",
+        ),
         ("```json\n{\"z\": 1, \"y\": 2, ", r#"{"z":1"#, "additionalProperties/y"),
         (r#"<think></think> So {"z": 1, "z": 2, "#, r#"{"z":1"#, "duplicate-key/z"),
         (r#"{"z": 1, "list": NaN, "#, r#"{"z":1"#, "syntax/list"),
@@ -128,7 +174,11 @@ fn a_violation_that_may_yet_go_away_does_not() {
     expect(&usual(), false, &texts.map(|text| (text, "")));
     let anywhere = Native::new(Stage::Repair, |_| Ok(Vec::new()));
     expect(&with_rules(schema(), [anywhere]), true, &[(r#"{"z": 1, "list": 5, "#, r#"{"z":1"#)]);
-    expect(&Terms { drop_unknown: true, ..usual() }, true, &[(r#"{"z": 1, "y": [2], "list": [], "#, r#"{"z":1,"list":[]"#)]);
+    expect(
+        &Terms { drop_unknown: true, ..usual() },
+        true,
+        &[(r#"{"z": 1, "y": [2], "list": [], "#, r#"{"z":1,"list":[]"#)],
+    );
 }
 
 #[test]
@@ -136,8 +186,18 @@ fn a_watched_value_is_checked_before_it_leaves() {
     let rule = |local, clamps: bool| {
         let check = Native::new(Stage::Check, move |call| {
             let items = call.answer["list"].as_array().into_iter().flatten().enumerate();
-            let paths = items.filter(|(_, item)| item["n"].as_f64() > Some(1.0)).map(|(index, _)| format!("/list/{index}/n"));
-            Ok(paths.map(|path| if clamps { edit(&path, json!(1)) } else { Finding::Violation(Violation::new(path, "range", "")) }).collect())
+            let paths = items
+                .filter(|(_, item)| item["n"].as_f64() > Some(1.0))
+                .map(|(index, _)| format!("/list/{index}/n"));
+            Ok(paths
+                .map(|path| {
+                    if clamps {
+                        edit(&path, json!(1))
+                    } else {
+                        Finding::Violation(Violation::new(path, "range", ""))
+                    }
+                })
+                .collect())
         });
         with_rules(schema(), [Native { local, watches: vec!["/list/*/n".into()], ..check }])
     };
@@ -151,14 +211,24 @@ fn a_watched_value_is_checked_before_it_leaves() {
 fn a_new_attempt_must_begin_with_what_has_left() {
     let after_restart = |text| {
         let mut live = Live::new(usual(), true);
-        assert_eq!(push(&mut live, r#"{"list": [{"n": 1}, {"n": 12, "tone": "hot"}"#), r#"{"list":[{"n":1},{"n":12 !enum/list/1/tone"#);
+        assert_eq!(
+            push(&mut live, r#"{"list": [{"n": 1}, {"n": 12, "tone": "hot"}"#),
+            r#"{"list":[{"n":1},{"n":12 !enum/list/1/tone"#
+        );
         live.restart();
         (push(&mut live, text), live.rest(text).map_err(|violation| violation.code))
     };
-    assert_eq!(after_restart(r#"{ "list": [{"n": 1}, {"n": 12, "tone": "cold"}]}"#), (r#","tone":"cold"}]"#.into(), Ok("}".into())));
+    assert_eq!(
+        after_restart(r#"{ "list": [{"n": 1}, {"n": 12, "tone": "cold"}]}"#),
+        (r#","tone":"cold"}]"#.into(), Ok("}".into()))
+    );
     for other in ["2}, {\"n\": 12", "1}, {\"n\": 123", "1}, {\"n\": 1", "1}, {\"n\": 12.0", "1"] {
         let text = format!(r#"{{"list": [{{"n": {other}}}]}}"#);
-        assert_eq!(after_restart(text.leak()), (" !diverged".into(), Err("diverged".into())), "{other}");
+        assert_eq!(
+            after_restart(text.leak()),
+            (" !diverged".into(), Err("diverged".into())),
+            "{other}"
+        );
     }
 }
 
@@ -172,7 +242,10 @@ fn limits_end_live_judging() {
 
 #[test]
 fn a_long_stream_takes_linear_time() {
-    let terms = with_rules(json!({"type": "array", "items": {"properties": {"tone": {"enum": ["warm"]}}}}), [enum_case()]);
+    let terms = with_rules(
+        json!({"type": "array", "items": {"properties": {"tone": {"enum": ["warm"]}}}}),
+        [enum_case()],
+    );
     let text = format!("[{}\"{}\"]", r#"{"tone": "Warm"}, "#.repeat(3000), "x".repeat(100_000));
     assert!(agrees_with_judge(&terms, &text, Finish::Stop, text.split_inclusive(|_| true)));
 }

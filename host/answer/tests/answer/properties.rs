@@ -14,12 +14,51 @@ use crate::{
 };
 
 fn seeded() -> Config {
-    Config { cases: 300, rng_seed: RngSeed::Fixed(20_261_231), failure_persistence: None, ..Config::default() }
+    Config {
+        cases: 300,
+        rng_seed: RngSeed::Fixed(20_261_231),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 const PIECES: [&str; 36] = [
-    "{", "}", "[", "]", ":", ",", "\"", "'", "“", "”", "\\", "\\u", "d83d", "\n", " ", "//", "/*", "*/", "```", "<think>", "</think>",
-    "a", "\"a\":", "{\"a\":", "\"list\":[", "1", ".", "e", "-", "true", "None", "，", "｛", "物", "😀", "result",
+    "{",
+    "}",
+    "[",
+    "]",
+    ":",
+    ",",
+    "\"",
+    "'",
+    "“",
+    "”",
+    "\\",
+    "\\u",
+    "d83d",
+    "\n",
+    " ",
+    "//",
+    "/*",
+    "*/",
+    "```",
+    "<think>",
+    "</think>",
+    "a",
+    "\"a\":",
+    "{\"a\":",
+    "\"list\":[",
+    "1",
+    ".",
+    "e",
+    "-",
+    "true",
+    "None",
+    "，",
+    "｛",
+    "物",
+    "😀",
+    "result",
 ];
 
 /// Text full of what means something to the reader.
@@ -28,11 +67,21 @@ fn noise(most: usize) -> impl Strategy<Value = String> {
 }
 
 fn value() -> impl Strategy<Value = Value> {
-    let number = "-?(0|[1-9][0-9]{0,25})(\\.[0-9]{1,6})?(e[+-][0-9]{1,2})?".prop_map(|text| parse(&text));
-    let leaf = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), number, noise(5).prop_map(Value::from)];
+    let number =
+        "-?(0|[1-9][0-9]{0,25})(\\.[0-9]{1,6})?(e[+-][0-9]{1,2})?".prop_map(|text| parse(&text));
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        number,
+        noise(5).prop_map(Value::from)
+    ];
     leaf.prop_recursive(3, 20, 4, |inner| {
-        let members = prop::collection::vec((prop_oneof!["[a-c]{1,3}", noise(3)], inner.clone()), 0..4);
-        prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), members.prop_map(Value::from_iter)]
+        let members =
+            prop::collection::vec((prop_oneof!["[a-c]{1,3}", noise(3)], inner.clone()), 0..4);
+        prop_oneof![
+            prop::collection::vec(inner, 0..4).prop_map(Value::from),
+            members.prop_map(Value::from_iter)
+        ]
     })
 }
 
@@ -67,8 +116,15 @@ impl Sloppy {
         let mut text = self.pick(&["", "\n", " /* note */ ", "\u{a0}"]).to_owned();
         for (index, member) in members.iter().enumerate() {
             let is_last = index + 1 == members.len();
-            let is_quoted_next = members.get(index + 1).is_some_and(|next| !next.starts_with(char::is_alphabetic));
-            let separators: &[&str] = if is_last { &["", ",", " // note\n"] } else if is_quoted_next { &[",", "\n", "，"] } else { &[", "] };
+            let is_quoted_next =
+                members.get(index + 1).is_some_and(|next| !next.starts_with(char::is_alphabetic));
+            let separators: &[&str] = if is_last {
+                &["", ",", " // note\n"]
+            } else if is_quoted_next {
+                &[",", "\n", "，"]
+            } else {
+                &[", "]
+            };
             text = text + member + self.pick(separators);
         }
         text
@@ -90,7 +146,9 @@ impl Sloppy {
             }
             Value::Object(members) => {
                 let mut member = |(key, value): (&String, &Value)| {
-                    let is_bare = !key.is_empty() && key.chars().all(char::is_alphabetic) && self.pick(&["", "bare"]) == "bare";
+                    let is_bare = !key.is_empty()
+                        && key.chars().all(char::is_alphabetic)
+                        && self.pick(&["", "bare"]) == "bare";
                     let key = if is_bare { key.clone() } else { self.string(key) };
                     [key, self.pick(&[":", ": ", "："]).into(), self.write(value)].concat()
                 };
@@ -104,8 +162,10 @@ impl Sloppy {
 fn damaged(answer: impl Strategy<Value = Value>) -> impl Strategy<Value = (Value, String)> {
     (answer, prop::collection::vec(0..12_usize, 1..40)).prop_map(|(answer, choices)| {
         let mut sloppy = Sloppy(choices.into_iter().cycle());
-        let before = sloppy.pick(&["", "```json\n", "Here [as asked]:\n", "<think>{\"a\": 0}</think>"]);
-        let text = [before, &sloppy.write(&answer), sloppy.pick(&["", "\n```", "\nThat's all."])].concat();
+        let before =
+            sloppy.pick(&["", "```json\n", "Here [as asked]:\n", "<think>{\"a\": 0}</think>"]);
+        let text =
+            [before, &sloppy.write(&answer), sloppy.pick(&["", "\n```", "\nThat's all."])].concat();
         (answer, text)
     })
 }
@@ -113,22 +173,45 @@ fn damaged(answer: impl Strategy<Value = Value>) -> impl Strategy<Value = (Value
 /// Answers to [`cards`] that are good, can be mended, or cannot.
 fn card_answers() -> impl Strategy<Value = Value> {
     let key = select(&["n", "n", "n", "N", "tone", "Tone", "tag", "list", "x"][..]);
-    let leaf = select(vec![json!(1), json!("2"), json!("warm"), json!("Warm"), json!(null), json!([]), json!("[{\"n\":3}]")]);
-    let good = prop_oneof![Just(("n", json!(1.5))), Just(("N", json!("7"))), Just(("tone", json!("WARM"))), Just(("tag", json!(4)))];
-    let card = prop::collection::vec(prop_oneof![4 => good, 1 => (key, leaf)], 0..3).prop_map(Value::from_iter);
+    let leaf = select(vec![
+        json!(1),
+        json!("2"),
+        json!("warm"),
+        json!("Warm"),
+        json!(null),
+        json!([]),
+        json!("[{\"n\":3}]"),
+    ]);
+    let good = prop_oneof![
+        Just(("n", json!(1.5))),
+        Just(("N", json!("7"))),
+        Just(("tone", json!("WARM"))),
+        Just(("tag", json!(4)))
+    ];
+    let card = prop::collection::vec(prop_oneof![4 => good, 1 => (key, leaf)], 0..3)
+        .prop_map(Value::from_iter);
     let list = prop_oneof![4 => prop::collection::vec(card.clone(), 0..5).prop_map(Value::from), 1 => card];
-    (list, 0..8).prop_map(|(list, wrap)| if wrap == 0 { json!({"result": {"list": list}}) } else { json!({"list": list}) })
+    (list, 0..8).prop_map(|(list, wrap)| {
+        if wrap == 0 { json!({"result": {"list": list}}) } else { json!({"list": list}) }
+    })
 }
 
 fn cards(closed: bool) -> Terms {
     let properties = json!({"n": {"type": "number"}, "tone": {"enum": ["warm", null]}, "tag": {"type": "string"}, "list": {"$ref": "#/$defs/list"}});
     let card = json!({"type": "object", "properties": properties, "additionalProperties": !closed, "required": if closed { vec![] } else { vec!["n"] }});
     let list = json!({"type": "array", "maxItems": 3, "items": card});
-    with_rules(json!({"properties": {"list": {"$ref": "#/$defs/list"}}, "required": ["list"], "$defs": {"list": list}}), [enum_case()])
+    with_rules(
+        json!({"properties": {"list": {"$ref": "#/$defs/list"}}, "required": ["list"], "$defs": {"list": list}}),
+        [enum_case()],
+    )
 }
 
 fn pieces<'a>(text: &'a str, cuts: &[Index]) -> impl Iterator<Item = &'a str> + use<'a> {
-    let mut ends: Vec<_> = cuts.iter().map(|cut| text.floor_char_boundary(cut.index(text.len() + 1))).chain([0, text.len()]).collect();
+    let mut ends: Vec<_> = cuts
+        .iter()
+        .map(|cut| text.floor_char_boundary(cut.index(text.len() + 1)))
+        .chain([0, text.len()])
+        .collect();
     ends.sort_unstable();
     (1..ends.len()).map(move |index| &text[ends[index - 1]..ends[index]])
 }

@@ -17,7 +17,11 @@ fn always(stage: Stage, findings: Vec<Finding>) -> Native {
 
 fn at_most_one(clamps: bool) -> Native {
     Native::new(Stage::Check, move |call| {
-        let finding = if clamps { edit("/n", json!(1)) } else { Finding::Violation(Violation::new("/n", "too-big", "")) };
+        let finding = if clamps {
+            edit("/n", json!(1))
+        } else {
+            Finding::Violation(Violation::new("/n", "too-big", ""))
+        };
         Ok((call.answer["n"].as_f64().unwrap() > 1.0).then_some(finding).into_iter().collect())
     })
 }
@@ -31,7 +35,13 @@ fn each_stage_runs_only_when_it_is_due() {
             log.lock().unwrap().push((call.stage, call.violations.len()));
             Ok(Vec::new())
         });
-        judged(&with_rules(schema(), [Native { stages: vec![Stage::Repair, Stage::Check], ..spy }, enum_case()]), text);
+        judged(
+            &with_rules(
+                schema(),
+                [Native { stages: vec![Stage::Repair, Stage::Check], ..spy }, enum_case()],
+            ),
+            text,
+        );
         seen.lock().unwrap().clone()
     };
     assert_eq!(stages(r#"{"n":"1"}"#), [(Stage::Check, 0)]);
@@ -41,27 +51,52 @@ fn each_stage_runs_only_when_it_is_due() {
 
 #[test]
 fn the_verifying_pass_decides() {
-    expect(&with_rules(schema(), [at_most_one(false)]), &[(r#"{"n":1}"#, "valid"), (r#"{"n":2}"#, "too-big/n")]);
-    expect(&with_rules(schema(), [at_most_one(false), at_most_one(true)]), &[(r#"{"n":2}"#, r#"{"n":1}"#)]);
+    expect(
+        &with_rules(schema(), [at_most_one(false)]),
+        &[(r#"{"n":1}"#, "valid"), (r#"{"n":2}"#, "too-big/n")],
+    );
+    expect(
+        &with_rules(schema(), [at_most_one(false), at_most_one(true)]),
+        &[(r#"{"n":2}"#, r#"{"n":1}"#)],
+    );
     let raise = always(Stage::Check, vec![edit("/n", json!(5))]);
     expect(&with_rules(schema(), [at_most_one(false), raise]), &[(r#"{"n":0}"#, "too-big/n")]);
-    let restless = Native::new(Stage::Check, |call| Ok(vec![edit("/n", json!(call.answer["n"].as_i64().unwrap() + 1))]));
+    let restless = Native::new(Stage::Check, |call| {
+        Ok(vec![edit("/n", json!(call.answer["n"].as_i64().unwrap() + 1))])
+    });
     expect(&with_rules(schema(), [restless]), &[(r#"{"n":0}"#, "plugin-failed")]);
 }
 
 #[test]
 fn an_edit_that_changes_nothing_is_ignored() {
-    let idle = always(Stage::Check, vec![edit("/n", json!(1.1)), edit("/absent", None), edit("", json!({"n": 1.1}))]);
+    let idle = always(
+        Stage::Check,
+        vec![edit("/n", json!(1.1)), edit("/absent", None), edit("", json!({"n": 1.1}))],
+    );
     expect(&with_rules(schema(), [idle]), &[(r#"{ "n": 1.10 }"#, "valid")]);
 }
 
 #[test]
 fn edits_apply_in_order_and_spare_the_rest() {
-    let edits = vec![edit("/list/0", None), edit("/list/0", json!("b")), edit("/a~1b", json!(1)), edit("/tone", None)];
+    let edits = vec![
+        edit("/list/0", None),
+        edit("/list/0", json!("b")),
+        edit("/a~1b", json!(1)),
+        edit("/tone", None),
+    ];
     let terms = with_rules(schema(), [always(Stage::Repair, edits)]);
-    expect(&terms, &[(r#"{"tone":0,"n":1E5,"list":[1,2,-0,1.10]}"#, r#"{"n":1E5,"list":["b",-0,1.10],"a/b":1}"#)]);
+    expect(
+        &terms,
+        &[(
+            r#"{"tone":0,"n":1E5,"list":[1,2,-0,1.10]}"#,
+            r#"{"n":1E5,"list":["b",-0,1.10],"a/b":1}"#,
+        )],
+    );
     let rewrite = always(Stage::Check, vec![edit("", json!({"n": 100000.0, "list": [1.1, 3]}))]);
-    expect(&with_rules(schema(), [rewrite]), &[(r#"{"n":1e5,"list":[1.10,2]}"#, r#"{"n":1e5,"list":[1.10,3]}"#)]);
+    expect(
+        &with_rules(schema(), [rewrite]),
+        &[(r#"{"n":1e5,"list":[1.10,2]}"#, r#"{"n":1e5,"list":[1.10,3]}"#)],
+    );
 }
 
 #[test]
@@ -94,14 +129,24 @@ fn a_bad_edit_is_the_plugins_failure() {
 
 #[test]
 fn a_plugins_error_is_not_the_models() {
-    let judgement = judged(&with_rules(schema(), [Native::new(Stage::Repair, |_| Err("it trapped".into()))]), "{}");
+    let judgement = judged(
+        &with_rules(schema(), [Native::new(Stage::Repair, |_| Err("it trapped".into()))]),
+        "{}",
+    );
     assert_eq!(judgement.verdict, Verdict::PluginFailed);
-    assert_eq!(judgement.violations, [Violation::new("", "plugin-failed", "the plugin native failed: it trapped")]);
+    assert_eq!(
+        judgement.violations,
+        [Violation::new("", "plugin-failed", "the plugin native failed: it trapped")]
+    );
 }
 
 #[test]
 fn repairs_are_aligned_and_come_to_an_end() {
-    expect(&with_rules(schema(), [always(Stage::Repair, vec![edit("/n", json!("2"))])]), &[("{}", r#"{"n":2}"#)]);
-    let endless = Native::new(Stage::Repair, |call| Ok(vec![edit("/n", json!([call.answer["n"]]))]));
+    expect(
+        &with_rules(schema(), [always(Stage::Repair, vec![edit("/n", json!("2"))])]),
+        &[("{}", r#"{"n":2}"#)],
+    );
+    let endless =
+        Native::new(Stage::Repair, |call| Ok(vec![edit("/n", json!([call.answer["n"]]))]));
     expect(&with_rules(schema(), [endless]), &[(r#"{"n":true}"#, "type/n")]);
 }

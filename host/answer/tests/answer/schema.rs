@@ -11,31 +11,129 @@ const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
 #[test]
 fn a_violation_says_where_what_was_expected_and_what_came() {
     let cases = [
-        (json!({"type": ["integer", "null"]}), json!("x"), "type", r#"expected an integer or null, got "x""#),
+        (
+            json!({"type": ["integer", "null"]}),
+            json!("x"),
+            "type",
+            r#"expected an integer or null, got "x""#,
+        ),
         (json!({"enum": ["a", 1]}), json!("x"), "enum", r#"expected one of "a", 1, got "x""#),
-        (json!({"oneOf": [{"const": "a"}, {"const": "b"}]}), json!("x"), "enum", r#"expected one of "a", "b", got "x""#),
-        (json!({"anyOf": [{"type": "string"}, {"type": "null"}]}), json!([]), "type", "expected a string or null, got []"),
-        (json!({"exclusiveMaximum": 1}), json!(1), "exclusiveMaximum", "expected less than 1, got 1"),
-        (json!({"$schema": DRAFT_4, "minimum": 1, "exclusiveMinimum": true}), json!(1), "minimum", "expected more than 1, got 1"),
-        (json!({"multipleOf": 0.01}), json!(0.015), "multipleOf", "expected a multiple of 0.01, got 0.015"),
-        (json!({"maxLength": 2}), json!("物流问"), "maxLength", "expected at most 2 characters, got 3"),
-        (json!({"pattern": "^(?!x)"}), json!("x"), "pattern", r#"expected a string that matches "^(?!x)", got "x""#),
-        (json!({"format": "date"}), json!("2025-02-30"), "format", r#"expected the format "date" (YYYY-MM-DD), got "2025-02-30""#),
+        (
+            json!({"oneOf": [{"const": "a"}, {"const": "b"}]}),
+            json!("x"),
+            "enum",
+            r#"expected one of "a", "b", got "x""#,
+        ),
+        (
+            json!({"anyOf": [{"type": "string"}, {"type": "null"}]}),
+            json!([]),
+            "type",
+            "expected a string or null, got []",
+        ),
+        (
+            json!({"exclusiveMaximum": 1}),
+            json!(1),
+            "exclusiveMaximum",
+            "expected less than 1, got 1",
+        ),
+        (
+            json!({"$schema": DRAFT_4, "minimum": 1, "exclusiveMinimum": true}),
+            json!(1),
+            "minimum",
+            "expected more than 1, got 1",
+        ),
+        (
+            json!({"multipleOf": 0.01}),
+            json!(0.015),
+            "multipleOf",
+            "expected a multiple of 0.01, got 0.015",
+        ),
+        (
+            json!({"maxLength": 2}),
+            json!("物流问"),
+            "maxLength",
+            "expected at most 2 characters, got 3",
+        ),
+        (
+            json!({"pattern": "^(?!x)"}),
+            json!("x"),
+            "pattern",
+            r#"expected a string that matches "^(?!x)", got "x""#,
+        ),
+        (
+            json!({"format": "date"}),
+            json!("2025-02-30"),
+            "format",
+            r#"expected the format "date" (YYYY-MM-DD), got "2025-02-30""#,
+        ),
         (json!({"minItems": 2}), json!([1]), "minItems", "expected at least 2 items, got 1"),
-        (json!({"uniqueItems": true}), json!([1, 1.0]), "uniqueItems", "expected no two items alike, got a repeated item"),
-        (json!({"prefixItems": [{}], "items": false}), json!([1, 2]), "items", "expected at most 1 items, got 2"),
-        (json!({"contains": {"const": 1}}), json!([2]), "contains", r#"expected at least 1 of the items to fit {"const":1}, got 0"#),
-        (json!({"not": {"const": 1}}), json!(1), "not", r#"expected a value that does not fit {"const":1}, got 1"#),
-        (json!({"properties": {"a/b": {"type": "string"}}, "required": ["a/b"]}), json!({}), "required/a~1b", "expected a string, got no such field"),
-        (json!({"properties": {"a": {}}, "additionalProperties": false}), json!({"b": 1}), "additionalProperties/b", r#"expected only the keys "a", got "b""#),
-        (json!({"dependentRequired": {"a": ["b"]}}), json!({"a": 1}), "dependentRequired/b", r#"expected this field, because "a" is given, got no such field"#),
-        (json!({"propertyNames": {"maxLength": 1}}), json!({"ab": 1}), "propertyNames/ab", "as a key, expected at most 1 characters, got 2"),
-        (json!({"$schema": DRAFT_7, "items": [{"type": "null"}]}), json!([1]), "type/0", "expected null, got 1"),
-        (json!({"oneOf": [{}, {}]}), json!(1), "oneOf", "expected a value that fits exactly one of the alternatives, got 1, which fits several"),
+        (
+            json!({"uniqueItems": true}),
+            json!([1, 1.0]),
+            "uniqueItems",
+            "expected no two items alike, got a repeated item",
+        ),
+        (
+            json!({"prefixItems": [{}], "items": false}),
+            json!([1, 2]),
+            "items",
+            "expected at most 1 items, got 2",
+        ),
+        (
+            json!({"contains": {"const": 1}}),
+            json!([2]),
+            "contains",
+            r#"expected at least 1 of the items to fit {"const":1}, got 0"#,
+        ),
+        (
+            json!({"not": {"const": 1}}),
+            json!(1),
+            "not",
+            r#"expected a value that does not fit {"const":1}, got 1"#,
+        ),
+        (
+            json!({"properties": {"a/b": {"type": "string"}}, "required": ["a/b"]}),
+            json!({}),
+            "required/a~1b",
+            "expected a string, got no such field",
+        ),
+        (
+            json!({"properties": {"a": {}}, "additionalProperties": false}),
+            json!({"b": 1}),
+            "additionalProperties/b",
+            r#"expected only the keys "a", got "b""#,
+        ),
+        (
+            json!({"dependentRequired": {"a": ["b"]}}),
+            json!({"a": 1}),
+            "dependentRequired/b",
+            r#"expected this field, because "a" is given, got no such field"#,
+        ),
+        (
+            json!({"propertyNames": {"maxLength": 1}}),
+            json!({"ab": 1}),
+            "propertyNames/ab",
+            "as a key, expected at most 1 characters, got 2",
+        ),
+        (
+            json!({"$schema": DRAFT_7, "items": [{"type": "null"}]}),
+            json!([1]),
+            "type/0",
+            "expected null, got 1",
+        ),
+        (
+            json!({"oneOf": [{}, {}]}),
+            json!(1),
+            "oneOf",
+            "expected a value that fits exactly one of the alternatives, got 1, which fits several",
+        ),
     ];
     for (schema, value, fault, message) in cases {
         let violations = compile(schema).violations(&value);
-        assert_eq!((faults(&violations).as_str(), violations[0].message.as_str()), (fault, message));
+        assert_eq!(
+            (faults(&violations).as_str(), violations[0].message.as_str()),
+            (fault, message)
+        );
     }
 }
 
@@ -51,10 +149,12 @@ fn violations_are_bounded_in_number_and_length() {
 #[test]
 fn violations_come_from_the_nearest_branch() {
     let shape = |key: &str| json!({"properties": {key: {"type": "array"}, "id": {"minimum": 1}}, "required": [key]});
-    expect(&terms(json!({"anyOf": [{"type": "null"}, shape("a"), {"anyOf": [shape("b"), shape("c")]}]})), &[
-        (r#"{"c": true}"#, "type/c"),
-        (r#"{"b": [], "id": 0}"#, "minimum/id"),
-    ]);
+    expect(
+        &terms(
+            json!({"anyOf": [{"type": "null"}, shape("a"), {"anyOf": [shape("b"), shape("c")]}]}),
+        ),
+        &[(r#"{"c": true}"#, "type/c"), (r#"{"b": [], "id": 0}"#, "minimum/id")],
+    );
 }
 
 #[test]
@@ -68,10 +168,16 @@ fn references_are_followed_through_ids_and_anchors() {
         },
         "components": {"x": {"type": "boolean"}},
     });
-    expect(&terms(schema), &[(r#"{"a":"1","b":[1],"c %":"true"}"#, r#"{"a":1,"b":["1"],"c %":true}"#)]);
+    expect(
+        &terms(schema),
+        &[(r#"{"a":"1","b":[1],"c %":"true"}"#, r#"{"a":1,"b":["1"],"c %":true}"#)],
+    );
     let old = json!({"$schema": DRAFT_7, "items": {"$ref": "#/definitions/n", "type": "string"}, "definitions": {"n": {"type": "integer"}}});
     expect(&terms(old), &[("[1]", "valid"), (r#"["1"]"#, "[1]")]);
-    expect(&terms(json!({"$ref": DRAFT_7})), &[(r#"{"type": "null"}"#, "valid"), (r#"{"type": 1}"#, "schema")]);
+    expect(
+        &terms(json!({"$ref": DRAFT_7})),
+        &[(r#"{"type": "null"}"#, "valid"), (r#"{"type": 1}"#, "schema")],
+    );
 }
 
 #[test]
@@ -87,7 +193,10 @@ fn a_bad_schema_is_refused_with_its_place() {
     ];
     for (schema, place) in cases {
         let error = Schema::compile(schema.clone(), SchemaOptions::default()).err();
-        assert!(matches!(&error, Some(SchemaError::Invalid { path, .. }) if path == place), "{schema}: {error:?}");
+        assert!(
+            matches!(&error, Some(SchemaError::Invalid { path, .. }) if path == place),
+            "{schema}: {error:?}"
+        );
     }
 }
 
@@ -95,12 +204,17 @@ fn a_bad_schema_is_refused_with_its_place() {
 fn formats_follow_the_options() {
     let meets = |format: &str, text: &str, formats, naive_times| {
         let options = SchemaOptions { formats, naive_times, compile_time: NO_HURRY };
-        Schema::compile(json!({"$schema": DRAFT_7, "format": format}), options).unwrap().is_met_by(&text.into())
+        Schema::compile(json!({"$schema": DRAFT_7, "format": format}), options)
+            .unwrap()
+            .is_met_by(&text.into())
     };
     assert!(!meets("uuid", "x", true, false) && meets("uuid", "x", false, false));
     for (format, naive) in [("date-time", "2025-03-01T10:00:00"), ("time", "10:00:00.5")] {
         assert!(!meets(format, naive, true, false) && meets(format, naive, true, true));
-        assert!(meets(format, &format!("{naive}+02:00"), true, true) && !meets(format, &naive.replace("10", "25"), true, true));
+        assert!(
+            meets(format, &format!("{naive}+02:00"), true, true)
+                && !meets(format, &naive.replace("10", "25"), true, true)
+        );
     }
 }
 
@@ -109,9 +223,18 @@ fn an_answer_must_meet_both_of_two_schemas() {
     let first = terms(json!({"title": "First", "properties": {"a": {"type": "integer"}}}));
     let second = compile(json!({"properties": {"a": {"maximum": 5}}, "required": ["b"]}));
     let both = first.schema.and(&second);
-    assert_eq!((both.title(), both.documents().count(), both.fingerprint().len()), (Some("First"), 2, 12));
-    assert!(both.fingerprint() != second.fingerprint() && second.fingerprint() != first.schema.fingerprint());
-    expect(&Terms { schema: both, ..first }, &[(r#"{"a":"5","B":1}"#, r#"{"a":5,"b":1}"#), (r#"{"a":6}"#, "required/b maximum/a")]);
+    assert_eq!(
+        (both.title(), both.documents().count(), both.fingerprint().len()),
+        (Some("First"), 2, 12)
+    );
+    assert!(
+        both.fingerprint() != second.fingerprint()
+            && second.fingerprint() != first.schema.fingerprint()
+    );
+    expect(
+        &Terms { schema: both, ..first },
+        &[(r#"{"a":"5","B":1}"#, r#"{"a":5,"b":1}"#), (r#"{"a":6}"#, "required/b maximum/a")],
+    );
 }
 
 #[test]
@@ -122,7 +245,12 @@ fn a_label_holds_only_declared_names() {
             "map": {"additionalProperties": {"required": ["a/b"]}},
         },
     }));
-    for (path, label) in [("", ""), ("/list/12/map", "/list/*/map"), ("/map/secret/a~1b", "/map/*/a~1b"), ("/secret/list", "/*/*")] {
+    for (path, label) in [
+        ("", ""),
+        ("/list/12/map", "/list/*/map"),
+        ("/map/secret/a~1b", "/map/*/a~1b"),
+        ("/secret/list", "/*/*"),
+    ] {
         assert_eq!(schema.label(path), label);
     }
 }
@@ -135,7 +263,11 @@ fn schemas_at_shows_what_may_govern_a_value() {
         "$defs": {"cat": {"enum": ["purr"]}, "dog": {"enum": ["bark"]}},
     }));
     let enums = |answer: Value| -> Vec<Value> {
-        schema.schemas_at(&answer, "/0/sound").iter().filter_map(|found| found.get("enum").cloned()).collect()
+        schema
+            .schemas_at(&answer, "/0/sound")
+            .iter()
+            .filter_map(|found| found.get("enum").cloned())
+            .collect()
     };
     assert_eq!(enums(json!([{"kind": "Dog", "sound": "BARK"}])), [json!(["bark"])]);
     assert_eq!(enums(json!([{"sound": "BARK"}])), [json!(["purr"]), json!(["bark"])]);
@@ -152,14 +284,21 @@ fn a_bundle_holds_every_file_once() {
                 "properties": {"price": {"$ref": "../my money.json#/$defs/cents"}, "enum": {"items": {"$ref": "#"}}},
                 "examples": [{"$ref": "data.json"}],
             }),
-            _ => json!({"$defs": {"cents": {"$ref": "#/$defs/count"}, "count": {"type": "integer"}}}),
+            _ => {
+                json!({"$defs": {"cents": {"$ref": "#/$defs/count"}, "count": {"type": "integer"}}})
+            }
         })
     };
     let root = json!({"properties": {"a": {"$ref": "./parts/item.json"}, "b": {"$ref": "my%20money.json#/$defs/count"}}, "$defs": {"item": false}});
     let bundled = bundle(root, &mut load).unwrap();
     assert_eq!(loaded, ["parts/item.json", "my money.json"]);
-    expect(&terms(bundled), &[(r#"{"a":{"enum":[{"price":"5"}]},"b":"6"}"#, r#"{"a":{"enum":[{"price":5}]},"b":6}"#)]);
+    expect(
+        &terms(bundled),
+        &[(r#"{"a":{"enum":[{"price":"5"}]},"b":"6"}"#, r#"{"a":{"enum":[{"price":5}]},"b":6}"#)],
+    );
 
-    let error = bundle(json!({"items": {"$ref": "gone.json"}}), &mut |_| Err("no such file".into())).unwrap_err();
+    let error =
+        bundle(json!({"items": {"$ref": "gone.json"}}), &mut |_| Err("no such file".into()))
+            .unwrap_err();
     assert_eq!(error.to_string(), r#"at "/items/$ref": gone.json: no such file"#);
 }
