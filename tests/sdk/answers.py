@@ -1,0 +1,31 @@
+"""What the scripted model says, and what the app should get for it."""
+
+import json
+
+from scripted.script import Call, Turn
+
+# Some SDKs split lines at U+2028, so a rewritten body must escape it.
+GOOD = {"category": "quality", "score": -0.5, "summary": '鞋底开胶 😞\u2028"again"'}
+OTHER = {"category": "delivery", "score": 1, "summary": "A day early"}
+MENDABLE = GOOD | {"category": "QUALITY", "score": "-0.5"}
+BAD = GOOD | {"category": "weather"}
+FALLBACK = {"category": "service", "score": 0, "summary": "unread"}
+
+REASONING = "The sole came off."
+PROSE = "Let me file that."
+
+
+def text(value):
+    return json.dumps(value, ensure_ascii=False)
+
+
+def fenced(value):
+    return f"Here it is:\n```json\n{text(value)}\n```\nAnything else?"
+
+
+def says(value, **rest):
+    return Turn(text(value), **rest)
+
+
+def calls(*values, **rest):
+    return Turn(calls=[Call(text(value)) for value in values], **rest)

@@ -1,0 +1,1 @@
+"""A scripted upstream: it says what it is told to, and refuses what a real provider would."""

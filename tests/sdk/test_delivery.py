@@ -1,0 +1,87 @@
+"""How a schema reaches the model. The answer is held to the whole of it either way."""
+
+import json
+
+import pytest
+
+import apps
+from answers import GOOD, REASONING, calls, says, text
+from scripted.script import Turn
+
+ORDER = {"reference": "71", "quantity": 2, "tags": ["gift", "red"], "payment": {"card": "visa"}, "note": "-"}
+# Neither OpenAI's nor Anthropic's strict mode can forbid this.
+REPEATED = ORDER | {"tags": ["red", "red"]}
+
+
+def is_prompted(heard):
+    return "(required)" in text(heard.body)
+
+
+@pytest.mark.parametrize("app", apps.PLAIN)
+@pytest.mark.parametrize("delivery", ["auto", "prompt", "native"])
+def test_a_contracts_schema(exchange, upstream, app, streamed, delivery):
+    seen = exchange(app, says(REPEATED), says(ORDER), contract=delivery, streamed=streamed)
+    assert (seen.error, seen.outcome, json.loads(seen.text)) == (None, "reasked", ORDER)
+    for heard in upstream.heard():
+        assert (heard.schema is not None, is_prompted(heard)) == (delivery == "native", delivery != "native")
+
+
+@pytest.mark.parametrize("app", apps.named("chat", "responses"))
+def test_a_null_that_strict_mode_made_the_model_write_is_removed(exchange, app, streamed):
+    seen = exchange(app, says(ORDER | {"note": None}), contract="native", streamed=streamed)
+    assert json.loads(seen.text) == {key: value for key, value in ORDER.items() if key != "note"}
+
+
+@pytest.mark.parametrize("app", [app for app in apps.WITH_TOOLS if app.dialect != "ollama"])
+@pytest.mark.parametrize("answers", [[ORDER], [REPEATED, ORDER]], ids=["first", "reasked"])
+def test_a_hidden_tool_comes_back_as_text(exchange, upstream, app, streamed, answers):
+    seen = exchange(app, *map(calls, answers), contract="tool", streamed=streamed)
+    assert (seen.error, seen.calls, json.loads(seen.text)) == (None, [], ORDER)
+    assert [heard.forces_tool for heard in upstream.heard()] == [True] * len(answers)
+
+
+def test_a_hidden_tool_leaves_no_call_open_in_a_stored_response(exchange, upstream, streamed):
+    [app] = apps.named("responses")
+    seen = exchange(app, calls(ORDER), calls(ORDER), contract="tool", streamed=streamed)
+    chained = seen.next_turn | {"input": "And the next order?"}
+    assert exchange(app, contract="tool", streamed=streamed, extra=chained).error is None
+
+
+@pytest.mark.parametrize("app", apps.ALL)
+def test_auto_keeps_the_requests_own_schema(exchange, upstream, app):
+    exchange(app, says(GOOD), via=upstream.url, output="Review")
+    [direct] = upstream.heard()
+    exchange(app, says(GOOD), output="Review")
+    [heard] = upstream.heard()
+    assert text(heard.schema) == text(direct.schema)
+    assert is_prompted(heard) == (app.dialect != "anthropic")
+
+
+@pytest.mark.parametrize("app", apps.ALL)
+def test_prompt_takes_the_requests_own_schema_out(exchange, upstream, app):
+    seen = exchange(app, says(GOOD), contract="prompted", output="Review")
+    [heard] = upstream.heard()
+    assert (seen.error, seen.outcome, heard.schema, is_prompted(heard)) == (None, "valid", None, True)
+
+
+def test_prompt_makes_parse_work_where_json_schema_is_refused(exchange):
+    [app] = apps.named("chat-helper")
+    turn = says(GOOD, reasoning=REASONING)
+    assert exchange(app, turn, contract="prompted", output="Review", extra={"model": "deepseek"}).parsed == GOOD
+
+
+def test_the_prompt_follows_the_apps_own_system_text(exchange, upstream):
+    [app] = apps.named("chat")
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Nice shoes"}]
+    exchange(app, says(GOOD), output="Review", extra={"model": "qwen", "messages": messages})
+    system, user = upstream.heard()[0].body["messages"]
+    assert system["content"].startswith("Be brief.") and "(required)" in system["content"]
+    assert user == messages[1]
+
+
+@pytest.mark.parametrize("app", apps.named("messages-helper", "node-messages-helper", "node-ai-anthropic"))
+@pytest.mark.parametrize("fault", [{"score": 1.5}, {"score": -3}, {"summary": "long " * 13}], ids=str)
+def test_bounds_that_anthropics_helpers_move_into_descriptions_hold(exchange, upstream, app, streamed, fault):
+    seen = exchange(app, Turn(text(GOOD | fault)), says(GOOD), output="Review", streamed=streamed)
+    assert "maximum" not in upstream.heard()[0].schema["properties"]["score"]
+    assert (seen.error, seen.outcome, seen.parsed) == (None, "reasked", GOOD)
