@@ -1,8 +1,10 @@
 //! Schema to prompt; text to judged answer. No I/O.
 
+mod advice;
 mod align;
 mod budget;
 mod edit;
+mod example;
 mod finding;
 mod json;
 mod judge;
@@ -17,9 +19,11 @@ mod schema;
 mod union;
 mod validate;
 
+pub use advice::{Advice, advise};
+pub use example::example;
 pub use finding::{Change, Violation};
 pub use judge::{Finish, Judgement, Limit, Limits, Terms, Verdict, judge};
 pub use live::{Live, Stop};
-pub use prompt::{example, feedback, render};
+pub use prompt::{feedback, render};
 pub use rule::{Call, CallReport, Context, Evaluation, Finding, Origin, Rule, Stage};
 pub use schema::{Schema, SchemaError, SchemaOptions, bundle};

@@ -1,8 +1,11 @@
+mod advice;
 mod align;
 mod cases;
+mod example;
 mod kit;
 mod limits;
 mod live;
+mod prompt;
 mod properties;
 mod read;
 mod rules;
