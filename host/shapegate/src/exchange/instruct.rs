@@ -26,7 +26,10 @@ impl Exchange {
                     .instructed(Instruction::Native { name, schema: configured.unwrap_or(schema) })
             }
         };
-        let auto = || if request.ask().prefers_native { native().or_else(both) } else { both() };
+        let auto = || match request.ask().prefers_native {
+            true => native().or_else(both),
+            false => both().or_else(native),
+        };
         // Where a request cannot take the delivery that was asked for, it gets what it can.
         let instructed = match binding.contract.settings.delivery {
             Delivery::Auto => auto(),

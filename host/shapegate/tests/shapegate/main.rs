@@ -2,5 +2,16 @@
 
 mod kit;
 
+mod cases;
+mod commands;
+mod config;
+mod faults;
+mod forwarding;
+mod limits;
+mod matching;
 mod outcomes;
 mod plugins;
+mod streams;
+mod structured;
+mod tls;
+mod tools;
