@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Measures shapegate beside nginx, on one upstream and in one run. Needs Linux, nginx and wrk."""
+
+import argparse
+import os
+import re
+import resource
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import servers
+from servers import ROOT, Server
+from traffic import TRAFFIC
+
+PATHS = {
+    "forwarded": "Forwarded, no schema",
+    "valid": "Prompt injected, answer judged valid",
+    "rule": "The same with one Rust check rule",
+    "agent": "200 KB agent request, 40 tools, streamed, one call judged",
+}
+SCRIPT = 'wrk.method = "POST"; wrk.headers["content-type"] = "application/json"; wrk.body = io.open("body"):read("*a")'
+
+
+def target(name: str) -> str:
+    contract = TRAFFIC[name].contract
+    return f"{contract and '/contracts/'}{contract}/v1/chat/completions?{name}"
+
+
+@dataclass(frozen=True)
+class Bench:
+    binary: Path
+    folder: Path
+    model: Server
+    workers: int
+    seconds: int
+
+    def shapegate(self) -> AbstractContextManager[Server]:
+        return servers.shapegate(self.binary, self.folder, self.model, self.workers)
+
+    def load(self, server: Server, name: str, seconds: int, connections: int = 32) -> float:
+        """Sends one kind of traffic, checks how it ended, and returns CPU microseconds a request."""
+        outcome = TRAFFIC[name].outcome if server.admin else None
+        (self.folder / "body").write_bytes(TRAFFIC[name].request)
+        (self.folder / "post.lua").write_text(SCRIPT)
+        counted, cpu = server.exchanges(outcome) if outcome else 0, server.cpu_seconds()
+        url = f"http://127.0.0.1:{server.port}{target(name)}"
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}", "--timeout", "30s", "-s", "post.lua", url]
+        report = subprocess.run(command, cwd=self.folder, check=True, capture_output=True, text=True).stdout
+        cpu = server.cpu_seconds() - cpu
+        done = int(re.findall(r"(\d+) requests in", report)[0])
+        failed = "Socket errors" in report or ("Non-2xx" in report and outcome != "rejected")
+        if failed or (outcome and server.exchanges(outcome) - counted < done):
+            sys.exit(f"{name}: not every request ended as it should:\n{report}")
+        return cpu / done * 1e6
+
+    def cpu(self) -> None:
+        table("CPU µs a request, median of 3", "nginx", "shapegate", "Ratio")
+        with servers.nginx(self.folder, self.model, self.workers) as nginx, self.shapegate() as gate:
+            for name, label in PATHS.items():
+                rounds = [[self.load(server, name, self.seconds) for server in (nginx, gate)] for _ in range(3)]
+                floor, ours = map(statistics.median, zip(*rounds, strict=True))
+                row(label, f"{floor:.1f}", f"{ours:.1f}", f"{ours / floor:.2f}")
+
+    def growth(self) -> None:
+        table("CPU µs a request, and peak MB", "1 ×", "10 ×", "100 ×")
+        for kind in ("request", "answer", "mended", "held", "live"):
+            cells = []
+            for times in (1, 10, 100):
+                with self.shapegate() as gate:
+                    cost = self.load(gate, f"{kind}-{times}", self.seconds, connections=8)
+                    cells.append(f"{cost:,.0f} µs, {gate.megabytes('VmHWM'):.0f} MB")
+            row(kind, *cells)
+
+    def memory(self) -> None:
+        table("Start and memory", "")
+        starts = []
+        # The first start fills the cache.
+        for _ in range(6):
+            with self.shapegate() as gate:
+                starts.append(gate.start_seconds)
+        row("Start to ready, warm cache, median of 5", f"{statistics.median(starts[1:]) * 1000:.0f} ms")
+        body = TRAFFIC["open"].request
+        head = f"POST {target('open')} HTTP/1.1\r\nhost: bench\r\ncontent-length: {len(body)}\r\n\r\n".encode()
+        with self.shapegate() as gate, ExitStack() as apps:
+            time.sleep(2)
+            row("Idle", f"{gate.megabytes():.0f} MB")
+            for _ in range(5000):
+                apps.enter_context(socket.create_connection(("127.0.0.1", gate.port))).sendall(head + body)
+                time.sleep(0.001)
+            time.sleep(2)
+            if len(os.listdir(f"/proc/{gate.pid}/fd")) < 10_000:
+                sys.exit("not all streams are open")
+            row("5,000 open streams, each under judgement", f"{gate.megabytes():.0f} MB")
+
+    def soak(self) -> None:
+        table("Minute of mixed traffic", "MB", "Exchanges")
+        with self.shapegate() as gate:
+            for minute in range(1, 11):
+                for name in ("valid", "rule", "agent", "repaired", "rejected", "live-1"):
+                    self.load(gate, name, 10)
+                total = sum(map(gate.exchanges, ("valid", "repaired", "rejected")))
+                row(str(minute), f"{gate.megabytes():.0f}", f"{total:,}")
+
+
+def table(*headings: str) -> None:
+    print()
+    row(*headings)
+    row("---", *["--:"] * (len(headings) - 1))
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parts = {"cpu": Bench.cpu, "growth": Bench.growth, "memory": Bench.memory, "soak": Bench.soak}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=parts, help="default: all but the ten-minute soak")
+    parser.add_argument("--seconds", type=int, default=5, help="the length of each run")
+    parser.add_argument("--workers", type=int, default=os.cpu_count(), help="for nginx and shapegate alike")
+    parser.add_argument("--binary", type=Path, help="default: a fresh release build")
+    args = parser.parse_args()
+    if not args.binary:
+        subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
+    binary = (args.binary or ROOT / "target/release/shapegate").resolve()
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    with tempfile.TemporaryDirectory() as folder, servers.upstream(Path(folder)) as model:
+        for part in args.part or ["cpu", "growth", "memory"]:
+            parts[part](Bench(binary, Path(folder), model, args.workers, args.seconds))
+
+
+if __name__ == "__main__":
+    main()

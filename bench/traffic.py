@@ -1,0 +1,117 @@
+"""The requests and replies that the benchmarks send."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+WORDS = 'The parcel came "early", and the mug was well packed.\nI would order from this shop again. '
+
+SCHEMA: Json = {
+    "type": "object",
+    "properties": {
+        "category": {"enum": ["delivery", "quality", "other"], "description": "The topic"},
+        "sentiment": {"type": "number", "minimum": -1, "maximum": 1},
+        "points": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "properties": {"quote": {"type": "string"}, "weight": {"type": "integer", "minimum": 0}},
+                "required": ["quote", "weight"],
+            },
+        },
+    },
+    "required": ["category", "sentiment", "points"],
+    "additionalProperties": False,
+}
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """One request, and the reply that the upstream gives it, as the pieces that it writes."""
+
+    request: bytes
+    reply: tuple[bytes, ...]
+    contract: str = ""
+    outcome: str | None = "valid"
+
+
+def text(size: int) -> str:
+    return (WORDS * (size // len(WORDS) + 1))[:size]
+
+
+def answer(size: int) -> str:
+    points = [{"quote": text(90), "weight": n % 9} for n in range(size // 125)]
+    return json.dumps({"category": "delivery", "sentiment": 0.8, "points": points})
+
+
+def request(size: int, *, schema: bool = True, **more: object) -> bytes:
+    """A chat request of about `size` bytes, in turns of up to 2 KB."""
+    body: Json = {"model": "bench", "messages": [{"role": "system", "content": "Triage the review."}], **more}
+    if schema:
+        body["response_format"] = {"type": "json_schema", "json_schema": {"name": "Review", "schema": SCHEMA}}
+    room = size - len(json.dumps(body))
+    for start in range(0, room, 2100):
+        body["messages"].append({"role": "user", "content": text(min(2000, room - start - 60))})
+    return json.dumps(body).encode()
+
+
+def envelope(kind: str, choice: Json) -> Json:
+    return {"id": "chatcmpl-1", "object": kind, "created": 1, "model": "bench", "choices": [{"index": 0, **choice}]}
+
+
+def whole(content: str) -> tuple[bytes, ...]:
+    choice = {"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 400, "completion_tokens": 250, "total_tokens": 650}
+    body = json.dumps({**envelope("chat.completion", choice), "usage": usage}).encode()
+    return (b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body),)
+
+
+def stream(deltas: list[Json], finish: str) -> tuple[bytes, ...]:
+    choices: list[Json] = [{"delta": delta, "finish_reason": None} for delta in [{"role": "assistant"}, *deltas]]
+    choices.append({"delta": {}, "finish_reason": finish})
+    lines = [json.dumps(envelope("chat.completion.chunk", choice)) for choice in choices]
+    events = [f"data: {line}\n\n".encode() for line in [*lines, "[DONE]"]]
+    head = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+    return (head, *(b"%x\r\n%s\r\n" % (len(event), event) for event in events), b"0\r\n\r\n")
+
+
+def pieces(content: str) -> list[str]:
+    return [content[start : start + 16] for start in range(0, len(content), 16)]
+
+
+def streamed_text(size: int) -> tuple[bytes, ...]:
+    return stream([{"content": piece} for piece in pieces(answer(size))], "stop")
+
+
+def agent() -> Traffic:
+    """A 200 KB request with 40 tools. The reply streams some prose and one call."""
+    tools = [
+        {"type": "function", "function": {"name": f"tool{n}", "description": text(400), "parameters": SCHEMA}}
+        for n in range(40)
+    ]
+    call = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "tool20", "arguments": ""}}
+    deltas: list[Json] = [{"content": piece} for piece in pieces(text(200))]
+    deltas.append({"tool_calls": [call]})
+    deltas += [{"tool_calls": [{"index": 0, "function": {"arguments": piece}}]} for piece in pieces(answer(1000))]
+    return Traffic(request(200_000, schema=False, tools=tools, stream=True), stream(deltas, "tool_calls"))
+
+
+USUAL = whole(answer(1000))
+
+TRAFFIC: dict[str, Traffic] = {
+    "forwarded": Traffic(request(1600, schema=False), USUAL, outcome=None),
+    "valid": Traffic(request(1600), USUAL),
+    "rule": Traffic(request(1600), USUAL, contract="rule"),
+    "agent": agent(),
+    "repaired": Traffic(request(1600), whole(answer(1000).replace("delivery", "DELIVERY")), outcome="repaired"),
+    "rejected": Traffic(request(1600), whole(answer(1000).replace("0.8", "85")), outcome="rejected"),
+    "open": Traffic(request(1600, stream=True), streamed_text(1000)[:30]),
+}
+for times in (1, 10, 100):
+    TRAFFIC[f"request-{times}"] = Traffic(request(1600 * times), USUAL)
+    TRAFFIC[f"answer-{times}"] = Traffic(request(1600), whole(answer(1000 * times)))
+    TRAFFIC[f"mended-{times}"] = Traffic(request(1600), whole(f"Here: {answer(1000 * times)}"), outcome="repaired")
+    TRAFFIC[f"held-{times}"] = Traffic(request(1600, stream=True), streamed_text(1000 * times))
+    TRAFFIC[f"live-{times}"] = Traffic(request(1600, stream=True), streamed_text(1000 * times), contract="live")
