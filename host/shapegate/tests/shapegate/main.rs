@@ -11,6 +11,7 @@ mod limits;
 mod matching;
 mod outcomes;
 mod plugins;
+mod reload;
 mod streams;
 mod structured;
 mod tls;
