@@ -5,7 +5,10 @@ use crate::kit::*;
 #[test]
 fn check_prints_the_answer_or_the_violations() {
     let folder = Folder::new().file("bad.txt", BAD);
-    let ran = folder.run_with(&["check", "review.json"], "\u{feff}```json\r\n{'sentiment': 'POSITIVE', 'score': 0.9}\r\n```");
+    let ran = folder.run_with(
+        &["check", "review.json"],
+        "\u{feff}```json\r\n{'sentiment': 'POSITIVE', 'score': 0.9}\r\n```",
+    );
     assert_eq!((ran.code, parse(&ran.stdout)), (0, parse(GOOD)));
     assert!(ran.stderr.contains("enum-case"), "{ran:?}");
 
@@ -18,7 +21,9 @@ fn check_prints_the_answer_or_the_violations() {
 #[test]
 fn check_takes_a_contracts_rules() {
     let config = "[[contracts.r.rules]]\nplugin = 'range'\nsettings = { path = '/score', min = 0, max = 1, percent = true }";
-    let ran = Folder::new().file("c.toml", config).run_with(&["check", "review.json", "-c", "c.toml", "--contract", "r"], BAD);
+    let ran = Folder::new()
+        .file("c.toml", config)
+        .run_with(&["check", "review.json", "-c", "c.toml", "--contract", "r"], BAD);
     assert_eq!((ran.code, parse(&ran.stdout)["score"].to_string().as_str()), (0, "0.85"));
 }
 
@@ -35,7 +40,15 @@ fn render_prints_the_prompt_or_an_example_that_check_accepts() {
 #[test]
 fn the_demo_shows_each_outcome_and_stays_up() {
     let shown = Folder::new().run(&["demo", "--once"]).stdout;
-    for part in ["scripted", "\nvalid (200)", "\nrepaired (200)", "\nreasked (200)", "\ndegraded (200)", "\nrejected (422)", "\nskipped (200)"] {
+    for part in [
+        "scripted",
+        "\nvalid (200)",
+        "\nrepaired (200)",
+        "\nreasked (200)",
+        "\ndegraded (200)",
+        "\nrejected (422)",
+        "\nskipped (200)",
+    ] {
         assert!(shown.contains(part), "{part:?} is not in: {shown}");
     }
     assert_eq!(Folder::new().serve(&["demo"]).under("review@1", &plain()).outcome(), "repaired");

@@ -18,18 +18,41 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         ("[upstreams.b]\nurl = 'api.example.com'".into(), &["line 1", "upstreams.b", "https://"]),
         ("[contracts.'a/b']".into(), &["line 1", "a/b", "letters"]),
         ("[contracts.r]\nschema = 'gone.json'".into(), &["line 2", "gone.json", "No such file"]),
-        ("[contracts.r]\nschema = 'broken.json'".into(), &["line 2", "broken.json", "line 2 column"]),
+        (
+            "[contracts.r]\nschema = 'broken.json'".into(),
+            &["line 2", "broken.json", "line 2 column"],
+        ),
         ("[contracts.r]\nschema = 'wrong.json'".into(), &["line 2", "wrong.json", "/properties/a"]),
-        (format!("{schema}fallback = {{ sentiment = 'neutral', score = 2 }}"), &["line 3", "fallback", "/score"]),
-        (format!("{schema}fallback = {{ sentiment = 'Neutral', score = 0 }}"), &["line 3", "fallback", "/sentiment"]),
+        (
+            format!("{schema}fallback = {{ sentiment = 'neutral', score = 2 }}"),
+            &["line 3", "fallback", "/score"],
+        ),
+        (
+            format!("{schema}fallback = {{ sentiment = 'Neutral', score = 0 }}"),
+            &["line 3", "fallback", "/sentiment"],
+        ),
         (format!("{rule}plugin = 'rnage'"), &["line 4", "rnage.wasm", "range"]),
         (format!("{rule}plugin = 'junk'"), &["line 4", "junk.wasm"]),
-        (format!("{rule}plugin = 'range'\nsettings = {{ path = '/a', min = 'x' }}"), &["line 5", "min"]),
-        ("[contracts.a]\nmatch = { model = 'm' }\n[contracts.b]\nmatch = { schema_name = 'S' }".into(), &["line 4", "\"a\"", "tie"]),
-        ("[tls]\ncert_file = 'review.json'\nkey_file = 'review.json'".into(), &["line 1", "review.json", "private key"]),
+        (
+            format!("{rule}plugin = 'range'\nsettings = {{ path = '/a', min = 'x' }}"),
+            &["line 5", "min"],
+        ),
+        (
+            "[contracts.a]\nmatch = { model = 'm' }\n[contracts.b]\nmatch = { schema_name = 'S' }"
+                .into(),
+            &["line 4", "\"a\"", "tie"],
+        ),
+        (
+            "[tls]\ncert_file = 'review.json'\nkey_file = 'review.json'".into(),
+            &["line 1", "review.json", "private key"],
+        ),
     ] {
-        let folder = Folder::new().file("shapegate.toml", &config).file("plugins/junk.wasm", "junk");
-        let ran = folder.file("broken.json", "{\n,}").file("wrong.json", r#"{"properties": {"a": {"type": "text"}}}"#).run(SERVE);
+        let folder =
+            Folder::new().file("shapegate.toml", &config).file("plugins/junk.wasm", "junk");
+        let ran = folder
+            .file("broken.json", "{\n,}")
+            .file("wrong.json", r#"{"properties": {"a": {"type": "text"}}}"#)
+            .run(SERVE);
         assert_eq!(ran.code, 2, "{config}");
         for part in wanted.iter().chain(&["shapegate.toml"]) {
             assert!(ran.stderr.contains(part), "{part:?} is not in: {}", ran.stderr);
@@ -54,7 +77,8 @@ fn a_busy_port_is_named() {
 #[test]
 fn files_saved_on_windows_read_like_any_other_and_paths_are_relative_to_the_config() {
     let utf8 = |text: &str| format!("\u{feff}{text}").replace('\n', "\r\n").into_bytes();
-    let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 =
+        |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for save in [&utf8 as &dyn Fn(&str) -> Vec<u8>, &utf16] {
         let folder = Folder::new()
             .file("etc/gate.toml", save("[contracts.\"评论@1\"]\nschema = 'schemas/root.json'\nfallback = 'fallback.json'\n"))
@@ -62,7 +86,8 @@ fn files_saved_on_windows_read_like_any_other_and_paths_are_relative_to_the_conf
             .file("etc/schemas/tone.json", save("{\"enum\": [\"好\", \"其他\"]}"))
             .file("etc/fallback.json", save("{\n\"tone\": \"其他\"\n}"));
         let upstream = Upstream::says(&[r#"{"tone": "差"}"#]);
-        let proxy = folder.serve(&["serve", "--config", "etc/gate.toml", "--upstream", &upstream.url]);
+        let proxy =
+            folder.serve(&["serve", "--config", "etc/gate.toml", "--upstream", &upstream.url]);
         let reply = proxy.under("%E8%AF%84%E8%AE%BA@1", &plain());
         assert_eq!((reply.outcome(), reply.content().as_str()), ("degraded", r#"{"tone":"其他"}"#));
     }

@@ -16,7 +16,9 @@ fn good() -> Script {
 #[test]
 fn an_upstream_fault_is_a_502_or_504_and_the_request_is_not_resent() {
     let body = completion(json!({ "content": GOOD }), "stop").to_string();
-    let sized = |length: usize| Script::default().raw(format!("HTTP/1.1 200 OK\r\ncontent-length: {length}\r\n\r\n{body}"));
+    let sized = |length: usize| {
+        Script::default().raw(format!("HTTP/1.1 200 OK\r\ncontent-length: {length}\r\n\r\n{body}"))
+    };
     for (fault, script, status) in [
         ("closed", Script::default().close(), 502),
         ("not HTTP", Script::default().raw("SSH-2.0\r\n\r\n"), 502),
@@ -30,10 +32,15 @@ fn an_upstream_fault_is_a_502_or_504_and_the_request_is_not_resent() {
         // The fault comes on a pooled connection, where a resend is most tempting.
         let upstream = Upstream::plays([good(), script, good()]);
         let silence = if status == 504 { "2s" } else { "1m" };
-        let proxy = Proxy::start(&upstream, &format!("workers = 1\nlimits.upstream_silence = '{silence}'"));
+        let proxy =
+            Proxy::start(&upstream, &format!("workers = 1\nlimits.upstream_silence = '{silence}'"));
         assert_eq!(proxy.ask(&review()).status(), 200);
         let reply = proxy.ask(&review());
-        assert_eq!((reply.status(), reply.outcome(), upstream.calls()), (status, "skipped", 2), "{fault}");
+        assert_eq!(
+            (reply.status(), reply.outcome(), upstream.calls()),
+            (status, "skipped", 2),
+            "{fault}"
+        );
         assert!(reply.error().contains("upstream"), "{fault}: {}", reply.text());
         assert_eq!(proxy.ask(&review()).status(), 200, "after: {fault}");
     }
@@ -42,7 +49,11 @@ fn an_upstream_fault_is_a_502_or_504_and_the_request_is_not_resent() {
 #[test]
 fn a_refused_or_reset_connection_is_a_502_in_the_dialects_shape() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let proxy = Folder::new().serve(&["serve", "--upstream", &format!("http://{}", listener.local_addr().unwrap())]);
+    let proxy = Folder::new().serve(&[
+        "serve",
+        "--upstream",
+        &format!("http://{}", listener.local_addr().unwrap()),
+    ]);
     let mut app = proxy.begin(&plain());
     // Closing with the request unread resets the connection.
     listener.accept().unwrap().0.peek(&mut [0]).unwrap();
@@ -76,7 +87,11 @@ fn a_compression_bomb_stops_at_the_limit() {
 fn a_slow_app_is_dropped() {
     let upstream = Upstream::says(&[GOOD]);
     let proxy = Proxy::start(&upstream, "limits.app_silence = '300ms'");
-    for (start, status) in [("", None), ("POST /v1/chat/completions HTTP/1.1\r\nhost", None), ("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: 9\r\n\r\n{", Some(408))] {
+    for (start, status) in [
+        ("", None),
+        ("POST /v1/chat/completions HTTP/1.1\r\nhost", None),
+        ("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: 9\r\n\r\n{", Some(408)),
+    ] {
         let mut app = proxy.connect();
         app.write(start);
         assert_eq!(app.read().map(|reply| reply.status()), status);
@@ -98,13 +113,18 @@ fn an_app_that_stops_reading_gives_its_place_back() {
 
 #[test]
 fn a_hang_up_cancels_the_reask() {
-    let upstream = Upstream::plays([Script::json(200, &completion(json!({ "content": BAD }), "stop")), Script::default().stall()]);
+    let upstream = Upstream::plays([
+        Script::json(200, &completion(json!({ "content": BAD }), "stop")),
+        Script::default().stall(),
+    ]);
     let proxy = Proxy::start(&upstream, "");
     let app = proxy.begin(&asking(&review()));
     eventually("the re-ask", || upstream.calls() == 2);
     drop(app);
     eventually("the call is cancelled", || upstream.hang_ups() == 1);
-    eventually("it is counted", || proxy.metric("shapegate_exchanges_total", &[r#"outcome="cancelled""#]) == 1.0);
+    eventually("it is counted", || {
+        proxy.metric("shapegate_exchanges_total", &[r#"outcome="cancelled""#]) == 1.0
+    });
     assert_eq!(upstream.calls(), 2);
 }
 
@@ -114,25 +134,40 @@ fn conflicting_lengths_smuggle_nothing() {
     let proxy = Proxy::start(&upstream, "");
     let send = |framing: &str| {
         let mut app = proxy.connect();
-        app.write(format!("POST /v1/files HTTP/1.1\r\nhost: x\r\n{framing}\r\n\r\n2\r\nab\r\n0\r\n\r\n"));
+        app.write(format!(
+            "POST /v1/files HTTP/1.1\r\nhost: x\r\n{framing}\r\n\r\n2\r\nab\r\n0\r\n\r\n"
+        ));
         app.read().unwrap().status()
     };
-    for framing in ["content-length: 1\r\ncontent-length: 2", "content-length: 1, 2", "content-length: -1", "transfer-encoding: gzip"] {
+    for framing in [
+        "content-length: 1\r\ncontent-length: 2",
+        "content-length: 1, 2",
+        "content-length: -1",
+        "transfer-encoding: gzip",
+    ] {
         assert_eq!((send(framing), upstream.calls()), (400, 0), "{framing}");
     }
     // RFC 9112 lets the encoding win, provided that the length goes.
     assert_eq!(send("content-length: 1\r\ntransfer-encoding: chunked"), 200);
     let sent = upstream.requests();
-    assert_eq!((sent.len(), sent[0].text().as_str(), sent[0].header("content-length")), (1, "ab", None));
+    assert_eq!(
+        (sent.len(), sent[0].text().as_str(), sent[0].header("content-length")),
+        (1, "ab", None)
+    );
 }
 
 #[test]
 fn sigterm_turns_readiness_off_and_finishes_open_streams() {
     let latch = Latch::default();
-    let upstream = Upstream::plays([Script::stream().text(&GOOD[..9]).wait(&latch).text(&GOOD[9..]).finish("stop")]);
+    let upstream = Upstream::plays([Script::stream()
+        .text(&GOOD[..9])
+        .wait(&latch)
+        .text(&GOOD[9..])
+        .finish("stop")]);
     let proxy = Proxy::start(&upstream, "");
     let requests = [plain(), asking(&review())].map(|request| with(request, "stream", true));
-    let apps: Vec<_> = requests.iter().cycle().take(50).map(|request| proxy.begin(request)).collect();
+    let apps: Vec<_> =
+        requests.iter().cycle().take(50).map(|request| proxy.begin(request)).collect();
     let _idle = proxy.connect();
     eventually("all are open", || upstream.calls() == 50);
     assert_eq!(proxy.admin_get("/readyz").status(), 200);

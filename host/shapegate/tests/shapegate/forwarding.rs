@@ -28,15 +28,37 @@ fn only_hop_by_hop_headers_host_and_our_own_differ() {
     let upstream = Upstream::plays([Script::http(200, reply_headers, "not even JSON")]);
     let proxy = Proxy::start(&upstream, "");
     let trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
-    let kept = [("authorization", "Bearer k"), ("accept-encoding", "br"), ("traceparent", trace), ("tracestate", "a=1")];
-    let dropped = [("connection", "x-a"), ("connection", "x-b"), ("x-a", "1"), ("x-b", "1"), ("te", "trailers"), ("x-shapegate-x", "1")];
-    for (start, body) in [("POST /v1/chat/completions", r#"{ "model" : "m", "n": 1.0 }"#), ("POST /v1/chat/completions", "{"), ("PUT /v1/files?a=%2F", "x")] {
+    let kept = [
+        ("authorization", "Bearer k"),
+        ("accept-encoding", "br"),
+        ("traceparent", trace),
+        ("tracestate", "a=1"),
+    ];
+    let dropped = [
+        ("connection", "x-a"),
+        ("connection", "x-b"),
+        ("x-a", "1"),
+        ("x-b", "1"),
+        ("te", "trailers"),
+        ("x-shapegate-x", "1"),
+    ];
+    for (start, body) in [
+        ("POST /v1/chat/completions", r#"{ "model" : "m", "n": 1.0 }"#),
+        ("POST /v1/chat/completions", "{"),
+        ("PUT /v1/files?a=%2F", "x"),
+    ] {
         let reply = proxy.request(start, &[&kept[..], &dropped].concat(), body);
-        assert_eq!((reply.ending().as_str(), reply.text().as_str(), reply.header("x-hop")), ("200", "not even JSON", None));
+        assert_eq!(
+            (reply.ending().as_str(), reply.text().as_str(), reply.header("x-hop")),
+            ("200", "not even JSON", None)
+        );
         assert_eq!(reply.headers.iter().filter(|(name, _)| name == "set-cookie").count(), 2);
 
         let mut sent = upstream.requests().pop().unwrap();
-        assert_eq!((sent.line.clone(), sent.text()), (format!("{start} HTTP/1.1"), body.to_owned()));
+        assert_eq!(
+            (sent.line.clone(), sent.text()),
+            (format!("{start} HTTP/1.1"), body.to_owned())
+        );
         assert_eq!(sent.header("host"), upstream.url.strip_prefix("http://"));
         sent.headers.retain(|(name, _)| name != "host" && name != "content-length");
         let mut wanted = kept.map(|(name, value)| (name.to_owned(), value.to_owned()));
@@ -51,7 +73,8 @@ fn only_hop_by_hop_headers_host_and_our_own_differ() {
 fn replies_flow_unbuffered_when_unmatched_or_observed() {
     for (request, config) in [(plain(), ""), (asking(&review()), "defaults.mode = 'observe'")] {
         let latch = Latch::default();
-        let upstream = Upstream::plays([Script::stream().text("one").wait(&latch).text("two").finish("stop")]);
+        let upstream =
+            Upstream::plays([Script::stream().text("one").wait(&latch).text("two").finish("stop")]);
         let proxy = Proxy::start(&upstream, config);
         let mut connection = proxy.begin(&with(request, "stream", true));
         let mut reply = connection.read_head().unwrap();
@@ -65,9 +88,15 @@ fn replies_flow_unbuffered_when_unmatched_or_observed() {
 #[test]
 fn an_upload_flows_unbuffered() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let proxy = Folder::new().serve(&["serve", "--upstream", &format!("http://{}", listener.local_addr().unwrap())]);
+    let proxy = Folder::new().serve(&[
+        "serve",
+        "--upstream",
+        &format!("http://{}", listener.local_addr().unwrap()),
+    ]);
     let mut app = proxy.connect();
-    app.write("POST /v1/files HTTP/1.1\r\nhost: x\r\ntransfer-encoding: chunked\r\n\r\n5\r\nfirst\r\n");
+    app.write(
+        "POST /v1/files HTTP/1.1\r\nhost: x\r\ntransfer-encoding: chunked\r\n\r\n5\r\nfirst\r\n",
+    );
     let mut upstream = Connection::new(listener.accept().unwrap().0);
     let mut upload = upstream.read_head().unwrap();
     upstream.read_until(&mut upload, "first");
@@ -78,9 +107,11 @@ fn an_upload_flows_unbuffered() {
 
 #[test]
 fn a_websocket_flows_both_ways() {
-    let accepted = "HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: websocket\r\n\r\n";
+    let accepted =
+        "HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: websocket\r\n\r\n";
     // Inside the tunnel, the test speaks what the scripted upstream can read.
-    let upstream = Upstream::plays([Script::default().raw(accepted), Script::default().raw("pong").close()]);
+    let upstream =
+        Upstream::plays([Script::default().raw(accepted), Script::default().raw("pong").close()]);
     let proxy = Proxy::start(&upstream, "");
     let mut app = proxy.connect();
     app.send("GET /v1/realtime", &[("connection", "Upgrade"), ("upgrade", "websocket")], "");
@@ -97,8 +128,12 @@ fn a_websocket_flows_both_ways() {
 fn an_upgrade_does_not_get_a_request_past_its_contract() {
     let upstream = Upstream::says(&[BAD]);
     let proxy = Proxy::start(&upstream, "");
-    let offer = [("connection", "Upgrade, HTTP2-Settings"), ("upgrade", "h2c"), ("http2-settings", "")];
-    assert_eq!(proxy.request(&format!("POST {CHAT}"), &offer, asking(&review()).to_string()).outcome(), "rejected");
+    let offer =
+        [("connection", "Upgrade, HTTP2-Settings"), ("upgrade", "h2c"), ("http2-settings", "")];
+    assert_eq!(
+        proxy.request(&format!("POST {CHAT}"), &offer, asking(&review()).to_string()).outcome(),
+        "rejected"
+    );
     proxy.request("GET /v1/models", &offer, "");
     assert!(upstream.requests().iter().all(|request| request.header("upgrade").is_none()));
 }
@@ -109,12 +144,20 @@ fn compressed_replies_are_judged() {
     for coding in ["gzip", "deflate", "br", "zstd"] {
         let headers = format!("content-type: application/json\r\ncontent-encoding: {coding}\r\n");
         let packed = compress(coding, body.as_bytes());
-        let proxy = Proxy::start(&Upstream::plays([Script::http(200, &headers, &packed)]), "contracts.watched.mode = 'observe'");
+        let proxy = Proxy::start(
+            &Upstream::plays([Script::http(200, &headers, &packed)]),
+            "contracts.watched.mode = 'observe'",
+        );
         let reply = proxy.ask(&review());
-        assert_eq!((reply.outcome(), reply.answer(), reply.header("content-encoding")), ("repaired", parse(GOOD), None));
+        assert_eq!(
+            (reply.outcome(), reply.answer(), reply.header("content-encoding")),
+            ("repaired", parse(GOOD), None)
+        );
 
         assert_eq!(proxy.under("watched", &asking(&review())).body, packed);
-        eventually(coding, || proxy.metric("shapegate_exchanges_total", &[r#"outcome="repaired""#]) == 2.0);
+        eventually(coding, || {
+            proxy.metric("shapegate_exchanges_total", &[r#"outcome="repaired""#]) == 2.0
+        });
     }
 }
 
@@ -131,13 +174,24 @@ fn a_request_cannot_choose_a_host_or_leave_the_base_path() {
     let (upstream, other) = (Upstream::says(&[GOOD]), Upstream::says(&[GOOD]));
     let elsewhere = other.url.strip_prefix("http://").unwrap();
     let proxy = Folder::new().serve(&["serve", "--upstream", &format!("{}/base", upstream.url)]);
-    for target in ["/../x", "/v1/./x", "/%2e%2E/x", "/a/..%2fx", "/a/..%5cx", "/..;/x", "/upstreams/default/..", &format!("{}/x", other.url)] {
+    for target in [
+        "/../x",
+        "/v1/./x",
+        "/%2e%2E/x",
+        "/a/..%2fx",
+        "/a/..%5cx",
+        "/..;/x",
+        "/upstreams/default/..",
+        &format!("{}/x", other.url),
+    ] {
         assert_eq!(proxy.request(&format!("GET {target}"), &[], "").status(), 400, "{target}");
     }
     assert_eq!(proxy.request(&format!("CONNECT {elsewhere}"), &[], "").status(), 405);
     assert_eq!(upstream.calls(), 0);
 
-    for target in [format!("//{elsewhere}/x"), format!("/@{elsewhere}"), "/v1/gpt-4.1/a..b?up=../".into()] {
+    for target in
+        [format!("//{elsewhere}/x"), format!("/@{elsewhere}"), "/v1/gpt-4.1/a..b?up=../".into()]
+    {
         proxy.request(&format!("GET {target}"), &[("host", elsewhere)], "");
         assert_eq!(upstream.requests().pop().unwrap().target(), format!("/base{target}"));
     }
@@ -147,9 +201,13 @@ fn a_request_cannot_choose_a_host_or_leave_the_base_path() {
 #[test]
 fn a_redirect_is_handed_back() {
     let other = Upstream::says(&[GOOD]);
-    let upstream = Upstream::plays([Script::http(307, &format!("location: {}\r\n", other.url), "")]);
+    let upstream =
+        Upstream::plays([Script::http(307, &format!("location: {}\r\n", other.url), "")]);
     let reply = Proxy::start(&upstream, "").ask(&review());
-    assert_eq!((reply.status(), reply.header("location"), other.connections()), (307, Some(other.url.as_str()), 0));
+    assert_eq!(
+        (reply.status(), reply.header("location"), other.connections()),
+        (307, Some(other.url.as_str()), 0)
+    );
 }
 
 #[test]

@@ -12,7 +12,10 @@ fn saying(schema: Value, text: &str) -> Value {
 fn a_request_past_its_limit_is_forwarded_whole_and_marked() {
     let body = asking(&review()).to_string();
     let upstream = Upstream::says(&[GOOD]);
-    let proxy = Proxy::start(&upstream, &format!("limits.request_size = {}\ncontracts.app = {{}}", body.len()));
+    let proxy = Proxy::start(
+        &upstream,
+        &format!("limits.request_size = {}\ncontracts.app = {{}}", body.len()),
+    );
     let (start, over) = (format!("POST {CHAT}"), format!("{body} "));
     assert_eq!(proxy.request(&start, &[], &body).ending(), "200 valid");
     assert_eq!(proxy.request(&start, &[], &over).ending(), "200 skipped request-limit");
@@ -35,7 +38,13 @@ fn a_schema_past_its_size_or_time_is_skipped() {
         (format!("schema_size = {}", size - 1), "200 skipped schema-limit"),
         ("schema_time = '1ns'".into(), "200 skipped schema-limit"),
     ] {
-        assert_eq!(Proxy::start(&Upstream::says(&[GOOD]), &format!("limits.{limit}")).ask(&review()).ending(), ending, "{limit}");
+        assert_eq!(
+            Proxy::start(&Upstream::says(&[GOOD]), &format!("limits.{limit}"))
+                .ask(&review())
+                .ending(),
+            ending,
+            "{limit}"
+        );
     }
 }
 
@@ -46,7 +55,8 @@ fn an_answer_past_a_limit_is_rejected_with_no_reask() {
     let string = |size: usize| format!("\"{}\"", "a".repeat(size - 2));
     let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
     for streamed in [false, true] {
-        let ending = |text: String| proxy.chat(&with(saying(json!({}), &text), "stream", streamed)).ending();
+        let ending =
+            |text: String| proxy.chat(&with(saying(json!({}), &text), "stream", streamed)).ending();
         assert_eq!([string(1024), nested(100)].map(ending), ["200 valid"; 2]);
         assert_eq!([string(1025), nested(101)].map(ending), ["422 rejected answer-limit"; 2]);
     }
@@ -54,14 +64,24 @@ fn an_answer_past_a_limit_is_rejected_with_no_reask() {
 
     let long = json!(vec![1; 20_000]).to_string();
     let request = saying(json!({ "items": { "minimum": 0 } }), &long);
-    assert_eq!(Proxy::start(&upstream, "limits.judging_time = '1ns'").chat(&request).ending(), "422 rejected answer-limit");
-    assert_eq!(Proxy::start(&upstream, "limits.judging_time = '1m'").chat(&request).ending(), "200 valid");
+    assert_eq!(
+        Proxy::start(&upstream, "limits.judging_time = '1ns'").chat(&request).ending(),
+        "422 rejected answer-limit"
+    );
+    assert_eq!(
+        Proxy::start(&upstream, "limits.judging_time = '1m'").chat(&request).ending(),
+        "200 valid"
+    );
 }
 
 #[test]
 fn a_reply_past_its_limit_is_rejected() {
     let size = completion(json!({ "content": GOOD }), "stop").to_string().len();
-    let ending = |limit| Proxy::start(&Upstream::says(&[GOOD]), &format!("limits.reply_size = {limit}")).ask(&review()).ending();
+    let ending = |limit| {
+        Proxy::start(&Upstream::says(&[GOOD]), &format!("limits.reply_size = {limit}"))
+            .ask(&review())
+            .ending()
+    };
     assert_eq!([size, size - 1].map(ending), ["200 valid", "422 rejected reply-limit"]);
 }
 
@@ -69,7 +89,10 @@ fn a_reply_past_its_limit_is_rejected() {
 fn a_reply_lists_twenty_violations() {
     let proxy = Proxy::start(&Upstream::parrot(), "defaults.attempts = 1");
     let listed = |failing: usize| {
-        let reply = proxy.chat(&saying(json!({ "type": "array", "items": { "maximum": 0 } }), &json!(vec![1; failing]).to_string()));
+        let reply = proxy.chat(&saying(
+            json!({ "type": "array", "items": { "maximum": 0 } }),
+            &json!(vec![1; failing]).to_string(),
+        ));
         reply.json()["shapegate"]["violations"].as_array().unwrap().len()
     };
     assert_eq!([19, 20, 21].map(listed), [19, 20, 20]);
@@ -78,7 +101,13 @@ fn a_reply_lists_twenty_violations() {
 #[test]
 fn overload_is_shed_with_a_503_and_service_recovers() {
     let padded = with(with(plain(), "stream", true), "padding", "x".repeat(40_000));
-    for (limit, request) in [("open_requests = 2", &padded), ("buffered = '200 KB'", &with(padded.clone(), "response_format", json!({ "type": "json_object" })))] {
+    for (limit, request) in [
+        ("open_requests = 2", &padded),
+        (
+            "buffered = '200 KB'",
+            &with(padded.clone(), "response_format", json!({ "type": "json_object" })),
+        ),
+    ] {
         let latch = Latch::default();
         let upstream = Upstream::plays([Script::stream().wait(&latch).text(GOOD).finish("stop")]);
         let proxy = Proxy::start(&upstream, &format!("limits.{limit}"));
@@ -86,7 +115,11 @@ fn overload_is_shed_with_a_503_and_service_recovers() {
         eventually("both are open", || upstream.calls() == 2);
 
         let reply = proxy.chat(request);
-        assert_eq!((reply.status(), reply.header("retry-after"), upstream.calls()), (503, Some("1"), 2), "{limit}");
+        assert_eq!(
+            (reply.status(), reply.header("retry-after"), upstream.calls()),
+            (503, Some("1"), 2),
+            "{limit}"
+        );
         assert!(reply.error().contains(limit.split(' ').next().unwrap()));
         assert_eq!(proxy.metric("shapegate_shed_total", &[]), 1.0);
 
@@ -98,25 +131,45 @@ fn overload_is_shed_with_a_503_and_service_recovers() {
 
 #[test]
 fn a_silence_under_the_limit_is_waited_out_however_long_the_reply_takes() {
-    let slow = GOOD.split_inclusive(' ').fold(Script::stream(), |script, piece| script.sleep(700).text(piece));
-    let proxy = Proxy::start(&Upstream::plays([slow.finish("stop")]), "limits.upstream_silence = '2500ms'");
+    let slow = GOOD
+        .split_inclusive(' ')
+        .fold(Script::stream(), |script, piece| script.sleep(700).text(piece));
+    let proxy =
+        Proxy::start(&Upstream::plays([slow.finish("stop")]), "limits.upstream_silence = '2500ms'");
     assert_eq!(proxy.chat(&with(asking(&review()), "stream", true)).outcome(), "valid");
 }
 
 #[test]
 fn an_upstream_that_never_shakes_hands_is_a_504() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let config = format!("limits.upstream_connect = '200ms'\nupstreams.default = {{ url = 'https://{}', ca_file = 'ca.pem' }}", listener.local_addr().unwrap());
-    let folder = Folder::new().file("ca.pem", crate::tls::identity("localhost").0).file("shapegate.toml", config);
+    let config = format!(
+        "limits.upstream_connect = '200ms'\nupstreams.default = {{ url = 'https://{}', ca_file = 'ca.pem' }}",
+        listener.local_addr().unwrap()
+    );
+    let folder = Folder::new()
+        .file("ca.pem", crate::tls::identity("localhost").0)
+        .file("shapegate.toml", config);
     let reply = folder.serve(&["serve"]).ask(&review());
-    assert!(reply.status() == 504 && reply.error().contains("limits.upstream_connect"), "{}", reply.text());
+    assert!(
+        reply.status() == 504 && reply.error().contains("limits.upstream_connect"),
+        "{}",
+        reply.text()
+    );
 }
 
 #[test]
 fn other_exchanges_go_on_while_an_answer_takes_its_whole_time() {
-    let doubled = |level: usize| (format!("d{level}"), json!({ "allOf": vec![json!({ "$ref": format!("#/$defs/d{}", level + 1) }); 2] }));
+    let doubled = |level: usize| {
+        (
+            format!("d{level}"),
+            json!({ "allOf": vec![json!({ "$ref": format!("#/$defs/d{}", level + 1) }); 2] }),
+        )
+    };
     let mut defs: serde_json::Map<_, _> = (0..40).map(doubled).collect();
-    defs.insert("d40".into(), json!({ "type": "object", "properties": { "a": { "type": "integer" } } }));
+    defs.insert(
+        "d40".into(),
+        json!({ "type": "object", "properties": { "a": { "type": "integer" } } }),
+    );
     let heavy = saying(json!({ "$defs": defs, "$ref": "#/$defs/d0" }), r#"{"a": 1}"#);
 
     let upstream = Upstream::parrot();

@@ -17,7 +17,10 @@ const PLUGIN: &str = "plugins/rule.wasm";
 /// A real plugin whose violation says `word`, of six letters.
 fn version(word: &str) -> Vec<u8> {
     let mut component = include_bytes!("../../../sandbox/tests/guests/misbehave.wasm").to_vec();
-    let at = component.windows(13).position(|bytes| bytes == b"reacheddenied" || bytes == b"deniedreached").unwrap();
+    let at = component
+        .windows(13)
+        .position(|bytes| bytes == b"reacheddenied" || bytes == b"deniedreached")
+        .unwrap();
     let at = at + component[at..].windows(6).position(|bytes| bytes == b"denied").unwrap();
     component[at..at + 6].copy_from_slice(word.as_bytes());
     component
@@ -63,12 +66,18 @@ fn a_half_written_or_deleted_file_leaves_the_old_plugin_serving() {
     let proxy = Folder::new().file(PLUGIN, version("elders")).start(&upstream(), CONFIG);
     let new = version("newest");
     proxy.reload("error", |folder| folder.write(PLUGIN, &new[..new.len() / 2]));
-    assert_eq!((serving(&proxy).as_str(), proxy.metric("shapegate_last_reload_ok", &[])), ("elders", 0.0));
+    assert_eq!(
+        (serving(&proxy).as_str(), proxy.metric("shapegate_last_reload_ok", &[])),
+        ("elders", 0.0)
+    );
     eventually("the log names the file", || proxy.log().contains("rule.wasm"));
     proxy.reload("error", |folder| fs::remove_file(folder.path(PLUGIN)).unwrap());
     assert_eq!(serving(&proxy), "elders");
     proxy.reload("ok", |folder| folder.write(PLUGIN, &new));
-    assert_eq!((serving(&proxy).as_str(), proxy.metric("shapegate_last_reload_ok", &[])), ("newest", 1.0));
+    assert_eq!(
+        (serving(&proxy).as_str(), proxy.metric("shapegate_last_reload_ok", &[])),
+        ("newest", 1.0)
+    );
 }
 
 #[test]
@@ -78,7 +87,9 @@ fn a_file_overrides_a_bundled_plugin_until_it_is_deleted() {
     // The folder did not exist at the start.
     proxy.reload("ok", |folder| folder.write("plugins/enum-normalize.wasm", version("newest")));
     assert_eq!(serving(&proxy), "newest");
-    proxy.reload("ok", |folder| fs::remove_file(folder.path("plugins/enum-normalize.wasm")).unwrap());
+    proxy.reload("ok", |folder| {
+        fs::remove_file(folder.path("plugins/enum-normalize.wasm")).unwrap()
+    });
     assert_eq!(proxy.ask(&json!({})).outcome(), "valid");
 }
 
@@ -101,7 +112,8 @@ fn a_config_map_swaps_its_files_together() {
     for name in ["shapegate.toml", "rule.wasm"] {
         symlink(format!("..data/{name}"), folder.path(&format!("map/{name}"))).unwrap();
     }
-    let proxy = folder.serve(&["serve", "--config", "map/shapegate.toml", "--upstream", &upstream().url]);
+    let proxy =
+        folder.serve(&["serve", "--config", "map/shapegate.toml", "--upstream", &upstream().url]);
     for (old, new) in [("elders", "newest"), ("newest", "latest")] {
         proxy.reload("ok", |folder| {
             publish(folder, new);
@@ -114,13 +126,17 @@ fn a_config_map_swaps_its_files_together() {
 #[test]
 fn schemas_and_config_reload_and_a_broken_one_changes_nothing() {
     let config = "contracts.r.schema = 'root.json'\n";
-    let proxy = Folder::new().file("root.json", r#"{"$ref": "review.json"}"#).start(&Upstream::says(&[BAD]), config);
+    let proxy = Folder::new()
+        .file("root.json", r#"{"$ref": "review.json"}"#)
+        .start(&Upstream::says(&[BAD]), config);
     let outcome = || proxy.under("r", &plain()).outcome().to_owned();
     for (file, content) in [("shapegate.toml", "contracts ="), ("shapegate.toml", "")] {
         proxy.reload("error", |folder| folder.write(file, content));
         assert_eq!(outcome(), "rejected");
     }
-    proxy.reload("ok", |folder| folder.write("shapegate.toml", format!("{config}defaults.on_failure = 'forward'")));
+    proxy.reload("ok", |folder| {
+        folder.write("shapegate.toml", format!("{config}defaults.on_failure = 'forward'"))
+    });
     assert_eq!(outcome(), "invalid");
     proxy.reload("error", |folder| folder.write("review.json", "{"));
     assert_eq!(outcome(), "invalid");
@@ -131,7 +147,8 @@ fn schemas_and_config_reload_and_a_broken_one_changes_nothing() {
 #[test]
 fn an_exchange_keeps_the_state_that_it_began_with() {
     let latch = Latch::default();
-    let answer = Script::json(200, &completion(json!({ "content": r#"{"do": "environment"}"# }), "stop"));
+    let answer =
+        Script::json(200, &completion(json!({ "content": r#"{"do": "environment"}"# }), "stop"));
     let upstream = Upstream::plays([Script::default().wait(&latch).and(answer)]);
     let proxy = Folder::new().file(PLUGIN, version("elders")).start(&upstream, CONFIG);
     let mut app = proxy.begin(&asking(&json!({})));
@@ -175,7 +192,9 @@ fn a_hundred_swaps_under_load_lose_no_request_and_never_mix_versions() {
     // A re-ask quotes what the rules said about the first attempt.
     let mut compared = 0;
     for body in upstream.requests().iter().map(Message::json) {
-        if let (Some(id), Some(feedback)) = (body["user"].as_str(), body["messages"][3]["content"].as_str()) {
+        if let (Some(id), Some(feedback)) =
+            (body["user"].as_str(), body["messages"][3]["content"].as_str())
+        {
             assert!(feedback.contains(&last_words[id]), "{feedback}");
             compared += 1;
         }

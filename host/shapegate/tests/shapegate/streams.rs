@@ -16,7 +16,13 @@ fn list() -> Value {
 }
 
 fn mark(reply: &Message) -> Value {
-    reply.events().iter().rev().find_map(|event| event.get("shapegate")).cloned().unwrap_or_default()
+    reply
+        .events()
+        .iter()
+        .rev()
+        .find_map(|event| event.get("shapegate"))
+        .cloned()
+        .unwrap_or_default()
 }
 
 fn assert_raises(reply: &Message) {
@@ -28,12 +34,21 @@ fn assert_raises(reply: &Message) {
 fn a_held_stream_has_its_outcome_in_the_headers() {
     let config = "contracts.safe = { schema = 'review.json', fallback = { sentiment = 'positive', score = 0.9 } }";
     let fenced = format!("```json\n{GOOD}\n```");
-    for (answers, outcome) in [(&[GOOD][..], "valid"), (&[&fenced], "repaired"), (&[BAD, GOOD], "reasked"), (&[BAD], "degraded")] {
-        let reply = Proxy::start(&Upstream::says(answers), config).under("safe", &streamed(&review()));
+    for (answers, outcome) in [
+        (&[GOOD][..], "valid"),
+        (&[&fenced], "repaired"),
+        (&[BAD, GOOD], "reasked"),
+        (&[BAD], "degraded"),
+    ] {
+        let reply =
+            Proxy::start(&Upstream::says(answers), config).under("safe", &streamed(&review()));
         assert_eq!((reply.outcome(), reply.answer()), (outcome, parse(GOOD)));
         assert!(reply.text().ends_with("data: [DONE]\n\n"));
     }
-    assert_eq!(Proxy::start(&Upstream::says(&[BAD]), "").chat(&streamed(&review())).ending(), "422 rejected attempts");
+    assert_eq!(
+        Proxy::start(&Upstream::says(&[BAD]), "").chat(&streamed(&review())).ending(),
+        "422 rejected attempts"
+    );
 }
 
 #[test]
@@ -51,7 +66,10 @@ fn after_keep_alives_the_outcome_rides_on_the_last_event_and_there_is_no_fallbac
         connection.read_rest(&mut reply);
         assert_eq!(reply.ending(), "200 pending");
         if text == GOOD {
-            assert_eq!((reply.content().as_str(), &mark(&reply)["outcome"]), (GOOD, &json!("valid")));
+            assert_eq!(
+                (reply.content().as_str(), &mark(&reply)["outcome"]),
+                (GOOD, &json!("valid"))
+            );
         } else {
             assert_raises(&reply);
             assert_eq!(mark(&reply)["outcome"], "rejected");
@@ -75,7 +93,10 @@ fn a_stream_that_breaks_off_never_looks_finished() {
 #[test]
 fn a_certain_violation_cancels_the_call_even_when_held() {
     let good = r#"{"items": [{"n": 1}]}"#;
-    let upstream = Upstream::plays([Script::stream().text(r#"{"items": [{"n": 100}, {"n"#).stall(), Script::stream().text(good).finish("stop")]);
+    let upstream = Upstream::plays([
+        Script::stream().text(r#"{"items": [{"n": 100}, {"n"#).stall(),
+        Script::stream().text(good).finish("stop"),
+    ]);
     let proxy = Proxy::start(&upstream, "");
     let reply = proxy.chat(&streamed(&list()));
     assert_eq!((reply.outcome(), reply.content().as_str()), ("reasked", good));
@@ -89,14 +110,18 @@ fn live_sends_the_first_of_twenty_items_mended_before_the_second_is_generated() 
     let rest: String = (2..=20).map(|n| format!(r#", {{"n": {n}}}"#)).collect();
     let latch = Latch::default();
     let first = Script::stream().text("```json\n{\"items\": [{\"n\": \"1\", \"tone\": \"WARM\"}");
-    let upstream = Upstream::plays([first.wait(&latch).text(&format!("{rest}]}}\n```")).finish("stop")]);
+    let upstream =
+        Upstream::plays([first.wait(&latch).text(&format!("{rest}]}}\n```")).finish("stop")]);
     let proxy = Proxy::start(&upstream, LIVE);
     let mut connection = proxy.begin(&streamed(&list()));
     let mut reply = connection.read_head().unwrap();
     connection.read_until(&mut reply, "warm");
     latch.open();
     connection.read_rest(&mut reply);
-    assert_eq!(reply.answer(), parse(&format!(r#"{{"items": [{{"n": 1, "tone": "warm"}}{rest}]}}"#)));
+    assert_eq!(
+        reply.answer(),
+        parse(&format!(r#"{{"items": [{{"n": 1, "tone": "warm"}}{rest}]}}"#))
+    );
     assert_eq!((reply.outcome(), &mark(&reply)["outcome"]), ("pending", &json!("repaired")));
 }
 
@@ -104,15 +129,18 @@ fn live_sends_the_first_of_twenty_items_mended_before_the_second_is_generated() 
 fn live_goes_on_only_with_an_answer_that_begins_as_the_first_did() {
     let failing = Script::stream().text(r#"{"items": [{"n": 71}, {"n": 100}, {"#).stall();
     let again = |text: &str| Script::stream().text(text).finish("stop");
-    let (same, other) = (r#"{"items": [{"n": 71}, {"n": 2}]}"#, r#"{"items": [{"n": 8}, {"n": 2}]}"#);
+    let (same, other) =
+        (r#"{"items": [{"n": 71}, {"n": 2}]}"#, r#"{"items": [{"n": 8}, {"n": 2}]}"#);
 
     let upstream = Upstream::plays([failing.clone(), again(other), again(same)]);
     let reply = Proxy::start(&upstream, LIVE).chat(&streamed(&list()));
     assert_eq!((reply.answer(), &mark(&reply)["attempts"]), (parse(same), &json!(3)));
-    let feedback = upstream.body(1)["messages"].as_array().unwrap().last().unwrap()["content"].to_string();
+    let feedback =
+        upstream.body(1)["messages"].as_array().unwrap().last().unwrap()["content"].to_string();
     assert!(feedback.contains("71"), "{feedback}");
 
-    let reply = Proxy::start(&Upstream::plays([failing, again(other)]), LIVE).chat(&streamed(&list()));
+    let reply =
+        Proxy::start(&Upstream::plays([failing, again(other)]), LIVE).chat(&streamed(&list()));
     assert_raises(&reply);
     assert!(!reply.content().contains(['8', '2', '0']), "{}", reply.content());
 }

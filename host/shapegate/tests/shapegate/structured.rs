@@ -11,29 +11,52 @@ fn it_returns_the_data_with_its_outcome() {
     let upstream = Upstream::says(&[BAD, r#"{"sentiment": "Positive", "score": 0.90}"#]);
     let proxy = Folder::new().serve(&["serve", "--upstream", &format!("{}/api/v1", upstream.url)]);
     let call = with(with(plain(), "schema", review()), "max_tokens", 50);
-    let reply = proxy.request("POST /v1/structured", &[("authorization", "Bearer k")], call.to_string());
+    let reply =
+        proxy.request("POST /v1/structured", &[("authorization", "Bearer k")], call.to_string());
     let body = reply.json();
-    assert_eq!((reply.outcome(), body["data"].to_string().as_str()), ("reasked", r#"{"sentiment":"positive","score":0.90}"#));
-    assert_eq!([&body["outcome"], &body["degraded"], &body["attempts"]], [&json!("reasked"), &json!(false), &json!(2)]);
-    assert_eq!([&body["changes"][0]["code"], &body["usage"][1]["output_tokens"]], [&json!("enum-case"), &json!(5)]);
+    assert_eq!(
+        (reply.outcome(), body["data"].to_string().as_str()),
+        ("reasked", r#"{"sentiment":"positive","score":0.90}"#)
+    );
+    assert_eq!(
+        [&body["outcome"], &body["degraded"], &body["attempts"]],
+        [&json!("reasked"), &json!(false), &json!(2)]
+    );
+    assert_eq!(
+        [&body["changes"][0]["code"], &body["usage"][1]["output_tokens"]],
+        [&json!("enum-case"), &json!(5)]
+    );
     let sent = &upstream.requests()[0];
-    assert_eq!((sent.target(), sent.header("authorization")), ("/api/v1/chat/completions", Some("Bearer k")));
+    assert_eq!(
+        (sent.target(), sent.header("authorization")),
+        ("/api/v1/chat/completions", Some("Bearer k"))
+    );
 }
 
 #[test]
 fn the_caller_sets_attempts_and_fallback_and_always_gets_a_judged_answer() {
     let upstream = Upstream::says(&[BAD]);
-    let proxy = Proxy::start(&upstream, "contracts.r = { schema = 'review.json', mode = 'observe', on_failure = 'forward' }");
+    let proxy = Proxy::start(
+        &upstream,
+        "contracts.r = { schema = 'review.json', mode = 'observe', on_failure = 'forward' }",
+    );
     let call = with(with(plain(), "contract", "r"), "attempts", 1);
-    assert_eq!((proxy.post(PATH, &call).ending().as_str(), upstream.calls()), ("422 rejected attempts", 1));
+    assert_eq!(
+        (proxy.post(PATH, &call).ending().as_str(), upstream.calls()),
+        ("422 rejected attempts", 1)
+    );
     let body = proxy.post(PATH, &with(call, "fallback", parse(GOOD))).json();
     assert_eq!([&body["data"], &body["degraded"]], [&parse(GOOD), &json!(true)]);
 }
 
 #[test]
 fn a_refusal_gives_no_data() {
-    let upstream = Upstream::plays([Script::json(200, &completion(json!({ "refusal": "No." }), "stop"))]);
-    assert_eq!(Proxy::start(&upstream, "").post(PATH, &with(plain(), "schema", review())).ending(), "422 rejected refusal");
+    let upstream =
+        Upstream::plays([Script::json(200, &completion(json!({ "refusal": "No." }), "stop"))]);
+    assert_eq!(
+        Proxy::start(&upstream, "").post(PATH, &with(plain(), "schema", review())).ending(),
+        "422 rejected refusal"
+    );
 }
 
 #[test]
@@ -47,7 +70,10 @@ fn a_malformed_body_is_a_400_that_names_the_field() {
         (with(good(), "model", 1), "model"),
         (with(good(), "messages", json!([])), "messages"),
         (with(good(), "messages", json!([{ "role": "robot", "content": "" }])), "messages[0].role"),
-        (with(good(), "messages", json!([{ "role": "user", "content": 1 }])), "messages[0].content"),
+        (
+            with(good(), "messages", json!([{ "role": "user", "content": 1 }])),
+            "messages[0].content",
+        ),
         (with(good(), "schema", json!({ "type": 1 })), "schema"),
         (with(good(), "contract", "nope"), "contract"),
         (with(good(), "fallback", parse(BAD)), "fallback"),

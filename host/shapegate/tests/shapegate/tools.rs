@@ -7,7 +7,8 @@ use crate::kit::*;
 const OTHER: &str = r#"{"sentiment": "negative", "score": 0.1}"#;
 
 fn offering() -> Value {
-    let tool = |name| json!({ "type": "function", "function": { "name": name, "parameters": review() } });
+    let tool =
+        |name| json!({ "type": "function", "function": { "name": name, "parameters": review() } });
     with(plain(), "tools", json!([tool("rate"), tool("file")]))
 }
 
@@ -20,7 +21,8 @@ fn call(index: usize, id: &str, (name, arguments): (&str, &str)) -> Value {
 }
 
 fn calling(id: &str, calls: &[(&str, &str)]) -> Script {
-    let calls: Vec<_> = calls.iter().enumerate().map(|(index, made)| call(index, id, *made)).collect();
+    let calls: Vec<_> =
+        calls.iter().enumerate().map(|(index, made)| call(index, id, *made)).collect();
     Script::json(200, &completion(json!({ "content": null, "tool_calls": calls }), "tool_calls"))
 }
 
@@ -31,8 +33,18 @@ fn prose() -> Script {
 /// The id and arguments of each call.
 fn calls(reply: &Message) -> Vec<(String, Value)> {
     let json = reply.json();
-    let calls = json["choices"][0]["message"]["tool_calls"].as_array().unwrap_or_else(|| panic!("{json}")).iter();
-    calls.map(|call| (call["id"].as_str().unwrap().into(), parse(call["function"]["arguments"].as_str().unwrap()))).collect()
+    let calls = json["choices"][0]["message"]["tool_calls"]
+        .as_array()
+        .unwrap_or_else(|| panic!("{json}"))
+        .iter();
+    calls
+        .map(|call| {
+            (
+                call["id"].as_str().unwrap().into(),
+                parse(call["function"]["arguments"].as_str().unwrap()),
+            )
+        })
+        .collect()
 }
 
 #[test]
@@ -40,9 +52,14 @@ fn a_reasked_call_takes_the_failed_ones_place_and_id() {
     let reworded = r#"{"sentiment": "positive", "score": 0.8}"#;
     for again in [&[GOOD, OTHER][..], &[OTHER, GOOD], &[OTHER], &[reworded, OTHER]] {
         let again: Vec<_> = again.iter().map(|arguments| ("rate", *arguments)).collect();
-        let upstream = Upstream::plays([calling("a", &[("rate", GOOD), ("rate", BAD)]), calling("b", &again)]);
+        let upstream =
+            Upstream::plays([calling("a", &[("rate", GOOD), ("rate", BAD)]), calling("b", &again)]);
         let reply = Proxy::start(&upstream, "").chat(&offering());
-        assert_eq!(calls(&reply), [("a0".into(), parse(GOOD)), ("a1".into(), parse(OTHER))], "{again:?}");
+        assert_eq!(
+            calls(&reply),
+            [("a0".into(), parse(GOOD)), ("a1".into(), parse(OTHER))],
+            "{again:?}"
+        );
         assert_eq!(upstream.body(0), offering());
         let messages = upstream.body(1)["messages"].clone();
         assert_eq!([&messages[2]["tool_call_id"], &messages[3]["tool_call_id"]], ["a0", "a1"]);
@@ -51,7 +68,12 @@ fn a_reasked_call_takes_the_failed_ones_place_and_id() {
 
 #[test]
 fn another_tool_or_a_repeat_of_a_good_call_does_not_fill_a_failed_place() {
-    for again in [calling("b", &[("rate", GOOD)]), calling("b", &[("rate", GOOD), ("rate", GOOD)]), calling("b", &[("file", OTHER)]), prose()] {
+    for again in [
+        calling("b", &[("rate", GOOD)]),
+        calling("b", &[("rate", GOOD), ("rate", GOOD)]),
+        calling("b", &[("file", OTHER)]),
+        prose(),
+    ] {
         let upstream = Upstream::plays([calling("a", &[("rate", GOOD), ("rate", BAD)]), again]);
         assert_eq!(Proxy::start(&upstream, "").chat(&offering()).ending(), "422 rejected attempts");
     }
@@ -69,7 +91,8 @@ fn prose_is_skipped_where_tools_are_offered_and_reasked_where_one_is_required() 
 
 #[test]
 fn a_call_of_a_tool_that_is_not_in_the_request_cannot_be_judged() {
-    let proxy = Proxy::start(&Upstream::plays([calling("a", &[("hidden", BAD)])]), "contracts.app = {}");
+    let proxy =
+        Proxy::start(&Upstream::plays([calling("a", &[("hidden", BAD)])]), "contracts.app = {}");
     assert_eq!(proxy.chat(&offering()).ending(), "200 skipped unknown-tool");
     assert_eq!(proxy.under("app", &offering()).ending(), "422 rejected unknown-tool");
 }
@@ -90,15 +113,28 @@ fn a_fallback_stands_in_only_for_a_forced_tool() {
 fn a_contract_governs_its_own_tool_alone() {
     let config = "[contracts.low]\nmatch = { tool = 'rate' }
         rules = [{ plugin = 'range', settings = { path = '/score', min = 0, max = 0.5, outside = 'clamp' } }]";
-    let reply = Proxy::start(&Upstream::plays([calling("a", &[("file", GOOD), ("rate", GOOD)])]), config).chat(&offering());
-    assert_eq!(calls(&reply).iter().map(|(_, arguments)| arguments["score"].to_string()).collect::<Vec<_>>(), ["0.9", "0.5"]);
+    let reply =
+        Proxy::start(&Upstream::plays([calling("a", &[("file", GOOD), ("rate", GOOD)])]), config)
+            .chat(&offering());
+    assert_eq!(
+        calls(&reply)
+            .iter()
+            .map(|(_, arguments)| arguments["score"].to_string())
+            .collect::<Vec<_>>(),
+        ["0.9", "0.5"]
+    );
     assert_eq!(reply.json()["shapegate"]["changes"][0]["answer"], 1);
 }
 
 #[test]
 fn an_observed_call_among_enforced_ones_is_marked_and_left_alone() {
-    let upstream = Upstream::plays([calling("a", &[("file", &GOOD.replace("positive", "POSITIVE")), ("rate", BAD)])]);
-    let reply = Proxy::start(&upstream, "contracts.new = { match = { tool = 'rate' }, mode = 'observe' }").chat(&offering());
+    let upstream = Upstream::plays([calling(
+        "a",
+        &[("file", &GOOD.replace("positive", "POSITIVE")), ("rate", BAD)],
+    )]);
+    let reply =
+        Proxy::start(&upstream, "contracts.new = { match = { tool = 'rate' }, mode = 'observe' }")
+            .chat(&offering());
     assert_eq!(reply.ending(), "200 skipped observed");
     assert_eq!(calls(&reply), [("a0".into(), parse(GOOD)), ("a1".into(), parse(BAD))]);
 }
@@ -107,9 +143,14 @@ fn an_observed_call_among_enforced_ones_is_marked_and_left_alone() {
 fn in_a_stream_prose_flows_and_a_bad_call_never_leaves() {
     let latch = Latch::default();
     let with_call = |script: Script, id, arguments| {
-        script.event(chunk(json!({ "tool_calls": [call(0, id, ("rate", arguments))] }), None)).finish("tool_calls")
+        script
+            .event(chunk(json!({ "tool_calls": [call(0, id, ("rate", arguments))] }), None))
+            .finish("tool_calls")
     };
-    let upstream = Upstream::plays([with_call(Script::stream().text("Hm.").wait(&latch), "a", BAD), with_call(Script::stream(), "b", GOOD)]);
+    let upstream = Upstream::plays([
+        with_call(Script::stream().text("Hm.").wait(&latch), "a", BAD),
+        with_call(Script::stream(), "b", GOOD),
+    ]);
     let proxy = Proxy::start(&upstream, "");
     let mut connection = proxy.begin(&with(offering(), "stream", true));
     let mut reply = connection.read_head().unwrap();
@@ -117,8 +158,13 @@ fn in_a_stream_prose_flows_and_a_bad_call_never_leaves() {
     latch.open();
     connection.read_rest(&mut reply);
 
-    let deltas: Vec<_> = reply.events().iter().map(|event| event["choices"][0]["delta"]["tool_calls"][0].clone()).collect();
-    let arguments: String = deltas.iter().filter_map(|delta| delta["function"]["arguments"].as_str()).collect();
+    let deltas: Vec<_> = reply
+        .events()
+        .iter()
+        .map(|event| event["choices"][0]["delta"]["tool_calls"][0].clone())
+        .collect();
+    let arguments: String =
+        deltas.iter().filter_map(|delta| delta["function"]["arguments"].as_str()).collect();
     let ids: Vec<_> = deltas.iter().filter_map(|delta| delta["id"].as_str()).collect();
     assert_eq!((reply.outcome(), arguments.as_str(), ids), ("pending", GOOD, vec!["a0"]));
 }
