@@ -27,7 +27,7 @@ impl Violation {
 }
 
 /// Something that shapegate altered in an answer.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub path: String,
     pub code: String,

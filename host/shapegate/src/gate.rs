@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use arc_swap::ArcSwap;
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use shapegate_sandbox::Sandbox;
@@ -42,9 +43,13 @@ impl Gate {
         let sandbox = sandbox(&file)?;
         let state = State::build(file, &sandbox, None, &mut sources).await?;
         let gate = Self {
-            telemetry: Telemetry::new(&state)?,
+            telemetry: Telemetry::new(&state.file)?,
             state: ArcSwap::from_pointee(state),
-            reloads: Mutex::new(Reloads { loaded: Timestamp::now(), error: None }),
+            reloads: Mutex::new(Reloads {
+                loaded: Timestamp::now(),
+                error: None,
+                in_place: IndexMap::new(),
+            }),
             sandbox,
             buffered: Capacity::default(),
             open_requests: Capacity::default(),
@@ -74,8 +79,9 @@ impl Gate {
     }
 
     pub fn swap(&self, state: State) {
+        self.telemetry.journal.set_bounds(state.file.config.journal);
+        self.reloads.lock().succeeded(&self.state(), &state);
         self.state.store(Arc::new(state));
-        *self.reloads.lock() = Reloads { loaded: Timestamp::now(), error: None };
         self.telemetry.metrics.reloaded(true);
     }
 

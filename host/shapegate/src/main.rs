@@ -3,9 +3,11 @@
 mod admin;
 mod cli;
 mod config;
+mod console;
 mod exchange;
 mod files;
 mod gate;
+mod journal;
 mod judging;
 mod proxy;
 mod server;

@@ -2,8 +2,10 @@
 
 mod check;
 mod demo;
+mod lint;
 mod plugin;
 mod render;
+mod replay;
 mod serve;
 
 use std::process::ExitCode;
@@ -29,6 +31,8 @@ enum Command {
     Render(render::Args),
     Check(check::Args),
     Plugin(plugin::Args),
+    Lint(lint::Args),
+    Replay(replay::Args),
     /// Print the JSON Schema of shapegate.toml, for editors
     ConfigSchema,
     /// Print completions for a shell
@@ -48,6 +52,8 @@ pub fn run() -> Result<ExitCode> {
             Command::Render(args) => render::run(&args),
             Command::Check(args) => check::run(args).await,
             Command::Plugin(args) => plugin::run(args).await,
+            Command::Lint(args) => lint::run(args).await,
+            Command::Replay(args) => replay::run(args).await,
             Command::ConfigSchema => {
                 print(format!("{:#}", schemars::schema_for!(crate::config::Config).as_value()))
             }
@@ -60,6 +66,7 @@ pub fn run() -> Result<ExitCode> {
     });
     // A plugin that is still being compiled must not hold up the exit.
     runtime.shutdown_background();
+    crate::telemetry::log::flush();
     ended
 }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::{config::Options, server::Server};
+use crate::{config::Options, server::Server, telemetry::log};
 
 /// Run the proxy
 ///
@@ -18,14 +18,19 @@ use crate::{config::Options, server::Server};
 pub struct Args {
     #[command(flatten)]
     options: Options,
+    /// What the log on standard error looks like
+    #[arg(long, value_name = "FORMAT", env = "SHAPEGATE_LOG", default_value = "text")]
+    log: log::Format,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    log::start(args.log);
     // Each open stream takes two descriptors, and many systems start a process with 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
         tracing::warn!("cannot raise the limit on open files: {error}");
     }
+    // Unhandled, SIGXFSZ would end the process when the journal or the log meets `ulimit -f`.
+    let _file_too_large = signal(SignalKind::from_raw(25))?;
     let stop = Stop::listen()?;
     let server = Server::start(args.options).await?;
     super::print(format!("proxy    {}\nconsole  {}", server.proxy_url, server.admin_url))?;

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderValue};
 use jiff::Timestamp;
-use shapegate_answer::{Finish, Judgement, Verdict};
+use shapegate_answer::{Finish, Judgement};
 use shapegate_dialect::{Ask, Dialect, Request, Usage};
 use tokio::time::Instant;
 
@@ -135,17 +135,12 @@ impl Recorder {
         let (schema, contract) = (&binding.terms.schema, &binding.contract);
         let label =
             |path: &str, code: &str| Label { path: schema.label(path), code: code.to_owned() };
-        let (outcome, repaired) = match &judgement.verdict {
-            Verdict::Valid => (Outcome::Valid, None),
-            Verdict::Repaired(text) => (Outcome::Repaired, Some(text)),
-            Verdict::Invalid | Verdict::PastLimit(_) => (Outcome::Rejected, None),
-            Verdict::PluginFailed => (Outcome::Failed, None),
-        };
+        let (outcome, repaired) = Outcome::of(&judgement.verdict);
         let plainly_valid = outcome == Outcome::Valid && self.attempts() == 1;
         let capture = (contract.settings.capture && !plainly_valid).then(|| Capture {
             text: text.to_owned(),
             finish,
-            repaired: repaired.cloned(),
+            repaired: repaired.map(str::to_owned),
             request_schema: binding.request_schema.clone(),
             name: binding.terms.name.as_deref().map(str::to_owned),
             source_text: request.source_text(),

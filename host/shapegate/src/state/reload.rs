@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::{
@@ -29,6 +30,29 @@ pub struct Reloads {
     pub loaded: Timestamp,
     /// The last reload's time and error, unless it succeeded.
     pub error: Option<(Timestamp, String)>,
+    /// When each contract's schema last changed under the same name, if it has.
+    pub in_place: IndexMap<String, Timestamp>,
+}
+
+impl Reloads {
+    pub fn succeeded(&mut self, old: &State, new: &State) {
+        (self.loaded, self.error) = (Timestamp::now(), None);
+        self.in_place.retain(|name, _| new.contracts.contains_key(name));
+        for name in new.contracts.keys() {
+            let fingerprint = |state: &State| {
+                Some(state.contracts.get(name)?.schema.as_ref()?.fingerprint().to_owned())
+            };
+            if let (Some(before), Some(after)) = (fingerprint(old), fingerprint(new))
+                && before != after
+            {
+                tracing::warn!(
+                    "the schema of {name} changed in place, from {before} to {after}; apps that \
+                     were written for the old one still get this name, so consider a new version"
+                );
+                self.in_place.insert(name.clone(), self.loaded);
+            }
+        }
+    }
 }
 
 /// Starts listening for changes at once. The future acts on them, and never ends.

@@ -7,13 +7,17 @@ use parking_lot::RwLock;
 const MOST_VALUES: usize = 200;
 const MOST_BYTES: usize = 200;
 
+pub fn clip(value: &str) -> &str {
+    &value[..value.floor_char_boundary(MOST_BYTES)]
+}
+
 /// The values that one label has taken.
 #[derive(Default)]
 struct Values(RwLock<HashSet<Box<str>>>);
 
 impl Values {
     fn admit<'a>(&self, value: &'a str) -> &'a str {
-        let value = &value[..value.floor_char_boundary(MOST_BYTES)];
+        let value = clip(value);
         let seen = self.0.read();
         if seen.contains(value) {
             return value;

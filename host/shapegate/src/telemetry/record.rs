@@ -2,12 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
+use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use shapegate_answer::{Change, Finish, Schema, Violation};
+use shapegate_answer::{Change, Finish, Schema, Verdict, Violation};
 use shapegate_dialect::Usage;
 
+use super::labels::clip;
 use crate::config::Mode;
+
+const MOST_LABELS: usize = 100;
 
 /// How an exchange ended, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -25,6 +29,21 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// What would become of an answer without a re-ask, and its text if that was repaired.
+    pub fn of(verdict: &Verdict) -> (Self, Option<&str>) {
+        match verdict {
+            Verdict::Valid => (Self::Valid, None),
+            Verdict::Repaired(text) => (Self::Repaired, Some(text)),
+            Verdict::Invalid | Verdict::PastLimit(_) => (Self::Rejected, None),
+            Verdict::PluginFailed => (Self::Failed, None),
+        }
+    }
+
+    /// Whether there was no good answer from the model.
+    pub fn is_grave(self) -> bool {
+        matches!(self, Self::Degraded | Self::Invalid | Self::Rejected | Self::Failed)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Valid => "valid",
@@ -62,6 +81,23 @@ pub struct Record {
     pub duration: Duration,
     /// The part of `duration` that was not spent waiting on an upstream or the app.
     pub overhead: Duration,
+}
+
+impl Record {
+    /// Leaves each label once and of bounded length, so that an answer with a million items weighs
+    /// no more on the journal and the log than any other.
+    pub fn condense(&mut self) {
+        for judged in self.attempts.iter_mut().flat_map(|attempt| &mut attempt.answers) {
+            for labels in [&mut judged.violations, &mut judged.changes] {
+                let distinct: IndexSet<_> = labels.drain(..).collect();
+                let clipped = |Label { path, code }| Label {
+                    path: clip(&path).into(),
+                    code: clip(&code).into(),
+                };
+                labels.extend(distinct.into_iter().take(MOST_LABELS).map(clipped));
+            }
+        }
+    }
 }
 
 pub struct Attempt {
@@ -103,7 +139,7 @@ pub struct Judged {
 }
 
 /// A violation or a change, with a `path` that holds only names that the schema declares.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Label {
     pub path: String,
     pub code: String,

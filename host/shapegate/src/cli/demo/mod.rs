@@ -45,6 +45,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let folder = tempfile::Builder::new().prefix("shapegate-demo").tempdir()?;
     fs::write(folder.path().join("shapegate.toml"), include_str!("shapegate.toml"))?;
     fs::write(folder.path().join("review.json"), include_str!("review.json"))?;
+    fs::write(folder.path().join("invoice.json"), include_str!("invoice.json"))?;
     let server = Server::start(Options {
         config: Some(folder.path().join("shapegate.toml")),
         upstream: Some(script::serve().await?),
@@ -112,18 +113,19 @@ fn line(label: &str, text: &str) -> String {
     format!("  {label:<11} {}", text.replace('\n', "\n              "))
 }
 
-/// A burst fills the console for the first look, and a trickle keeps it moving.
+/// Brisk enough to fill the console within seconds.
 async fn keep_feeding(client: Client, proxy: String) {
-    let deck: Vec<_> =
-        SCENES.iter().flat_map(|scene| std::iter::repeat_n(scene, scene.weight)).collect();
-    for sent in 0.. {
-        let scene = deck[fastrand::usize(..deck.len())];
-        // The small model makes most of the mistakes.
-        let model =
-            MODELS[usize::from(fastrand::f32() < if scene.answers.len() > 1 { 0.15 } else { 0.5 })];
-        let _ = send(&client, &proxy, scene, model).await;
-        if sent > 300 {
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(100..600))).await;
+    let cards = |scene: &'static Scene| {
+        let each = MODELS.into_iter().zip(scene.weights);
+        each.flat_map(move |(model, weight)| std::iter::repeat_n((scene, model), weight))
+    };
+    let mut deck: Vec<_> = SCENES.iter().flat_map(cards).collect();
+    loop {
+        fastrand::shuffle(&mut deck);
+        for &(scene, model) in &deck {
+            let (client, proxy) = (client.clone(), proxy.clone());
+            tokio::spawn(async move { send(&client, &proxy, scene, model).await });
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(5..70))).await;
         }
     }
 }

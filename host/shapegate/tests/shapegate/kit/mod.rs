@@ -6,12 +6,14 @@
 //! assert_eq!(proxy.ask(&review()).outcome(), "repaired");
 //! ```
 
+mod console;
 mod proxy;
 mod upstream;
 mod wire;
 
 use std::time::{Duration, Instant};
 
+pub use console::dictating;
 pub use proxy::{Folder, Proxy, Ran};
 use serde_json::{Value, json};
 pub use upstream::{Latch, Script, Upstream, chunk, completion};

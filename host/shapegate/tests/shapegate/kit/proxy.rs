@@ -214,6 +214,10 @@ impl Proxy {
         fs::read_to_string(self.folder.path("state/log")).unwrap()
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.0.id()
+    }
+
     /// `name` is such as `TERM`.
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.process.0.id());

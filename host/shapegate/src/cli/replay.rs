@@ -1,0 +1,327 @@
+//! `shapegate replay`.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::OpenOptions,
+    io::Write,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value;
+use shapegate_answer::Origin;
+
+use super::print;
+use crate::{
+    config::{ConfigFile, Match, Options},
+    files, gate,
+    journal::{self, Case},
+    judging,
+    state::{Binding, Contract, Sources, State},
+    telemetry::{Outcome, log::printable},
+};
+
+const VALUE_CHARS: usize = 200;
+
+/// Judge captured answers again, under today's contracts
+///
+/// No model is called. It lists each answer whose outcome or value is not what it was, and exits 1
+/// if a good answer is no longer good, has another value, or cannot be judged. The journal has
+/// answers only where `capture = true`.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  shapegate replay --config next.toml            try a fix on the journal's failures
+  shapegate replay --export cases.jsonl          keep them as a regression set
+  shapegate replay cases.jsonl --strict          check that set in CI")]
+pub struct Args {
+    /// Cases as JSON Lines [default: the journal's captures]
+    file: Option<PathBuf>,
+    /// The config to judge under [default: shapegate.toml, if there is one]
+    #[arg(long, short, value_name = "FILE", env = "SHAPEGATE_CONFIG")]
+    config: Option<PathBuf>,
+    /// The folder of plugins [default: plugins, beside the config]
+    #[arg(long, value_name = "FOLDER")]
+    plugins: Option<PathBuf>,
+    /// The folder of the journal [default: the config's data_dir]
+    #[arg(long, value_name = "FOLDER", env = "SHAPEGATE_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+    /// Only the answers of this contract, tool or schema name
+    #[arg(long, value_name = "NAME")]
+    contract: Option<String>,
+    /// Judge them under this contract instead, such as its next version
+    #[arg(long = "as", value_name = "NAME")]
+    instead: Option<String>,
+    /// Exit 1 also if an answer that was refused now passes
+    #[arg(long)]
+    strict: bool,
+    /// Write the cases with today's results, which makes those the expected ones
+    #[arg(long, value_name = "FILE", conflicts_with = "contract")]
+    save: Option<PathBuf>,
+    /// Write the cases as they are, and judge nothing
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["save", "strict", "instead"])]
+    export: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Shift {
+    Unchanged,
+    /// Only the start of the answer was captured.
+    Partial,
+    Fixed,
+    Changed,
+    Regressed,
+    Unjudged,
+}
+
+impl Shift {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Unchanged => "unchanged",
+            Self::Partial => "stopped early",
+            Self::Fixed => "fixed",
+            Self::Changed => "changed",
+            Self::Regressed => "regressed",
+            Self::Unjudged => "not judged",
+        }
+    }
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let options = Options {
+        config: args.config,
+        plugins: args.plugins,
+        data_dir: args.data_dir,
+        ..Options::default()
+    };
+    let file = ConfigFile::read(&options.located())?;
+    let mut cases = match &args.file {
+        Some(path) => from_file(path)?,
+        None => from_journal(&file.data_dir()?)?,
+    };
+    if let Some(name) = &args.contract {
+        cases.retain(|(_, case)| label(case) == name);
+        ensure!(!cases.is_empty(), "no case is of the contract {name:?}");
+    }
+    if let Some(path) = &args.export {
+        return write(path, &cases);
+    }
+
+    let sandbox = gate::sandbox(&file)?;
+    let state = State::build(file, &sandbox, None, &mut Sources::default()).await?;
+    if let Some(name) = &args.instead {
+        ensure!(state.contracts.contains_key(name), "the config has no contract {name:?}");
+    }
+    let mut shifts = BTreeMap::<Shift, usize>::new();
+    for (place, case) in &mut cases {
+        let (before, contract) = (case.clone(), label(case).to_owned());
+        case.contract = args.instead.clone().or(case.contract.take());
+        let (shift, details) = match case.stopped_early {
+            true => (Shift::Partial, Vec::new()),
+            false => match judge_again(&state, case).await {
+                Ok(()) => compare(&before, case),
+                Err(error) => (Shift::Unjudged, vec![format!("{error:#}")]),
+            },
+        };
+        *shifts.entry(shift).or_default() += 1;
+        if shift >= Shift::Fixed {
+            let outcomes = format!(": {} -> {}", before.outcome.as_str(), case.outcome.as_str());
+            let head = format!(
+                "{:10} {contract}, {place}{}",
+                shift.word(),
+                if shift == Shift::Unjudged { "" } else { &outcomes }
+            );
+            let details: String =
+                details.iter().map(|line| format!("\n{:10} {}", "", printable(line))).collect();
+            print(printable(&head) + &details)?;
+        }
+    }
+    let counts: Vec<_> = shifts.iter().map(|(shift, n)| format!("{n} {}", shift.word())).collect();
+    print(format!("{} replayed: {}", cases.len(), counts.join(", ")))?;
+    if let Some(path) = &args.save {
+        write(path, &cases)?;
+    }
+    let failing = if args.strict { Shift::Fixed } else { Shift::Changed };
+    Ok(if shifts.keys().any(|shift| *shift >= failing) {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
+}
+
+/// Each case, with words that say where to find it.
+type Cases = Vec<(String, Case)>;
+
+fn from_file(path: &Path) -> Result<Cases> {
+    let mut cases = Vec::new();
+    for (line, number) in
+        files::read_text(path)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
+    {
+        let read = || {
+            let case: Case = serde_json::from_str(line)
+                .map_err(|error| anyhow!("{}", error.to_string().replace(" at line 1 ", " at ")))?;
+            ensure!(
+                matches!(
+                    case.outcome,
+                    Outcome::Valid | Outcome::Repaired | Outcome::Rejected | Outcome::Failed
+                ),
+                "the outcome of one answer is valid, repaired, rejected or failed"
+            );
+            ensure!(
+                (case.outcome == Outcome::Repaired) == case.repaired.is_some(),
+                "`repaired` goes with the outcome repaired"
+            );
+            Ok(case)
+        };
+        let case =
+            read().with_context(|| format!("{}, line {number}, is not a case", path.display()))?;
+        cases.push((format!("line {number}"), case));
+    }
+    ensure!(!cases.is_empty(), "{} has no cases", path.display());
+    Ok(cases)
+}
+
+fn from_journal(folder: &Path) -> Result<Cases> {
+    let db = journal::open_to_read(folder)?;
+    let (mut cases, mut place) = (Vec::new(), 0);
+    while let Some((lines, next)) = journal::captures_after(&db, place)? {
+        for line in lines.lines() {
+            let case: Case = serde_json::from_str(line)?;
+            cases.push((format!("exchange {}, attempt {}", case.id, case.attempt), case));
+        }
+        place = next;
+    }
+    ensure!(
+        !cases.is_empty(),
+        "the journal in {} has no captures; set `capture = true` to keep failed answers",
+        folder.display()
+    );
+    Ok(cases)
+}
+
+/// Readable by its owner alone, since it holds prompts and answers.
+fn write(path: &Path, cases: &Cases) -> Result<ExitCode> {
+    let lines: String = cases.iter().map(|(_, case)| case.line()).collect();
+    let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
+    file.and_then(|mut file| file.write_all(lines.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    eprintln!("wrote {} cases to {}", cases.len(), path.display());
+    Ok(ExitCode::SUCCESS)
+}
+
+fn label(case: &Case) -> &str {
+    case.contract.as_deref().or(case.tool.as_deref()).or(schema_name(case)).unwrap_or("-")
+}
+
+fn schema_name(case: &Case) -> Option<&str> {
+    case.name.as_deref().or_else(|| case.schema.as_ref()?["title"].as_str())
+}
+
+/// The contract that the case names, else one whose `match` fits it now, else the defaults.
+fn contract_of<'a>(state: &'a State, case: &Case) -> Result<&'a Arc<Contract>> {
+    if let Some(name) = &case.contract {
+        let missing = || {
+            format!(
+                "the config has no contract {name:?}; name another with --as, or leave it out with --contract"
+            )
+        };
+        return state.contracts.get(name).with_context(missing);
+    }
+    let fits = |keys: &&Match| {
+        keys.tool == case.tool
+            && keys.model.as_ref().is_none_or(|model| *model == case.model)
+            && keys.schema_name.as_deref().is_none_or(|name| Some(name) == schema_name(case))
+    };
+    let matching = state
+        .contracts
+        .values()
+        .filter_map(|contract| Some((contract, contract.matches.as_ref().filter(fits)?)));
+    Ok(matching
+        .max_by_key(|(_, keys)| keys.key_count())
+        .map_or(&state.defaults, |(contract, _)| contract))
+}
+
+/// Puts today's result in the case.
+async fn judge_again(state: &State, case: &mut Case) -> Result<()> {
+    let contract = contract_of(state, case)?;
+    let own = case
+        .schema
+        .clone()
+        .map(|json| state.compile_own(contract, json))
+        .transpose()
+        .context("its schema cannot be used")?;
+    let name = case.tool.as_deref().or(case.name.as_deref());
+    let arguments = case.tool.is_some() || contract.tool().is_some();
+    let binding = Binding::new(contract.clone(), own, name, arguments, state.limits());
+    let binding = binding.context("neither the case nor its contract has a schema")?;
+
+    let origin = Origin {
+        contract: binding.label.to_string(),
+        model: case.model.clone(),
+        tool: case.tool.clone(),
+        attempt: case.attempt,
+    };
+    let context = judging::offline(origin, case.source_text.clone());
+    let judgement = judging::judge(&case.text, case.finish, &binding.terms, &context).await;
+    let (outcome, repaired) = Outcome::of(&judgement.verdict);
+    (case.outcome, case.repaired) = (outcome, repaired.map(str::to_owned));
+    (case.violations, case.changes) = (judgement.violations, judgement.changes);
+    Ok(())
+}
+
+fn compare(before: &Case, after: &Case) -> (Shift, Vec<String>) {
+    let violations = || after.violations.iter().map(judging::describe).collect();
+    match (delivered(before), delivered(after)) {
+        (Some(old), Some(new)) if old != new => {
+            (Shift::Changed, differences("", Some(&old), Some(&new)))
+        }
+        (Some(_), None) => (Shift::Regressed, violations()),
+        (None, None) if after.outcome > before.outcome => (Shift::Regressed, violations()),
+        (None, Some(_)) => {
+            let edits = after.changes.iter().filter(|change| change.from != change.to);
+            (
+                Shift::Fixed,
+                edits
+                    .map(|change| {
+                        difference(&change.path, change.from.as_ref(), change.to.as_ref())
+                    })
+                    .collect(),
+            )
+        }
+        _ => (Shift::Unchanged, Vec::new()),
+    }
+}
+
+/// The value that the app gets, if the answer is good.
+fn delivered(case: &Case) -> Option<Value> {
+    let text = case.repaired.as_deref().unwrap_or(&case.text);
+    (!case.outcome.is_grave()).then(|| serde_json::from_str(text).unwrap_or_else(|_| text.into()))
+}
+
+fn differences(path: &str, old: Option<&Value>, new: Option<&Value>) -> Vec<String> {
+    match (old, new) {
+        _ if old == new => Vec::new(),
+        (Some(Value::Object(old)), Some(Value::Object(new))) => {
+            let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+            keys.into_iter()
+                .flat_map(|key| differences(&format!("{path}/{key}"), old.get(key), new.get(key)))
+                .collect()
+        }
+        (Some(Value::Array(old)), Some(Value::Array(new))) => (0..old.len().max(new.len()))
+            .flat_map(|index| {
+                differences(&format!("{path}/{index}"), old.get(index), new.get(index))
+            })
+            .collect(),
+        _ => vec![difference(path, old, new)],
+    }
+}
+
+fn difference(path: &str, old: Option<&Value>, new: Option<&Value>) -> String {
+    let show = |value: Option<&Value>| match value.map(Value::to_string) {
+        Some(text) if text.chars().count() > VALUE_CHARS => format!("{text:.VALUE_CHARS$}…"),
+        text => text.unwrap_or_else(|| "nothing".into()),
+    };
+    format!("{}: {} -> {}", if path.is_empty() { "the answer" } else { path }, show(old), show(new))
+}

@@ -1,0 +1,81 @@
+//! The journal's rows and captures.
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    body::Body,
+    extract::{Query, State},
+    response::IntoResponse,
+};
+use futures_util::stream;
+use http::{
+    StatusCode,
+    header::{CONTENT_DISPOSITION, CONTENT_TYPE},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Answer, Refusal, shown::Shown};
+use crate::{
+    gate::Gate,
+    journal::{self, Case, Filter, Listing},
+    judging,
+};
+
+#[derive(Deserialize)]
+pub struct Id {
+    id: String,
+}
+
+#[derive(Serialize)]
+pub struct Exchange {
+    entry: Box<RawValue>,
+    captures: Vec<Capture>,
+}
+
+#[derive(Serialize)]
+struct Capture {
+    attempt: u32,
+    answer: usize,
+    schema: Option<String>,
+    source_text: String,
+    #[serde(flatten)]
+    shown: Shown,
+}
+
+pub async fn list(State(gate): State<Arc<Gate>>, Query(filter): Query<Filter>) -> Answer<Listing> {
+    Ok(Json(gate.telemetry.journal.read(move |db| Listing::read(db, &filter)).await?))
+}
+
+pub async fn one(State(gate): State<Arc<Gate>>, Query(Id { id }): Query<Id>) -> Answer<Exchange> {
+    let journal = &gate.telemetry.journal;
+    // It may have ended this very second.
+    journal.flush().await;
+    let found = journal.read(move |db| journal::find(db, &id)).await?;
+    let (entry, cases) =
+        found.ok_or(Refusal(StatusCode::NOT_FOUND, "The journal has no such exchange.".into()))?;
+    let capture = |case: Case| Capture {
+        attempt: case.attempt,
+        answer: case.answer,
+        schema: case.schema.map(|schema| format!("{schema:#}")),
+        source_text: case.source_text,
+        shown: Shown::new(&case.text, case.repaired.as_deref(), &case.violations, &case.changes),
+    };
+    let captures = judging::off_thread(move || cases.into_iter().map(capture).collect()).await;
+    Ok(Json(Exchange { entry, captures }))
+}
+
+/// A page at a time, so that a slow download does not hold the journal.
+pub async fn export(State(gate): State<Arc<Gate>>) -> impl IntoResponse {
+    gate.telemetry.journal.flush().await;
+    let pages = stream::try_unfold(0, move |place| {
+        let gate = gate.clone();
+        async move { gate.telemetry.journal.read(move |db| journal::captures_after(db, place)).await }
+    });
+    let headers = [
+        (CONTENT_TYPE, "application/jsonl"),
+        (CONTENT_DISPOSITION, "attachment; filename=captures.jsonl"),
+    ];
+    (headers, Body::from_stream(pages))
+}

@@ -1,0 +1,107 @@
+//! What is loaded, and how it fares.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    Json,
+    extract::{Query, State},
+};
+use prometheus::{core::Collector, proto::Metric};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Answer;
+use crate::{gate::Gate, journal::Outline, judging, state::Contract, telemetry::log};
+
+pub fn status(gate: &Gate, signed_in: bool) -> Json<Value> {
+    let (state, reloads, telemetry) = (gate.state(), gate.reloads(), &gate.telemetry);
+    let config = &state.file.config;
+    let (calls, times) =
+        (series(&telemetry.metrics.plugin_calls), series(&telemetry.metrics.plugin_time));
+
+    let plugins = state.plugins.iter().map(|(name, loaded)| {
+        let own = |metric: &&Metric| label(metric, "plugin") == name;
+        let results = calls.iter().filter(own).map(|metric| (label(metric, "result"), metric.get_counter().get_value()));
+        json!({
+            "name": name,
+            "fingerprint": loaded.plugin.fingerprint(),
+            "description": loaded.plugin.description().description,
+            "stages": loaded.plugin.description().stages,
+            "bundled": loaded.bundled,
+            "since": loaded.since,
+            "calls": results.collect::<BTreeMap<_, _>>(),
+            "seconds": times.iter().find(own).map_or(0.0, |metric| metric.get_histogram().get_sample_sum()),
+        })
+    });
+    let contracts = state.contracts.iter().map(|(name, contract)| {
+        json!({
+            "name": name,
+            "fingerprint": contract.schema.as_ref().map(|schema| schema.fingerprint()),
+            "settings": contract.settings,
+            "has_fallback": contract.fallback.is_some(),
+            "rules": contract.rules.iter().map(|rule| rule.name()).collect::<Vec<_>>(),
+        })
+    });
+    // Some gateways take a key in the path.
+    let origin = |url: &str| url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
+    let upstreams = config
+        .upstreams
+        .iter()
+        .map(|(name, upstream)| json!({ "name": name, "url": origin(&upstream.url) }));
+
+    Json(json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "signed_in": signed_in,
+        "config": {
+            "loaded": reloads.loaded,
+            "error": reloads.error.map(|(time, message)| json!({ "time": time, "message": message })),
+            "in_place": reloads.in_place,
+        },
+        "journal": telemetry.journal.health(),
+        "journal_bounds": { "max_bytes": config.journal.max_size.as_u64(), "max_age": config.journal.max_age.as_secs() },
+        "lost_log_lines": log::LOST_LINES.get(),
+        "upstreams": upstreams.collect::<Value>(),
+        "contracts": contracts.collect::<Value>(),
+        "plugins": plugins.collect::<Value>(),
+    }))
+}
+
+#[derive(Deserialize)]
+pub struct Name {
+    name: String,
+}
+
+/// Of a request's own schema, the journal knows only the outline.
+pub async fn contract(
+    State(gate): State<Arc<Gate>>,
+    Query(Name { name }): Query<Name>,
+) -> Answer<Value> {
+    let configured = gate.state().contracts.get(&name).cloned();
+    let (schema, fallback) =
+        configured.as_deref().map_or((None, None), |Contract { schema, fallback, .. }| {
+            (schema.clone(), fallback.clone())
+        });
+    let Some(schema) = schema else {
+        let outline = gate.telemetry.journal.read(move |db| Outline::read(db, &name)).await?;
+        return Ok(Json(
+            json!({ "outline": outline, "schema": null, "fallback": fallback, "advice": [] }),
+        ));
+    };
+    let describe = move || {
+        json!({
+            "outline": Outline::of(&schema),
+            "schema": schema.documents().next().map(|document| format!("{document:#}")),
+            "fallback": fallback,
+            "advice": shapegate_answer::advise(&schema),
+        })
+    };
+    Ok(Json(judging::off_thread(describe).await))
+}
+
+fn series(metric: &impl Collector) -> Vec<Metric> {
+    metric.collect().iter().flat_map(|family| family.get_metric()).cloned().collect()
+}
+
+fn label<'a>(metric: &'a Metric, name: &str) -> &'a str {
+    metric.get_label().iter().find(|label| label.name() == name).map_or("", |label| label.value())
+}

@@ -1,0 +1,179 @@
+// The console's API, and the shapes that it answers with.
+
+/**
+ * @typedef {Record<string, number>} Counts
+ *
+ * @typedef {object} Summary
+ * @property {Counts} outcomes
+ * @property {Counts} observed the part of `outcomes` that was only observed
+ * @property {number} answers first answers
+ * @property {number} tokens
+ * @property {number} reasks
+ * @property {number} reask_tokens
+ * @property {number} reask_ms
+ * @property {{ median_ms: number, p99_ms: number } | null} overhead
+ *
+ * @typedef {Summary & { contract: string, model: string }} Series
+ *
+ * @typedef {object} Field what became of one path of one contract on one model
+ * @property {string} contract
+ * @property {string} model
+ * @property {string} path
+ * @property {number} answers
+ * @property {number} failed
+ * @property {number} changed
+ * @property {number} reasked
+ * @property {number} fixed
+ * @property {number} unanswered
+ * @property {number} reask_tokens
+ * @property {Counts} violations
+ * @property {Counts} changes
+ * @property {(number | null)[]} trend
+ * @property {string | null} first
+ * @property {{ time: string, before: number, after: number } | null} jump
+ * @property {"random" | "systematic" | "unclear"} nature
+ * @property {{ about: string, text: string }[]} remedies
+ *
+ * @typedef {object} Report
+ * @property {string} range
+ * @property {string[]} ranges
+ * @property {number} start in seconds since 1970
+ * @property {number} step in seconds
+ * @property {Counts[]} points
+ * @property {Summary} total
+ * @property {Series[]} series
+ * @property {Field[]} fields the costliest first
+ *
+ * @typedef {{ path: string, type: string, required: boolean }} Declared
+ * @typedef {{ fingerprint: string, fields: Declared[] }} Outline
+ * @typedef {{ path: string, code: string }} Label
+ * @typedef {Label & { message?: string, by?: string, from?: string, to?: string }} Finding
+ * @typedef {["same" | "removed" | "added", string][]} Diff
+ * @typedef {{ diff: Diff, repaired: boolean, violations: Finding[], changes: Finding[] }} Shown
+ *
+ * @typedef {object} Judged
+ * @property {number} answer
+ * @property {string} contract
+ * @property {string | null} tool
+ * @property {string} schema
+ * @property {Record<string, string>} plugins
+ * @property {string} outcome
+ * @property {Label[]} violations
+ * @property {Label[]} changes
+ *
+ * @typedef {object} Attempt
+ * @property {"first" | "feedback" | "resample"} kind
+ * @property {string} model
+ * @property {number | null} status
+ * @property {number} input_tokens
+ * @property {number} output_tokens
+ * @property {number} upstream_ms
+ * @property {boolean} stopped_early
+ * @property {Judged[]} answers
+ *
+ * @typedef {object} Entry
+ * @property {string} timestamp
+ * @property {string} id
+ * @property {string | null} trace_id
+ * @property {string} upstream
+ * @property {string} dialect
+ * @property {string} contract
+ * @property {string} model
+ * @property {string} mode
+ * @property {boolean} streamed
+ * @property {string} outcome
+ * @property {string | null} reason
+ * @property {number} duration_ms
+ * @property {number} overhead_ms
+ * @property {Attempt[]} attempts
+ *
+ * @typedef {Shown & { attempt: number, answer: number, schema: string | null, source_text: string }} Capture
+ * @typedef {{ entry: Entry, captures: Capture[] }} Exchange
+ * @typedef {{ entries: Entry[], next: number | null, contracts: string[], models: string[] }} Listing
+ *
+ * @typedef {object} Contract
+ * @property {string} name
+ * @property {string | null} fingerprint
+ * @property {{ mode: string, delivery: string, stream: string, attempts: number, escalate_to: string | null, on_failure: string, capture: boolean }} settings
+ * @property {boolean} has_fallback
+ * @property {string[]} rules
+ *
+ * @typedef {{ outline: Outline | null, schema: string | null, fallback: string | null, advice: Finding[] }} Detail
+ *
+ * @typedef {object} Plugin
+ * @property {string} name
+ * @property {string} fingerprint
+ * @property {string | null} description
+ * @property {string[]} stages
+ * @property {boolean} bundled
+ * @property {string} since
+ * @property {Counts} calls
+ * @property {number} seconds
+ *
+ * @typedef {object} Status
+ * @property {string} version
+ * @property {boolean} signed_in
+ * @property {{ loaded: string, error: { time: string, message: string } | null, in_place: Record<string, string> }} config
+ * @property {{ file: string | null, problem: string | null, bytes: number, has_captures: boolean, lost: { row: number, capture: number, count: number } }} journal
+ * @property {{ max_bytes: number, max_age: number }} journal_bounds
+ * @property {number} lost_log_lines
+ * @property {{ name: string, url: string }[]} upstreams
+ * @property {Contract[]} contracts
+ * @property {Plugin[]} plugins
+ *
+ * @typedef {{ contract: string | null, schema: string, answers: string[], fallback: string, source: string }} Input
+ * @typedef {Shown & { outcome: string, unread: boolean, reask: { kind: string, text: string | null } | null }} Tried
+ *
+ * @typedef {object} Trial
+ * @property {string} prompt
+ * @property {string} example
+ * @property {Finding[]} advice
+ * @property {Tried[]} attempts
+ * @property {{ outcome: string, status: number, content: string | null, mark: string | null } | null} reply
+ */
+
+export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * @template T
+ * @param {string} path
+ * @param {Record<string, string> | URLSearchParams} query
+ * @param {RequestInit} options
+ * @returns {Promise<T>}
+ */
+async function call(path, query = {}, options = {}) {
+  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options);
+  // The session has ended, and the same address now shows the sign-in page.
+  if (response.status === 401) location.reload();
+  if (!response.ok) throw new Refusal(response.status, await response.text());
+  return response.json();
+}
+
+export const api = {
+  /** @type {() => Promise<Status>} */
+  status: () => call("status"),
+  /** @type {(query: Record<string, string>) => Promise<Report>} */
+  report: (query) => call("report", query),
+  /** @type {(name: string) => Promise<Detail>} */
+  contract: (name) => call("contract", { name }),
+  /** @type {(query: URLSearchParams) => Promise<Listing>} */
+  exchanges: (query) => call("exchanges", query),
+  /** @type {(id: string) => Promise<Exchange>} */
+  exchange: (id) => call("exchange", { id }),
+  /** @type {(input: Input) => Promise<Trial>} */
+  playground: (input) =>
+    call(
+      "playground",
+      {},
+      { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(input) },
+    ),
+};

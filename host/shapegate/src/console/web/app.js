@@ -1,0 +1,125 @@
+// Shows the page that the address names, and keeps it up to date.
+
+import { api, Refusal } from "./api.js";
+import { showTips } from "./charts.js";
+import { byId, h, patch } from "./dom.js";
+import { counted } from "./format.js";
+import { config } from "./pages/config.js";
+import { contract } from "./pages/contract.js";
+import { exchange } from "./pages/exchange.js";
+import { exchanges } from "./pages/exchanges.js";
+import { overview } from "./pages/overview.js";
+import { playground } from "./pages/playground.js";
+import { empty, link, notice } from "./parts.js";
+
+/** @import { Status } from "./api.js" */
+/** @typedef {(query: URLSearchParams, status: Status) => Promise<Node[]>} Draw */
+
+const REFRESH_MS = 2000;
+
+/** @type {Map<string, { draw: Draw, section: string, live: boolean }>} */
+const PAGES = new Map([
+  ["", { draw: overview, section: "overview", live: true }],
+  ["contract", { draw: contract, section: "overview", live: true }],
+  ["exchanges", { draw: exchanges, section: "exchanges", live: true }],
+  ["exchange", { draw: exchange, section: "exchanges", live: false }],
+  ["config", { draw: config, section: "config", live: true }],
+  ["playground", { draw: playground, section: "playground", live: false }],
+]);
+
+const main = byId("page");
+let paused = false;
+let turn = 0;
+let timer = 0;
+/** @type {{ hash: string, name: string } | undefined} */
+let shown;
+
+async function update() {
+  clearTimeout(timer);
+  const mine = ++turn;
+  const { hash } = location;
+  const [name = "", search] = hash.slice(2).split("?");
+  const page = PAGES.get(name) ?? { draw: missing, section: "", live: false };
+  try {
+    const status = await api.status();
+    const due = shown?.hash !== hash || page.live;
+    const nodes = due && (await page.draw(new URLSearchParams(search), status));
+    if (mine !== turn) return;
+    patch(byId("notices"), notices(status));
+    byId("sign-out").hidden = !status.signed_in;
+    if (nodes && shown?.hash === hash) patch(main, nodes);
+    else if (nodes) arrive(nodes, hash, name, page.section);
+  } catch (error) {
+    if (mine !== turn) return;
+    const cause = error instanceof Refusal ? error.message : `Shapegate does not answer (${error}).`;
+    patch(byId("notices"), [notice("bad", "This page is not up to date.", cause)]);
+  }
+  if (!paused && !document.hidden) timer = setTimeout(update, REFRESH_MS);
+}
+
+/**
+ * @param {Node[]} nodes
+ * @param {string} hash
+ * @param {string} name
+ * @param {string} section
+ */
+function arrive(nodes, hash, name, section) {
+  const focused = document.activeElement?.id;
+  main.replaceChildren(...nodes);
+  document.title = `${main.querySelector("h1")?.textContent} · Shapegate`;
+  for (const tab of document.querySelectorAll(".top nav a")) {
+    tab.ariaCurrent = tab.getAttribute("data-section") === section ? "page" : null;
+  }
+  if (shown?.name === name && focused) {
+    document.getElementById(focused)?.focus({ preventScroll: true });
+  } else if (shown) {
+    main.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+  shown = { hash, name };
+}
+
+/** @param {Status} status */
+function notices({ config, journal }) {
+  const more = h("a", { href: link("config") }, "Details");
+  const lost = Object.entries(journal.lost).flatMap(([what, n]) => (n ? [counted(n, what)] : []));
+  return [
+    config.error && notice("bad", "The last reload failed.", "The config before it is still serving. ", more),
+    journal.problem && notice("warn", "The journal is not being saved.", journal.problem),
+    lost.length > 0 &&
+      notice(
+        "warn",
+        `The journal lost ${lost.join(" and ")}.`,
+        "The exchanges themselves were served, and the metrics count them.",
+      ),
+  ].filter((node) => node instanceof Node);
+}
+
+async function missing() {
+  return [
+    h("h1", {}, "No such page"),
+    empty("Nothing is at this address", h("a", { href: link("") }, "Go to the overview")),
+  ];
+}
+
+byId("skip").addEventListener("click", () => main.focus());
+byId("live").addEventListener("click", () => {
+  paused = !paused;
+  byId("live").textContent = paused ? "Paused" : "Live";
+  byId("live").classList.toggle("paused", paused);
+  void update();
+});
+
+const root = document.documentElement;
+root.dataset.theme = localStorage.getItem("theme") ?? "";
+byId("theme").addEventListener("click", () => {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  root.dataset.theme = next === system ? "" : next;
+  localStorage.setItem("theme", root.dataset.theme);
+});
+
+addEventListener("hashchange", update);
+document.addEventListener("visibilitychange", () => paused || update());
+showTips(byId("tip"));
+void update();

@@ -1,0 +1,166 @@
+// Small pieces that several pages use.
+
+import { h } from "./dom.js";
+import { ago, moment, OUTCOMES } from "./format.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Finding, Shown } from "./api.js" */
+
+/**
+ * @param {string} page
+ * @param {Record<string, string> | URLSearchParams} query
+ */
+export function link(page, query = {}) {
+  const search = String(new URLSearchParams(query));
+  return `#/${page}${search && "?"}${search}`;
+}
+
+/**
+ * @param {Child} title
+ * @param {Child} lede
+ * @param {Child[]} tools
+ */
+export function heading(title, lede, ...tools) {
+  return h(
+    "div",
+    { class: "heading" },
+    h("div", {}, h("h1", {}, title), h("p", { class: "lede" }, lede)),
+    h("div", { class: "tools" }, ...tools),
+  );
+}
+
+/**
+ * @param {Child} title
+ * @param {Child} aside
+ * @param {Child[]} body
+ */
+export function card(title, aside, ...body) {
+  return h(
+    "section",
+    { class: "card" },
+    h("header", {}, h("h2", {}, title), h("div", { class: "aside" }, aside)),
+    ...body,
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} help
+ */
+export function empty(title, ...help) {
+  return h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, ...help));
+}
+
+/**
+ * @param {"warn" | "bad"} tone
+ * @param {string} title
+ * @param {Child[]} text
+ */
+export function notice(tone, title, ...text) {
+  return h("p", { class: `notice ${tone}` }, h("strong", {}, title), " ", ...text);
+}
+
+/**
+ * On a narrow screen each row becomes a block, and each cell shows its column's name.
+ * @template Row
+ * @param {Row[]} rows
+ * @param {[name: string, cell: (row: Row) => Child, style?: string][]} columns
+ */
+export function table(rows, columns) {
+  const head = columns.map(([name, , style]) => h("th", { scope: "col", class: style }, name));
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      {},
+      columns.map(([name, cell, style]) => h("td", { class: style, "data-name": name }, cell(row))),
+    ),
+  );
+  return h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
+}
+
+/** @param {[string, Child][]} pairs those without a value are left out */
+export function facts(pairs) {
+  const given = pairs.filter(([, value]) => value);
+  return h(
+    "dl",
+    { class: "facts" },
+    given.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
+}
+
+/** @param {Child[]} text */
+export const muted = (...text) => h("span", { class: "muted" }, ...text);
+
+/** A second, quieter line. @param {Child[]} text */
+export const below = (...text) => h("small", {}, ...text);
+
+/** @param {string} text */
+export const code = (text) => h("code", {}, text);
+
+/**
+ * @param {Child} text
+ * @param {string} tone
+ */
+export const tag = (text, tone = "") => h("span", { class: `tag ${tone}` }, text);
+
+/** @param {string} outcome */
+export const outcomeTag = (outcome) => h("span", { class: `outcome ${outcome}`, title: OUTCOMES[outcome] }, outcome);
+
+/** @param {string} path */
+export const pathName = (path) =>
+  path ? h("code", { class: "path" }, path) : h("span", { class: "path" }, "whole answer");
+
+/** @param {string} name */
+export const contractLink = (name) =>
+  name ? h("a", { href: link("contract", { name }) }, name) : muted("no contract");
+
+/** @param {string} model */
+export const modelName = (model) => model || "an unnamed model";
+
+/** @param {string} time */
+export function when(time) {
+  const date = new Date(time);
+  return [h("time", { datetime: time }, moment(date)), below(ago(date))];
+}
+
+/**
+ * Violations, changes or advice.
+ * @param {Finding[]} list
+ * @param {string} tone
+ */
+export function findings(list, tone) {
+  const items = list.map(({ path, code, message, by, from, to }) =>
+    h(
+      "li",
+      {},
+      tag(code, tone),
+      path && pathName(path),
+      message && h("span", {}, message),
+      from !== undefined && h("del", {}, from),
+      to !== undefined && h("ins", {}, to),
+      by && muted(`by ${by}`),
+    ),
+  );
+  return items.length > 0 && h("ul", { class: "findings" }, items);
+}
+
+/**
+ * @param {string} title
+ * @param {Child} text
+ */
+export const sample = (title, text) => h("figure", {}, h("figcaption", {}, title), h("pre", { tabindex: 0 }, text));
+
+/**
+ * What the model said and, if it was repaired, what became of it.
+ * @param {Shown} shown
+ */
+export function beforeAndAfter({ diff, repaired }) {
+  /** @type {(kind: string, tag: "del" | "ins") => (Node | string | false)[]} */
+  const side = (kind, tag) => diff.map(([part, text]) => (part === kind ? h(tag, {}, text) : part === "same" && text));
+  return h(
+    "div",
+    { class: "diff" },
+    sample("The model said", side("removed", "del")),
+    repaired && sample("After changes", side("added", "ins")),
+  );
+}

@@ -1,0 +1,163 @@
+//! The database that batches go to: the file if it can be had, and memory until then.
+
+use std::{
+    fs::File,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, anyhow};
+use rusqlite::{Connection, params, params_from_iter, types::Value};
+
+use super::{Health, batch::Batch, file, prune, tally};
+
+const RETRY: Duration = Duration::from_secs(2);
+const ADD_ROW: &str = "INSERT OR IGNORE INTO exchanges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)";
+
+pub struct Store {
+    db: Connection,
+    folder: Result<PathBuf>,
+    place: Place,
+    /// Why the last write failed.
+    failure: Option<String>,
+    /// A query met damage.
+    damaged: bool,
+}
+
+enum Place {
+    File { _lock: File },
+    Memory { why: String, retry: Instant },
+}
+
+impl Store {
+    /// The first write moves it to its file.
+    pub fn open(folder: Result<PathBuf>) -> Result<Self> {
+        let place = Place::Memory { why: String::new(), retry: Instant::now() };
+        Ok(Self { db: file::in_memory()?, folder, place, failure: None, damaged: false })
+    }
+
+    /// Whether the batch was written.
+    pub fn write(&mut self, batch: &Batch) -> bool {
+        if std::mem::take(&mut self.damaged) {
+            self.failure = self.abandon_file().err().map(|error| format!("{error:#}"));
+        }
+        if matches!(self.place, Place::Memory { retry, .. } if retry <= Instant::now()) {
+            self.place = match self.move_to_file() {
+                Ok(lock) => Place::File { _lock: lock },
+                Err(error) => {
+                    Place::Memory { why: format!("{error:#}"), retry: Instant::now() + RETRY }
+                }
+            };
+        }
+        let written = self.read(|db| insert(db, batch));
+        let was_written = written.is_ok();
+        match written.and(self.read(|db| prune::prune(db, batch.bounds, batch.began))) {
+            Err(error) => {
+                self.failure = Some(format!("a write failed: {}", error.to_string().trim_end()))
+            }
+            // An empty batch proves nothing about the disk.
+            Ok(()) if batch.exchanges > 0 => self.failure = None,
+            Ok(()) => {}
+        }
+        was_written
+    }
+
+    pub fn read<T>(&mut self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        query(&self.db).inspect_err(|error| self.damaged |= file::is_damage(error))
+    }
+
+    /// Leaves everything in the one file, if it can. Nothing is lost if it cannot.
+    pub fn checkpoint(&self) {
+        let _ = prune::checkpoint(&self.db);
+    }
+
+    pub fn health(&self) -> Health {
+        let captured = self.db.prepare_cached("SELECT 1 FROM exchanges WHERE captures IS NOT NULL");
+        let (file, problem) = match &self.place {
+            Place::File { .. } => {
+                (self.path().ok().map(|path| path.display().to_string()), self.failure.clone())
+            }
+            Place::Memory { why, .. } => {
+                (None, Some(format!("{why}. It is kept in memory meanwhile")))
+            }
+        };
+        Health {
+            file,
+            problem,
+            bytes: prune::size(&self.db).unwrap_or_default(),
+            has_captures: captured
+                .and_then(|mut statement| statement.exists([]))
+                .unwrap_or_default(),
+            ..Health::default()
+        }
+    }
+
+    fn folder(&self) -> Result<&PathBuf> {
+        self.folder.as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    fn path(&self) -> Result<PathBuf> {
+        Ok(self.folder()?.join(file::NAME))
+    }
+
+    /// Takes along what memory has gathered, as while an older process was draining.
+    fn move_to_file(&mut self) -> Result<File> {
+        let (db, lock) = file::open(self.folder()?)?;
+        let copied = copy(&self.db, &db);
+        if copied.as_ref().is_err_and(file::is_damage) {
+            drop(db);
+            file::set_aside(&self.path()?)?;
+            return copied.map(|()| lock);
+        }
+        copied?;
+        self.db = db;
+        Ok(lock)
+    }
+
+    fn abandon_file(&mut self) -> Result<()> {
+        self.db = file::in_memory()?;
+        let memory = Place::Memory { why: String::new(), retry: Instant::now() };
+        let _lock = std::mem::replace(&mut self.place, memory);
+        file::set_aside(&self.path()?)
+    }
+}
+
+fn insert(db: &Connection, batch: &Batch) -> Result<()> {
+    let transaction = db.unchecked_transaction()?;
+    batch.tally.write(db, batch.began)?;
+    for row in &batch.rows {
+        db.prepare_cached(ADD_ROW)?.execute(params![
+            row.id,
+            row.time,
+            row.contract,
+            row.model,
+            row.outcome.as_str(),
+            row.outcome.is_grave(),
+            row.size() as i64,
+            row.failures,
+            row.entry,
+            row.captures,
+        ])?;
+    }
+    Ok(transaction.commit()?)
+}
+
+/// Outlines stay behind: the next exchange brings them back.
+fn copy(from: &Connection, to: &Connection) -> Result<()> {
+    let transaction = to.unchecked_transaction()?;
+    for (table, add) in tally::TABLES
+        .map(|table| (table.name, table.add))
+        .into_iter()
+        .chain([("exchanges", ADD_ROW)])
+    {
+        let mut add = to.prepare(add)?;
+        let mut select = from.prepare(&format!("SELECT * FROM {table}"))?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            let values = (0..add.parameter_count()).map(|column| row.get::<_, Value>(column));
+            let values = values.collect::<Result<Vec<_>, _>>()?;
+            add.execute(params_from_iter(values))?;
+        }
+    }
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,201 @@
+//! The log, on standard error. Lines wait in a bounded buffer for a thread of their own, so a slow
+//! or closed pipe costs lines, which are counted, and never holds up an exchange.
+
+use std::{
+    fmt::Write as _,
+    io::{self, IsTerminal, Write},
+    sync::{LazyLock, OnceLock},
+    thread,
+    time::Duration,
+};
+
+use parking_lot::{Condvar, Mutex};
+use prometheus::IntCounter;
+use serde::Serialize;
+use tracing::Level;
+use tracing_subscriber::{
+    filter::Targets, fmt::format::Writer, layer::SubscriberExt, util::SubscriberInitExt,
+};
+
+use super::{Entry, Label, Outcome, Record, labels::clip};
+use crate::config::Mode;
+
+const BUFFER_BYTES: usize = 8 << 20;
+/// Under load, lines gather for this long, so that many share one write.
+const GATHER: Duration = Duration::from_millis(10);
+const FLUSH_WAIT: Duration = Duration::from_secs(2);
+const LABELS_SHOWN: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal: a line for each exchange that was not plainly valid
+    Text,
+    /// For a log pipeline: a JSON line for every exchange
+    Json,
+}
+
+pub static LOST_LINES: LazyLock<IntCounter> = LazyLock::new(|| {
+    IntCounter::new(
+        "shapegate_log_lost_total",
+        "Log lines dropped because standard error was slow or closed.",
+    )
+    .expect("the name is well formed")
+});
+
+static FORMAT: OnceLock<Format> = OnceLock::new();
+static BUFFER: Mutex<Buffer> = Mutex::new(Buffer { lines: Vec::new(), writing: false });
+static FILLED: Condvar = Condvar::new();
+static WRITTEN: Condvar = Condvar::new();
+
+struct Buffer {
+    lines: Vec<u8>,
+    writing: bool,
+}
+
+/// Until this is called, nothing is logged.
+pub fn start(format: Format) {
+    FORMAT.set(format).expect("the log is started once");
+    thread::spawn(write_lines);
+    let layer = tracing_subscriber::fmt::layer().with_writer(|| Sink).with_target(false);
+    let ours =
+        tracing_subscriber::registry().with(Targets::new().with_target("shapegate", Level::INFO));
+    match format {
+        Format::Json => ours.with(layer.json().flatten_event(true)).init(),
+        Format::Text => {
+            let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+            let clock: fn(&mut Writer<'_>) -> std::fmt::Result =
+                |out| write!(out, "{}", jiff::ZonedDateTime::now().strftime("%F %T"));
+            ours.with(layer.with_ansi(colour).with_timer(clock)).init();
+        }
+    }
+}
+
+pub fn record(record: &Record) {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        level: &'static str,
+        message: &'static str,
+        #[serde(flatten)]
+        entry: Entry<'a>,
+    }
+
+    let grave = record.outcome.is_grave() && record.mode == Mode::Enforce;
+    match FORMAT.get() {
+        Some(Format::Json) => {
+            let line = Line {
+                level: if grave { "WARN" } else { "INFO" },
+                message: "exchange",
+                entry: record.into(),
+            };
+            let mut bytes = Vec::with_capacity(1024);
+            serde_json::to_writer(&mut bytes, &line).expect("an entry is JSON");
+            bytes.push(b'\n');
+            push(&bytes);
+        }
+        Some(Format::Text) if grave => tracing::warn!("{}", summary(record)),
+        Some(Format::Text) if record.outcome != Outcome::Valid => {
+            tracing::info!("{}", summary(record))
+        }
+        _ => {}
+    }
+}
+
+/// Waits a moment for the lines so far to be written.
+pub fn flush() {
+    WRITTEN.wait_while_for(
+        &mut BUFFER.lock(),
+        |buffer| buffer.writing || !buffer.lines.is_empty(),
+        FLUSH_WAIT,
+    );
+}
+
+/// Text from a request or a model, with all that a terminal would act on spelled out.
+pub fn printable(text: &str) -> String {
+    // Beside controls: line separators, and marks that turn the direction of the text.
+    let acts =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut plain = String::with_capacity(text.len());
+    text.chars()
+        .for_each(|c| if acts(c) { plain.extend(c.escape_default()) } else { plain.push(c) });
+    plain
+}
+
+/// As in `reasked   review@1 on gpt-4o, 2 attempts, 840 ms: /stars maximum [id]`.
+fn summary(record: &Record) -> String {
+    let or_dash = |name| Some(clip(name)).filter(|name| !name.is_empty()).unwrap_or("-");
+    let mut line = format!(
+        "{:9} {} on {}",
+        record.outcome.as_str(),
+        or_dash(&record.contract),
+        or_dash(&record.model)
+    );
+    if record.mode == Mode::Observe {
+        line.push_str(", observed");
+    }
+    if record.attempts.len() > 1 {
+        let _ = write!(line, ", {} attempts", record.attempts.len());
+    }
+    if let Some(reason) = record.reason.filter(|reason| *reason != "attempts") {
+        let _ = write!(line, ", {reason}");
+    }
+    let _ = write!(line, ", {} ms", record.duration.as_millis());
+
+    let answers = record.attempts.first().map_or(&[][..], |attempt| &attempt.answers);
+    let violations = answers.iter().flat_map(|judged| &judged.violations);
+    let labels: Vec<_> =
+        violations.chain(answers.iter().flat_map(|judged| &judged.changes)).collect();
+    for (index, Label { path, code }) in labels.iter().take(LABELS_SHOWN).enumerate() {
+        let _ = write!(
+            line,
+            "{} {}",
+            if index == 0 { ':' } else { ',' },
+            format!("{path} {code}").trim_start()
+        );
+    }
+    if labels.len() > LABELS_SHOWN {
+        let _ = write!(line, " and {} more", labels.len() - LABELS_SHOWN);
+    }
+    format!("{} [{}]", printable(&line), record.id)
+}
+
+/// Takes whole lines, as the subscriber writes them.
+struct Sink;
+
+impl Write for Sink {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        push(line);
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn push(line: &[u8]) {
+    let mut buffer = BUFFER.lock();
+    if buffer.lines.len() + line.len() > BUFFER_BYTES {
+        return LOST_LINES.inc();
+    }
+    buffer.lines.extend_from_slice(line);
+    FILLED.notify_one();
+}
+
+fn write_lines() {
+    let mut lines = Vec::new();
+    loop {
+        {
+            let mut buffer = BUFFER.lock();
+            buffer.writing = false;
+            WRITTEN.notify_all();
+            FILLED.wait_while(&mut buffer, |buffer| buffer.lines.is_empty());
+            buffer.writing = true;
+            std::mem::swap(&mut buffer.lines, &mut lines);
+        }
+        if io::stderr().write_all(&lines).is_err() {
+            LOST_LINES.inc_by(lines.iter().filter(|&&byte| byte == b'\n').count() as u64);
+        }
+        lines.clear();
+        thread::sleep(GATHER);
+    }
+}

@@ -1,0 +1,280 @@
+//! What the console's API says of known traffic.
+
+use serde_json::{Value, json};
+
+use crate::kit::*;
+
+const MIXED: &str = r#"{"sentiment": "mixed", "score": 0.5}"#;
+const SLOPPY: &str = r#"{"sentiment": "POSITIVE", "score": "0.50",}"#;
+const FALLBACK: &str = r#"{"sentiment":"neutral","score":0}"#;
+const CONTRACT: &str = r#"
+[contracts."review@1"]
+schema = "review.json"
+fallback = { sentiment = "neutral", score = 0 }
+"#;
+
+fn pick(value: &Value, keys: &[&str]) -> Value {
+    keys.iter().map(|key| value[key].clone()).collect()
+}
+
+fn play(proxy: &Proxy, input: Value) -> Message {
+    let mut whole = json!({ "contract": null, "schema": review().to_string(), "answers": [], "fallback": "", "source": "" });
+    whole.as_object_mut().unwrap().extend(input.as_object().unwrap().clone());
+    proxy.admin_request(
+        "POST /api/playground",
+        &[("content-type", "application/json")],
+        &whole.to_string(),
+    )
+}
+
+#[test]
+fn a_report_tells_random_failures_from_systematic_ones_and_what_they_cost() {
+    let upstream = Upstream::dictated();
+    let proxy = Proxy::start(&upstream, CONTRACT);
+    let mut spent = [0, 0];
+    for (model, answers, times) in [
+        ("small", &[MIXED][..], 6),
+        ("small", &[BAD, GOOD], 8),
+        ("small", &[SLOPPY], 6),
+        ("large", &[GOOD], 20),
+    ] {
+        for _ in 0..times {
+            let reply = proxy.under("review@1", &dictating(with(plain(), "model", model), answers));
+            for usage in reply.json()["shapegate"]["usage"].as_array().into_iter().flatten().skip(1)
+            {
+                spent[answers.len() - 1] += usage["input_tokens"].as_u64().unwrap()
+                    + usage["output_tokens"].as_u64().unwrap();
+            }
+        }
+    }
+    let report = proxy.report_of(40);
+    assert!(spent[0] > 0 && spent[1] > 0);
+    assert_eq!(
+        pick(&report["total"], &["answers", "reasks", "reask_tokens"]),
+        json!([40, 20, spent[0] + spent[1]])
+    );
+    assert_eq!(
+        report["series"][1]["outcomes"],
+        json!({ "degraded": 6, "reasked": 8, "repaired": 6 })
+    );
+
+    let keys = [
+        "path",
+        "model",
+        "answers",
+        "failed",
+        "changed",
+        "reasked",
+        "fixed",
+        "unanswered",
+        "reask_tokens",
+        "nature",
+        "violations",
+    ];
+    let [worst, next, ..] = &report["fields"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert_eq!(
+        pick(worst, &keys),
+        json!(["/sentiment", "small", 20, 6, 6, 6, 0, 6, spent[0], "systematic", { "enum": 6 }])
+    );
+    assert_eq!(
+        pick(next, &keys),
+        json!(["/score", "small", 20, 8, 6, 8, 8, 0, spent[1], "random", { "maximum": 8 }])
+    );
+    let remedies = worst["remedies"].to_string();
+    assert!(
+        remedies.contains("aliases") && remedies.contains("On `large` it fails in 0.0%"),
+        "{remedies}"
+    );
+
+    for (query, rows) in [
+        ("", 20),
+        ("outcome=degraded", 6),
+        ("model=large", 0),
+        ("contract=review%401&path=/score", 8),
+        ("path=/sentiment", 6),
+        ("path=", 0),
+        ("contract='%20OR%201", 0),
+    ] {
+        assert_eq!(proxy.listed(query).len(), rows, "{query}");
+    }
+}
+
+#[test]
+fn a_field_that_a_reask_never_reached_is_not_counted_as_fixed() {
+    let upstream = Upstream::dictated();
+    let proxy = Proxy::start(&upstream, "[defaults]\nattempts = 2");
+    proxy.dictate(&[BAD, "I am sorry."]);
+    proxy.dictate(&[BAD, MIXED]);
+    let field = &proxy.report_of(2)["fields"][0];
+    assert_eq!(
+        pick(field, &["path", "reasked", "fixed", "unanswered", "nature"]),
+        json!(["/score", 2, 1, 2, "unclear"])
+    );
+}
+
+#[test]
+fn a_jump_is_dated_and_steady_failures_are_no_jump() {
+    let upstream = Upstream::dictated();
+    let folder = Proxy::start(&upstream, "").stop();
+    let db = rusqlite::Connection::open(folder.path("state/shapegate/journal.db")).unwrap();
+    let now = jiff::Timestamp::now().as_second() / 60 * 60;
+    let mut random = fastrand::Rng::with_seed(5);
+    for minutes_ago in 1..50 {
+        let time = now - 60 * minutes_ago;
+        db.execute("INSERT INTO answers VALUES (60, ?, 'c', 'm', 100)", [time]).unwrap();
+        let jumping = ("/jumps".to_owned(), if minutes_ago <= 10 { 0.3 } else { 0.02 });
+        for (path, chance) in
+            (1..40).map(|n| (format!("/steady{n}"), f64::from(n) / 200.0)).chain([jumping])
+        {
+            let failed = (0..100).filter(|_| random.f64() < chance).count() as i64;
+            let sql = "INSERT INTO fields VALUES (60, ?, 'c', 'm', ?, 0, ?, 0, 0, 0, 0, 0, NULL)";
+            db.execute(sql, rusqlite::params![time, path, failed]).unwrap();
+        }
+    }
+    drop(db);
+    let report = folder.start(&upstream, "").api("report?range=1h");
+    let jumps =
+        report["fields"].as_array().unwrap().iter().filter(|field| !field["jump"].is_null());
+    let jumps: Vec<_> = jumps.map(|field| json!([field["path"], field["jump"]["time"]])).collect();
+    assert_eq!(jumps, [json!(["/jumps", jiff::Timestamp::from_second(now - 600).unwrap()])]);
+}
+
+#[test]
+fn rows_come_in_pages() {
+    let upstream = Upstream::dictated();
+    let proxy = Proxy::start(&upstream, "");
+    let mut ids: Vec<_> = (0..53).map(|_| proxy.dictate(&[SLOPPY]).id()).collect();
+    ids.reverse();
+    proxy.report_of(53);
+    let older = format!("before={}", proxy.api("exchanges")["next"]);
+    assert_eq!([proxy.listed(""), proxy.listed(&older)].concat(), ids);
+    assert_eq!(proxy.api(&format!("exchanges?{older}"))["next"], Value::Null);
+}
+
+#[test]
+fn an_outline_follows_references_unions_and_recursion() {
+    let schema = json!({
+        "$ref": "#/$defs/a%20node",
+        "$defs": { "a node": { "type": "object", "required": ["a/b"], "properties": {
+            "a/b": { "anyOf": [{ "enum": [1] }, { "type": "null" }] },
+            "kids": { "type": "array", "items": { "$ref": "#/$defs/a%20node" } },
+            "tags": { "type": "object", "additionalProperties": { "type": ["string", "number"] } }
+        } } }
+    });
+    let upstream = Upstream::says(&[r#"{"a/b": 1}"#]);
+    let proxy = Proxy::start(&upstream, "");
+    proxy.ask(&schema);
+    proxy.report_of(1);
+    let outline = proxy.api("contract?name=Review")["outline"].clone();
+    let fields: Value = outline["fields"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|field| pick(field, &["path", "type", "required"]))
+        .collect();
+    let expected = json!([
+        ["", "object", true],
+        ["/a~1b", "enum or null", true],
+        ["/kids", "array", false],
+        ["/kids/*", "object", true],
+        ["/tags", "object", false],
+        ["/tags/*", "string or number", true]
+    ]);
+    assert_eq!(fields, expected);
+}
+
+#[test]
+fn the_status_has_plugin_calls_a_failed_reload_and_a_schema_changed_in_place() {
+    let upstream = Upstream::dictated();
+    let proxy = Proxy::start(&upstream, CONTRACT);
+    proxy.dictate(&[SLOPPY]);
+    let plugin = &proxy.api("status")["plugins"][0];
+    let edits = proxy.metric("shapegate_plugin_calls_total", &["result=\"edit\""]);
+    assert!(edits > 0.0 && plugin["calls"]["edit"] == edits && plugin["name"] == "enum-normalize");
+
+    proxy.reload("error", |folder| folder.write("review.json", "{"));
+    assert!(
+        proxy.api("status")["config"]["error"]["message"]
+            .as_str()
+            .unwrap()
+            .contains("review.json is not JSON")
+    );
+    proxy.reload("ok", |folder| folder.write("review.json", format!("{:#}", review())));
+    assert_eq!(pick(&proxy.api("status")["config"], &["error", "in_place"]), json!([null, {}]));
+
+    proxy.reload("ok", |folder| {
+        folder.write("review.json", with(review(), "required", json!([])).to_string())
+    });
+    assert!(proxy.api("status")["config"]["in_place"]["review@1"].is_string());
+    eventually("a warning", || proxy.log().contains("the schema of review@1 changed in place"));
+}
+
+#[test]
+fn the_playground_ends_as_the_proxy_does_and_leaves_no_record() {
+    let upstream = Upstream::dictated();
+    let forward = "[contracts.lax]\nschema = \"review.json\"\non_failure = \"forward\"\n[contracts.strict]\nschema = \"review.json\"";
+    let proxy = Proxy::start(&upstream, &format!("{CONTRACT}{forward}"));
+    let mut sent = 0;
+    for contract in ["review@1", "lax", "strict"] {
+        for answers in
+            [&[GOOD][..], &[SLOPPY], &[BAD, SLOPPY], &[BAD, BAD, BAD], &[BAD, MIXED, "no JSON"]]
+        {
+            let calls = upstream.calls();
+            let real = proxy.under(contract, &dictating(plain(), answers));
+            sent += 1;
+            let fallback = if contract == "review@1" { FALLBACK } else { "" };
+            let trial = play(
+                &proxy,
+                json!({ "contract": contract, "answers": answers, "fallback": fallback }),
+            )
+            .json();
+            let reply = &trial["reply"];
+            let content = (real.status() == 200).then(|| real.content());
+            assert_eq!(
+                pick(reply, &["outcome", "status", "content"]),
+                json!([real.outcome(), real.status(), content])
+            );
+
+            let mut mark = real.json()["shapegate"].clone();
+            if let Some(mark) = mark.as_object_mut() {
+                mark.retain(|key, _| key != "usage" && key != "reason");
+            }
+            assert_eq!(
+                reply["mark"].as_str().map_or(Value::Null, parse),
+                mark,
+                "{contract} {answers:?}"
+            );
+            for (attempt, tried) in
+                trial["attempts"].as_array().unwrap().iter().enumerate().take(answers.len() - 1)
+            {
+                let reask = upstream.body(calls + attempt + 1);
+                let last = &reask["messages"].as_array().unwrap().last().unwrap()["content"];
+                assert_eq!(tried["reask"]["text"].as_str().unwrap_or("I love it"), last);
+            }
+        }
+    }
+    proxy.report_of(sent);
+}
+
+#[test]
+fn the_playground_says_what_it_cannot_take() {
+    let proxy = Proxy::start(&Upstream::dictated(), "");
+    for (input, status, why) in [
+        (json!({ "schema": "{" }), 422, "The schema is not JSON"),
+        (json!({ "schema": r#"{"type": 7}"# }), 422, "The schema cannot be used"),
+        (json!({ "schema": r#"{"$ref": "review.json"}"# }), 422, "The schema cannot be used"),
+        (json!({ "contract": "gone" }), 422, "no contract \"gone\""),
+        (json!({ "fallback": BAD }), 422, "The fallback does not meet the contract"),
+        (json!({ "answers": vec![BAD; 6] }), 422, "up to 5 answers"),
+        (json!({ "answers": ["x".repeat(1 << 20)] }), 413, "limit"),
+    ] {
+        let reply = play(&proxy, input);
+        assert!(reply.status() == status && reply.text().contains(why), "{why}: {}", reply.text());
+    }
+    let unread = |answer| {
+        play(&proxy, json!({ "answers": [answer] })).json()["attempts"][0]["unread"] == true
+    };
+    let twice = format!("{GOOD} or {MIXED}");
+    assert_eq!([" ", "prose", r#"{"score": 0."#, r#"{"score": @}"#, &twice].map(unread), [true; 5]);
+    assert_eq!([BAD, "[]", "{}"].map(unread), [false; 3]);
+}
