@@ -24,7 +24,7 @@ export function evaluate(answer) {
     case "throw":
       throw new RangeError(answer.with);
     case "stray":
-      return ["wrong"];
+      return answer.with;
     case "nan":
       return [edit("", "nan", NaN)];
     case "loop":

@@ -40,7 +40,7 @@ def evaluate(answer, settings):
         case "throw":
             raise ValueError(answer["with"])
         case "stray":
-            return ["wrong"]
+            return answer["with"]
         case "nan":
             return [edit("", "nan", float("nan"))]
         case "reach":

@@ -4,6 +4,7 @@ import gc
 import json
 import traceback
 from pathlib import PurePath
+from types import GeneratorType
 
 import rule
 from componentize_py_types import Err
@@ -28,17 +29,24 @@ class Guest(exports.Guest):
                 if vet:
                     vet(json.loads(settings))
                 return []
-            findings = list(rule.evaluate(json.loads(value), json.loads(settings)) or ())
-            for finding in findings:
-                if not isinstance(finding, Finding_Edit | Finding_Violation):
-                    raise Failure("evaluate must give a list of what violation(), edit() or remove() return")
-            return findings
+            return listed(rule.evaluate(json.loads(value), json.loads(settings)))
         except Failure as failure:
             raise Err(str(failure)) from None
         except Exception as error:
             # An exception's message may quote the answer, so it goes with the plugin's output.
             log("".join(traceback.format_exception(error)).rstrip())
             raise Err(f"{type(error).__name__} {place(error)}") from None
+
+
+def listed(given: object) -> list[Finding]:
+    """Only None and an empty list are a pass: False must not be taken for one."""
+    if given is None:
+        return []
+    if isinstance(given, (list, tuple, GeneratorType)):
+        findings = list(given)
+        if all(isinstance(finding, (Finding_Edit, Finding_Violation)) for finding in findings):
+            return findings
+    raise Failure("evaluate must give a list of what violation(), edit() or remove() return")
 
 
 def place(error: Exception) -> str:

@@ -15,6 +15,7 @@ use bytesize::ByteSize;
 use super::{
     project::Project,
     site::{self, Site},
+    template,
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -38,6 +39,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let project = Project::open(&args.folder)?;
     let site = args.site.site(Some(&project))?;
+    template::write_helper(&project.folder, project.language)?;
     if !args.watch {
         return build(&project, &site).await;
     }

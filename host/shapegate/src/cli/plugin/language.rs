@@ -9,6 +9,9 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::template::HELPER;
+
+const WIT: &str = "shapegate/wit/rule.wit";
 const RUST_TARGET: &str = "wasm32-wasip2";
 const CLANG: &str = "Install clang with the WASI C library. On Debian or Ubuntu:\n\n    \
                      apt install clang lld wasi-libc libclang-rt-dev-wasm32";
@@ -24,10 +27,10 @@ pub enum Language {
 }
 
 impl Language {
-    /// The file by which a folder is known to be in this language.
+    /// The file by which a folder is known to hold a plugin in this language.
     pub fn marker(self) -> &'static str {
         match self {
-            Self::Rust => "Cargo.toml",
+            Self::Rust => "src/lib.rs",
             Self::Python => "rule.py",
             Self::Js => "rule.js",
             Self::C => "rule.c",
@@ -78,7 +81,7 @@ fn python(folder: &Path, out: PathBuf) -> Result<PathBuf> {
     let install = "Install it with:\n\n    pip install componentize-py==0.25.1";
     let mut componentize = tool(folder, "componentize-py", install)?;
     run(componentize
-        .args(["-d", "wit", "-w", "rule", "componentize", "shapegate.guest", "-o"])
+        .args(["-d", WIT, "-w", "rule", "componentize", "shapegate.guest", "-o"])
         .arg(&out))?;
     Ok(out)
 }
@@ -87,7 +90,7 @@ fn js(folder: &Path, out: PathBuf) -> Result<PathBuf> {
     let install = "Install it with:\n\n    npm install --global componentize-qjs@0.5.0";
     let mut componentize = tool(folder, "componentize-qjs", install)?;
     run(componentize
-        .args(["--wit", "wit", "--js", "shapegate/guest.js", "--sync", "--output"])
+        .args(["--wit", WIT, "--js", "shapegate/guest.js", "--sync", "--output"])
         .arg(&out))?;
     Ok(out)
 }
@@ -118,10 +121,10 @@ fn c(folder: &Path, out: PathBuf) -> Result<PathBuf> {
         "-s",
         "-Wall",
         "-Wextra",
-        "-Wl,--component-type,wit/rule.wit",
+        &format!("-Wl,--component-type,{WIT}"),
     ]);
     clang.arg(format!("-fuse-ld={}", linker.display())).arg("-o").arg(&out);
-    for sources in [folder, &folder.join("shapegate")] {
+    for sources in [folder, &folder.join(HELPER)] {
         let entries =
             fs::read_dir(sources).with_context(|| format!("cannot read {}", sources.display()))?;
         let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();

@@ -7,6 +7,7 @@ mod language;
 mod new;
 mod project;
 mod site;
+mod template;
 mod test;
 
 use std::process::ExitCode;

@@ -2,10 +2,9 @@
 
 use std::{fs, path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result, ensure};
-use shapegate_sandbox::CONTRACT;
+use anyhow::{Result, ensure};
 
-use super::{language::Language, project::CASES};
+use super::{language::Language, project::CASES, template};
 
 /// Start a plugin: a working rule with its test cases, in a folder of its own
 #[derive(clap::Args)]
@@ -15,50 +14,6 @@ pub struct Args {
     /// The language to write it in
     #[arg(long, short)]
     lang: Language,
-}
-
-macro_rules! template {
-    ($path:literal) => {
-        include_str!(concat!("../../../templates/", $path))
-    };
-}
-
-/// Each file's path and text. The first is the one that the author edits.
-fn files(language: Language) -> &'static [(&'static str, &'static str)] {
-    match language {
-        Language::Rust => &[
-            ("src/lib.rs", template!("rust/lib.rs")),
-            ("Cargo.toml", template!("rust/Cargo.toml.in")),
-            (".gitignore", "target/\n"),
-            ("sdk/Cargo.toml", template!("rust/sdk.toml")),
-            ("sdk/src/lib.rs", template!("rust/sdk/lib.rs")),
-            ("sdk/src/document.rs", template!("rust/sdk/document.rs")),
-            ("sdk/wit/rule.wit", CONTRACT),
-        ],
-        Language::Python => &[
-            ("rule.py", template!("python/rule.py")),
-            (".gitignore", "__pycache__/\n.venv/\n"),
-            ("shapegate/__init__.py", template!("python/shapegate/__init__.py")),
-            ("shapegate/guest.py", template!("python/shapegate/guest.py")),
-            ("wit/rule.wit", CONTRACT),
-        ],
-        Language::Js => &[
-            ("rule.js", template!("js/rule.js")),
-            (".gitignore", "node_modules/\n"),
-            ("shapegate/index.js", template!("js/shapegate/index.js")),
-            ("shapegate/guest.js", template!("js/shapegate/guest.js")),
-            ("shapegate/host.d.ts", template!("js/shapegate/host.d.ts")),
-            ("wit/rule.wit", CONTRACT),
-        ],
-        Language::C => &[
-            ("rule.c", template!("c/rule.c")),
-            ("shapegate/shapegate.h", template!("c/shapegate/shapegate.h")),
-            ("shapegate/guest.c", template!("c/shapegate/guest.c")),
-            ("shapegate/json.h", template!("c/shapegate/json.h")),
-            ("shapegate/json.c", template!("c/shapegate/json.c")),
-            ("wit/rule.wit", CONTRACT),
-        ],
-    }
 }
 
 pub fn run(Args { name: folder, lang }: &Args) -> Result<ExitCode> {
@@ -73,14 +28,8 @@ pub fn run(Args { name: folder, lang }: &Args) -> Result<ExitCode> {
         !folder.exists() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_free, "{shown} already exists");
 
-    for (path, text) in files(*lang).iter().chain([&(CASES, template!("cases.json"))]) {
-        let path = folder.join(path);
-        let write = || {
-            fs::create_dir_all(path.parent().unwrap_or(folder))?;
-            fs::write(&path, text.replace("{{name}}", name))
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
-    }
+    template::write_own(folder, *lang, name)?;
+    template::write_helper(folder, *lang)?;
     if shapegate_sandbox::bundled(name).is_some() {
         eprintln!("warning: once built, this takes the place of the bundled plugin {name}");
     }
@@ -89,7 +38,7 @@ pub fn run(Args { name: folder, lang }: &Args) -> Result<ExitCode> {
          shapegate plugin build {shown}\n    shapegate plugin test {shown}\n\n\
          Then add it to a contract in shapegate.toml:\n\n    \
          [[contracts.{name}.rules]]\n    plugin = \"{name}\"",
-        folder.join(files(*lang)[0].0).display(),
+        folder.join(template::own(*lang)[0].0).display(),
         folder.join(CASES).display(),
     ))
 }
