@@ -14,19 +14,6 @@ use crate::{
 
 pub const HIDDEN_TOOL: &str = "Give your answer by calling this tool.";
 
-/// Whether `path` ends in `resource` right under an API's root, unlike `/v1/threads/x/messages`.
-pub fn is_top_level(path: &str, resource: &str) -> bool {
-    let Some(root) = path.strip_suffix(resource) else { return false };
-    let mut above = root.rsplit('/');
-    let parent = above.next().unwrap_or_default();
-    let is_version = parent
-        .strip_prefix('v')
-        .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
-    is_version
-        || ["", "api", "openai", "anthropic"].contains(&parent)
-        || above.next() == Some("locations")
-}
-
 /// Where a path names its model, as in `/models/NAME:verb` or `/deployments/NAME/chat`.
 fn model_in_path(body: &Body, collection: &str) -> Option<Range<usize>> {
     let start = body.path().rfind(collection)? + collection.len();

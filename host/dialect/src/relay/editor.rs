@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Reply,
-    dialect::Blocks,
+    dialect::{Blocks, Stream},
     json::{Json, Raw, ToJson},
     reply::{Draft, Frame, Piece, Role},
 };
@@ -91,7 +91,7 @@ impl Editor {
             // SDKs parse each block of text by itself.
             let is_scattered = joins_text
                 && candidate.text_parts.len() > 1
-                && matches!(first.wire().stream, crate::dialect::Stream::Blocks(_))
+                && matches!(first.wire().stream, Stream::Blocks(_))
                 && self.places.get(text).settled.is_some()
                 && Json::new(first.answers()[text].text.as_bytes()).is_valid();
             if is_scattered || first.request.hides_tool() && !candidate.calls.is_empty() {
@@ -156,6 +156,7 @@ impl Editor {
                 self.write_block(first, place, blocks, out)
             }
             Some(_) => {}
+            None if self.drops(first, part) => {}
             None => out.push(match self.keep(first, part) {
                 index if index == part => Outgoing::Kept(frame),
                 index => Outgoing::New(
@@ -223,7 +224,7 @@ impl Editor {
     /// The list of blocks that some streams repeat at their end.
     fn all_blocks(&mut self, first: &Reply) -> Vec<(Role, Raw)> {
         for part in 0..first.all.parts.len() {
-            if self.places.lifted(first, part).is_none() {
+            if self.places.lifted(first, part).is_none() && !self.drops(first, part) {
                 self.keep(first, part);
             }
         }
@@ -236,6 +237,10 @@ impl Editor {
             Block::Written(written) => written.clone(),
         };
         self.blocks.iter().map(|block| (Role::Other, whole(block))).collect()
+    }
+
+    fn drops(&self, first: &Reply, part: usize) -> bool {
+        first.part(part).is_void && !self.indexes.contains_key(&part)
     }
 
     /// Notes that a piece of `part` leaves as it came, and gives its block's index.

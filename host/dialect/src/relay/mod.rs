@@ -123,7 +123,8 @@ impl Relay {
             let usage = if Some(number) == states_usage { total.json() } else { Json::ABSENT };
             self.editor.edit(first, number, usage, &mut out);
         }
-        if let Some(mark) = mark {
+        // SDKs know an error by its very form, so one of the upstream's stays as it is.
+        if let Some(mark) = mark.filter(|_| !first.has_error() || ended.is_some()) {
             mark_last(&mut out, mark);
         }
         match (self.writer.write(out), first.pending()) {

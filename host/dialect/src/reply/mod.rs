@@ -201,7 +201,13 @@ impl Reply {
             Some(_) if self.all.done && unfinished.peek().is_none() => return None,
             Some(blocks) => {
                 let open = (0..self.all.parts.len()).filter(|&part| self.part(part).open);
-                let closing = open.flat_map(|part| blocks.close(&Draft::as_it_came(self, part)));
+                let closing = open.flat_map(|part| match Draft::as_it_came(self, part) {
+                    // Nothing may have opened inside it yet.
+                    empty if empty.role == Role::Text && empty.text.is_empty() => {
+                        blocks.close(&Draft { role: Role::Other, ..empty })
+                    }
+                    begun => blocks.close(&begun),
+                });
                 closing.chain(blocks.end(self.head(0), self.raw_usage().json(), calls(0))).collect()
             }
             None => unfinished
@@ -211,6 +217,9 @@ impl Reply {
                 .collect(),
         };
         let mut ended = Self { framer: Framer::new(self.framing()), ..self.clone() };
+        for part in &mut ended.all.parts {
+            part.is_void = part.open && part.role == Role::Other;
+        }
         let old_ends =
             ended.all.frames.iter_mut().filter(|frame| frame.is_final && frame.finishes.is_empty());
         old_ends.for_each(|frame| (frame.raw, frame.data) = (Bytes::new(), Bytes::new()));

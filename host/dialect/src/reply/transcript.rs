@@ -80,6 +80,8 @@ pub struct Part {
     pub pieces: Vec<usize>,
     /// A block of a stream that has not closed.
     pub open: bool,
+    /// Reasoning that was cut short. Without its signature it would break the app's next request.
+    pub is_void: bool,
     pub unescaper: Unescaper,
 }
 

@@ -3,7 +3,6 @@
 mod reply;
 mod request;
 
-use super::common::is_top_level;
 use crate::Dialect;
 
 pub struct Anthropic;
@@ -21,7 +20,13 @@ impl Dialect for Anthropic {
             Some((model, verb)) => {
                 model != "count-tokens" && matches!(verb, "rawPredict" | "streamRawPredict")
             }
-            None => is_top_level(path, "/messages"),
+            None => path.strip_suffix("/messages").is_some_and(|parent| !is_other_resource(parent)),
         }
     }
+}
+
+/// Other APIs have messages too, as in `/v1/threads/ID/messages`.
+fn is_other_resource(path: &str) -> bool {
+    let collection = path.rsplit('/').nth(1).unwrap_or_default();
+    ["threads", "completions", "conversations", "sessions"].contains(&collection)
 }

@@ -3,7 +3,6 @@
 mod reply;
 mod request;
 
-use super::common::is_top_level;
 use crate::Dialect;
 
 pub struct Interactions;
@@ -14,6 +13,6 @@ impl Dialect for Interactions {
     }
 
     fn serves(&self, path: &str) -> bool {
-        is_top_level(path, "/interactions")
+        path.ends_with("/interactions")
     }
 }

@@ -17,58 +17,16 @@ impl Replies for Responses {
         if !events.streamed {
             return decode_response(frame, events);
         }
-        let [kind, index, id, item, delta, arguments, response, error] = frame.fields([
-            "type",
-            "output_index",
-            "item_id",
-            "item",
-            "delta",
-            "arguments",
-            "response",
-            "error",
-        ]);
-        // llama.cpp numbers no items.
-        let keys = [index, id, item.get("id"), item.get("call_id")];
+        let [kind, response, error] = frame.fields(["type", "response", "error"]);
         match kind.text().strip_prefix("response.") {
             None if kind.is("error") || error.is_filled() => events.error(),
+            None => {}
             Some("created") => drop(events.candidate(0)),
             Some("completed" | "incomplete" | "failed") => {
                 decode_response(response, events);
                 events.done();
             }
-            Some("output_item.added") if item.exists() => {
-                let Item { role, name, text } = Item::read(item, events);
-                let part = events.start(0, role, &name, item);
-                events.open(part, frame, &keys);
-                // SDKs add the deltas to what the item starts with.
-                events.grow_by(part, if role == Role::FreeCall { "" } else { &text });
-            }
-            Some(event) if keys.iter().any(|key| key.exists()) && event != "output_item.added" => {
-                let Some(part) = events.block_of(frame, &keys) else { return };
-                match event {
-                    "output_text.delta"
-                    | "function_call_arguments.delta"
-                    | "custom_tool_call_input.delta" => events.grow(part, delta),
-                    "reasoning_text.delta" | "reasoning_summary_text.delta"
-                        if events.role(part) == Role::Other =>
-                    {
-                        events.grow(part, delta)
-                    }
-                    "refusal.delta" => events.overrule(0, Ending::Refusal),
-                    "function_call_arguments.done" => {
-                        events.confirm(part, &arguments.text());
-                        events.end(part);
-                    }
-                    "output_item.done" if item.exists() => {
-                        let text = Item::read(item, events).text;
-                        events.confirm(part, &text);
-                        events.update(part, item);
-                        events.close(part, "arguments");
-                    }
-                    _ => {}
-                }
-            }
-            _ => {}
+            Some(event) => decode_item_event(event, frame, events),
         }
     }
 
@@ -262,6 +220,61 @@ impl Item {
             }
         };
         Self { role, name, text }
+    }
+}
+
+fn decode_item_event(event: &str, frame: Json<'_>, events: &mut Events<'_>) {
+    let [index, id, item, delta, arguments] =
+        frame.fields(["output_index", "item_id", "item", "delta", "arguments"]);
+    // llama.cpp numbers no items, and some servers send an item's text or end without adding it.
+    let keys = [index, id, item.get("id"), item.get("call_id")];
+    let is_known = keys.iter().any(|&key| events.find(0, key).is_some());
+    let part = match event {
+        "output_item.added" | "output_item.done" if !item.exists() => return,
+        "output_item.added" | "output_item.done" if !is_known || event.ends_with("added") => {
+            let Item { role, name, text } = Item::read(item, events);
+            let part = events.start(0, role, &name, item);
+            events.open(part, frame, &keys);
+            // SDKs add the deltas to what the item starts with.
+            events.grow_by(part, &text);
+            part
+        }
+        "output_text.delta" if !is_known && keys.iter().any(|key| key.exists()) => {
+            let part = events.start(0, Role::Text, "", Json::ABSENT);
+            events.open(part, frame, &keys);
+            part
+        }
+        _ if !is_known
+            && !matches!(event, "output_text.delta" | "function_call_arguments.delta") =>
+        {
+            return;
+        }
+        _ => {
+            let Some(part) = events.block_of(frame, &keys) else { return };
+            part
+        }
+    };
+    match event {
+        "output_text.delta" | "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
+            events.grow(part, delta)
+        }
+        "reasoning_text.delta" | "reasoning_summary_text.delta"
+            if events.role(part) == Role::Other =>
+        {
+            events.grow(part, delta)
+        }
+        "refusal.delta" => events.overrule(0, Ending::Refusal),
+        "function_call_arguments.done" => {
+            events.confirm(part, &arguments.text());
+            events.end(part);
+        }
+        "output_item.done" => {
+            let text = Item::read(item, events).text;
+            events.confirm(part, &text);
+            events.update(part, item);
+            events.close(part, "arguments");
+        }
+        _ => {}
     }
 }
 

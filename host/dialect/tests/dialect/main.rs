@@ -1,0 +1,7 @@
+mod kit;
+mod properties;
+mod providers;
+mod reasks;
+mod relay;
+mod requests;
+mod schemas;
