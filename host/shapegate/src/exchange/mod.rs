@@ -3,26 +3,30 @@
 mod app;
 mod attempt;
 mod budget;
+mod fallback;
 mod instruct;
 mod judge;
+mod mark;
 mod pair;
 mod pass;
 mod plan;
 mod reask;
 mod recorder;
 mod reply;
+mod slot;
 mod structured;
+mod surroundings;
 mod watch;
 
 use app::App;
 use attempt::Fault;
 pub use budget::RecentTraffic;
 use http::{Response, header};
-use judge::Slot;
 use plan::Plan;
 use reask::Next;
 use recorder::Recorder;
 use shapegate_dialect::{Dialect, Failure, Reply, Request};
+use slot::Slot;
 pub use structured::structured;
 use watch::Watch;
 
@@ -113,12 +117,16 @@ impl Exchange {
                 Err(fault) => Err(fault),
             };
             match read {
-                // Read, align, repair rules, validate and check rules, for each answer.
-                Ok(stopped_at) => self.judge(&next, stopped_at, &mut app).await,
+                Ok(stopped_at) => {
+                    // Read, align, repair rules, validate and check rules, for each answer.
+                    for slot in self.judge(&next, stopped_at).await {
+                        self.settle(slot, &mut app);
+                    }
+                }
                 Err(fault) if next.candidate.is_none() => {
                     return self.reply_to_fault(fault, app).await;
                 }
-                Err(fault) => self.give_up(Fault::reason(&fault)),
+                Err(fault) => self.give_up(fault.reason()),
             }
             match self.reask(&first, next) {
                 Some(reask) => next = reask,

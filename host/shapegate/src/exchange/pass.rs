@@ -16,8 +16,8 @@ use tokio::runtime::Handle;
 use super::{
     Exchange, Next, Plan, Recorder,
     attempt::{UPSTREAM_ERROR, content_type},
+    mark::Mark,
     plan::{FRAGMENT, NO_ANSWER},
-    reply::Mark,
 };
 use crate::{
     proxy::{self, Body, Inbound, body, failure},
@@ -83,7 +83,7 @@ impl Exchange {
         let mut request = self.request.clone();
         // The rest of an answer must be asked for as its start was.
         if why.reason == FRAGMENT && self.plan.enforced_text().is_some() {
-            request = self.instruct();
+            request = Some(self.instruct()).filter(|sent| !sent.hides_tool()).unwrap_or(request);
             self.inbound.headers = self.edited_headers();
         }
         skip(
@@ -148,7 +148,7 @@ impl Exchange {
         };
         match read.await {
             Ok(()) => {
-                self.judge_latest(&Next::first(&self.request), None).await;
+                self.judge(&Next::first(&self.request), None).await;
                 self.conclude();
             }
             Err(failure) if ended => self.recorder.conclude(Outcome::Skipped, Some(failure.code)),

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use http::{HeaderMap, HeaderValue};
 use jiff::Timestamp;
 use shapegate_answer::{Finish, Judgement};
-use shapegate_dialect::{Ask, Dialect, Request, Usage};
+use shapegate_dialect::{Ask, Dialect, Output, Request, Usage};
 use tokio::time::Instant;
 
 use super::Plan;
@@ -34,7 +34,10 @@ impl Recorder {
             started: Timestamp::now(),
             upstream: inbound.upstream.name.clone(),
             dialect: dialect.name(),
-            contract: Arc::default(),
+            contract: match &ask.output {
+                Output::Schema(schema) => schema.name.as_deref().unwrap_or_default().into(),
+                _ => Arc::default(),
+            },
             configured: false,
             model: ask.model.clone(),
             mode: plan.mode,

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use shapegate_answer::{Finish, Origin, Verdict};
 use shapegate_dialect::{Conversation, Dialect, Failure, Notation, Request, WireSchema};
 
-use super::{App, Exchange, Plan, reply::Mark};
+use super::{App, Exchange, Plan, mark::Mark};
 use crate::{
     config::{Mode, UpstreamDialect},
     judging,

@@ -32,19 +32,16 @@ fn a_request_past_its_limit_is_forwarded_whole_and_marked() {
 
 #[test]
 fn a_schema_past_its_size_or_time_is_skipped() {
-    let size = review().to_string().len();
-    for (limit, ending) in [
-        (format!("schema_size = {size}"), "200 valid"),
+    let fields: serde_json::Map<_, _> = (0..500).map(|n| (format!("f{n}"), review())).collect();
+    let schema = json!({ "properties": fields });
+    let size = schema.to_string().len();
+    for (limits, ending) in [
+        (format!("schema_size = {size}, schema_time = '1m'"), "200 valid"),
         (format!("schema_size = {}", size - 1), "200 skipped schema-limit"),
         ("schema_time = '1ns'".into(), "200 skipped schema-limit"),
     ] {
-        assert_eq!(
-            Proxy::start(&Upstream::says(&[GOOD]), &format!("limits.{limit}"))
-                .ask(&review())
-                .ending(),
-            ending,
-            "{limit}"
-        );
+        let proxy = Proxy::start(&Upstream::says(&[GOOD]), &format!("limits = {{ {limits} }}"));
+        assert_eq!(proxy.ask(&schema).ending(), ending, "{limits}");
     }
 }
 

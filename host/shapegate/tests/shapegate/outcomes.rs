@@ -154,9 +154,12 @@ fn the_token_limit_is_named_and_not_reasked() {
     assert_eq!((reply.ending().as_str(), upstream.calls()), ("422 rejected token-limit", 1));
     assert!(reply.error().contains("max_tokens"), "{}", reply.text());
 
-    let reply = proxy.chat(&cut(&format!("{GOOD}\nI chose this bec")));
-    assert_eq!((reply.outcome(), reply.answer()), ("repaired", parse(GOOD)));
-    assert_eq!(reply.json()["choices"][0]["finish_reason"], "stop");
+    for text in [GOOD, &format!("{GOOD}\nI chose this bec")] {
+        let reply = proxy.chat(&cut(text));
+        assert_eq!((reply.outcome(), reply.answer()), ("repaired", parse(GOOD)));
+        assert_eq!(reply.json()["choices"][0]["finish_reason"], "stop");
+        assert_eq!(reply.json()["shapegate"]["changes"][0]["by"], "read");
+    }
 }
 
 #[test]
