@@ -48,15 +48,18 @@ impl<'a> Document<'a> {
     /// The values at `paths`, which must be sorted. A path that leads to another is left out.
     pub fn pick(self, paths: &[String]) -> serde_json::Result<Found<'a>> {
         self.walk(&|path| {
-            let inside = [path, "/"].concat();
-            let next = paths.get(paths.partition_point(|other| *other < inside));
-            if next.is_some_and(|next| next.starts_with(&inside)) {
-                Step::Enter
-            } else if paths.binary_search_by(|other| other.as_str().cmp(path)).is_ok() {
-                Step::Take
-            } else {
-                Step::Skip
+            let later = &paths[paths.partition_point(|other| other.as_str() < path)..];
+            let mut step = Step::Skip;
+            for rest in later.iter().map_while(|other| other.strip_prefix(path)) {
+                match rest.as_bytes().first() {
+                    None => step = Step::Take,
+                    Some(b'/') => return Step::Enter,
+                    // Sorted, so those inside it have been passed.
+                    Some(next) if *next > b'/' => break,
+                    Some(_) => {}
+                }
             }
+            step
         })
     }
 
