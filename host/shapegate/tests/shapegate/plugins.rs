@@ -49,7 +49,7 @@ fn a_plugin_that_fails_ends_the_exchange_with_its_cause_and_no_reask() {
             let proxy = &proxy;
             scope.spawn(move || {
                 let reply = proxy.under("strict", &ordering(what, subject));
-                assert_eq!(reply.ending(), "424 failed", "{what}");
+                assert_eq!(reply.ending(), "424 failed plugin-failed", "{what}");
                 assert!(
                     reply.text().contains("plugin-failed") && reply.text().contains(cause),
                     "{}",
@@ -116,7 +116,7 @@ fn grounded_reads_the_users_messages_and_not_the_system_text() {
     let messages = json!([{ "role": "system", "content": "Be brief" }, { "role": "user", "content": "I love it" }]);
     let saying = |quote| json!({ "model": "m", "messages": messages, "say": json!({ "quote": quote }).to_string() });
     assert_eq!(proxy.under("quote", &saying("LOVE it")).ending(), "200 valid");
-    assert_eq!(proxy.under("quote", &saying("Be brief")).ending(), "422 rejected");
+    assert_eq!(proxy.under("quote", &saying("Be brief")).ending(), "422 rejected attempts");
 }
 
 fn test_cases(plugin: &str, cases: &Value) -> Ran {
