@@ -7,11 +7,13 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
+use bytesize::ByteSize;
 use rusqlite::{Connection, params, params_from_iter, types::Value};
 
 use super::{Health, batch::Batch, file, prune, tally};
 
 const RETRY: Duration = Duration::from_secs(2);
+const MOST_IN_MEMORY: ByteSize = ByteSize::mib(32);
 const ADD_ROW: &str = "INSERT OR IGNORE INTO exchanges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)";
 
 pub struct Store {
@@ -49,9 +51,13 @@ impl Store {
                 }
             };
         }
+        let mut bounds = batch.bounds;
+        if matches!(self.place, Place::Memory { .. }) {
+            bounds.max_size = bounds.max_size.min(MOST_IN_MEMORY);
+        }
         let written = self.read(|db| insert(db, batch));
         let was_written = written.is_ok();
-        match written.and(self.read(|db| prune::prune(db, batch.bounds, batch.began))) {
+        match written.and(self.read(|db| prune::prune(db, bounds, batch.began))) {
             Err(error) => {
                 self.failure = Some(format!("a write failed: {}", error.to_string().trim_end()))
             }

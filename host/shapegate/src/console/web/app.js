@@ -42,7 +42,8 @@ async function update() {
   const page = PAGES.get(name) ?? { draw: missing, section: "", live: false };
   try {
     const status = await api.status();
-    const due = shown?.hash !== hash || page.live;
+    // Rows must not move away from under the pointer or the focus.
+    const due = shown?.hash !== hash || (page.live && !main.querySelector(".moving:is(:hover, :focus-within)"));
     const nodes = due && (await page.draw(new URLSearchParams(search), status));
     if (mine !== turn) return;
     patch(byId("notices"), notices(status));

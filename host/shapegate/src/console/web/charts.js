@@ -137,12 +137,12 @@ export function meter(share) {
 }
 
 /**
- * A failure rate over time, on a scale from none to all. It is null where no answers came.
+ * A failure rate over time, as square roots so that low rates show. It is null where no answers came.
  * @param {(number | null)[]} rates
  */
 export function sparkline(rates) {
   const bars = rates.map((rate, index) => {
-    const height = Math.max(24 * (rate ?? 0), rate ? 2.5 : 1);
+    const height = Math.max(24 * Math.sqrt(rate ?? 0), rate ? 2.5 : 1);
     return svg("rect", {
       class: rate ? "fill rejected" : rate === 0 ? "none" : "idle",
       x: index * 5,

@@ -13,6 +13,9 @@ export const OUTCOMES = /** @type {Record<string, string>} */ ({
   failed: "A plugin failed",
 });
 
+/** @param {string | null} reason */
+export const reasonText = (reason) => (reason === "attempts" ? "no attempts left" : reason);
+
 const whole = new Intl.NumberFormat("en");
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const rough = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
@@ -40,7 +43,7 @@ export function percent(part, all) {
   const share = (100 * part) / all;
   if (share > 0 && share < 0.1) return "<0.1%";
   if (share < 100 && share > 99.9) return ">99.9%";
-  return `${Number(share.toFixed(share < 10 || share > 90 ? 1 : 0))}%`;
+  return `${Number(share.toFixed(1))}%`;
 }
 
 /** @param {number} ms */

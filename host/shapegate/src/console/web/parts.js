@@ -106,6 +106,12 @@ export const tag = (text, tone = "") => h("span", { class: `tag ${tone}` }, text
 /** @param {string} outcome */
 export const outcomeTag = (outcome) => h("span", { class: `outcome ${outcome}`, title: OUTCOMES[outcome] }, outcome);
 
+/** @param {string} outcome */
+export const explained = (outcome) => [outcomeTag(outcome), muted(` · ${OUTCOMES[outcome]}.`)];
+
+/** Backticks mark code. @param {string} text */
+export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? code(part) : part));
+
 /** @param {string} path */
 export const pathName = (path) =>
   path ? h("code", { class: "path" }, path) : h("span", { class: "path" }, "whole answer");
@@ -135,8 +141,9 @@ export function findings(list, tone) {
       {},
       tag(code, tone),
       path && pathName(path),
-      message && h("span", {}, message),
+      message && h("span", {}, tone === "warn" ? prose(message) : message),
       from !== undefined && h("del", {}, from),
+      from !== undefined && muted(to === undefined ? "removed" : "→"),
       to !== undefined && h("ins", {}, to),
       by && muted(`by ${by}`),
     ),
@@ -156,7 +163,10 @@ export const sample = (title, text) => h("figure", {}, h("figcaption", {}, title
  */
 export function beforeAndAfter({ diff, repaired }) {
   /** @type {(kind: string, tag: "del" | "ins") => (Node | string | false)[]} */
-  const side = (kind, tag) => diff.map(([part, text]) => (part === kind ? h(tag, {}, text) : part === "same" && text));
+  const side = (kind, tag) =>
+    diff.map(([part, text]) =>
+      part === kind && text.trim() ? h(tag, {}, text) : [kind, "same"].includes(part) && text,
+    );
   return h(
     "div",
     { class: "diff" },

@@ -1,20 +1,18 @@
 // The playground's examples. Only the model's words are scripted: the proxy judges them.
 
-const schema = JSON.stringify(
-  {
-    title: "Review",
-    type: "object",
-    properties: {
-      sentiment: { enum: ["positive", "neutral", "negative"] },
-      stars: { type: "integer", minimum: 1, maximum: 5 },
-      summary: { type: "string", description: "One sentence" },
+const schema = `{
+  "title": "Review",
+  "type": "object",
+  "properties": {
+    "sentiment": {
+      "enum": ["positive", "neutral", "negative"]
     },
-    required: ["sentiment", "stars", "summary"],
-    additionalProperties: false,
+    "stars": { "type": "integer", "maximum": 5 },
+    "summary": { "type": "string" }
   },
-  null,
-  2,
-);
+  "required": ["sentiment", "stars", "summary"],
+  "additionalProperties": false
+}`;
 
 const plain = { contract: null, schema, fallback: "", source: "" };
 

@@ -43,7 +43,8 @@ export const lastSpan = ({ step, points }) => `the last ${span(step * points.len
 export const exchangeCount = ({ outcomes }) => sum(Object.values(outcomes));
 
 /** @param {Counts} outcomes */
-const noGoodAnswer = ({ rejected = 0, invalid = 0, failed = 0 }) => rejected + invalid + failed;
+const noGoodAnswer = ({ degraded = 0, invalid = 0, rejected = 0, failed = 0 }) =>
+  degraded + invalid + rejected + failed;
 
 /** @param {Summary} summary */
 function firstTry(summary) {
@@ -73,7 +74,12 @@ export function tiles(total) {
       observed ? `${count(observed)} of them only observed` : `${percent(bad, all)} of ${counted(all, "exchange")}`,
       bad > 0 && "bad",
     ),
-    tile("Degraded", count(degraded), `${percent(degraded, all)} got the fallback`, degraded > 0 && "warn"),
+    tile(
+      "Degraded",
+      count(degraded),
+      bad ? `${percent(degraded, bad)} of those got the fallback` : "None got the fallback",
+      degraded > 0 && "warn",
+    ),
     tile(
       "Tokens on re-asks",
       count(total.reask_tokens),

@@ -4,7 +4,7 @@ import { api } from "../api.js";
 import { meter } from "../charts.js";
 import { h } from "../dom.js";
 import { percent, sum } from "../format.js";
-import { card, code, empty, findings, heading, link, modelName, muted, pathName, table } from "../parts.js";
+import { card, code, empty, findings, heading, link, modelName, muted, pathName, prose, table } from "../parts.js";
 import * as shared from "../report.js";
 
 /** @import { Counts, Declared, Field, Status } from "../api.js" */
@@ -171,16 +171,7 @@ function diagnosis(field) {
     h(
       "dl",
       {},
-      field.remedies.map(({ about, text }) =>
-        [
-          h("dt", {}, about),
-          h(
-            "dd",
-            {},
-            text.split("`").map((part, index) => (index % 2 ? code(part) : part)),
-          ),
-        ].flat(),
-      ),
+      field.remedies.map(({ about, text }) => [h("dt", {}, about), h("dd", {}, prose(text))].flat()),
     ),
   );
 }

@@ -2,13 +2,14 @@
 
 import { api, Refusal } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration, OUTCOMES } from "../format.js";
+import { count, duration, reasonText } from "../format.js";
 import {
   beforeAndAfter,
   card,
   code,
   contractLink,
   empty,
+  explained,
   facts,
   findings,
   heading,
@@ -34,7 +35,7 @@ export async function exchange(query) {
   return [
     heading(
       ["Exchange ", code(id)],
-      [outcomeTag(entry.outcome), ` ${OUTCOMES[entry.outcome]}.`, observed],
+      [explained(entry.outcome), observed],
       captures.length > 0 &&
         h("a", { class: "button", href: link("playground", { exchange: id }) }, "Try in the playground"),
     ),
@@ -47,7 +48,7 @@ export async function exchange(query) {
         ["Started", new Date(entry.timestamp).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" })],
         ["Took", `${duration(entry.duration_ms)}, ${duration(entry.overhead_ms)} of it here`],
         ["Upstream", `${entry.upstream}, ${entry.dialect}${entry.streamed ? ", streamed" : ""}`],
-        ["Reason", entry.reason && code(entry.reason)],
+        ["Reason", reasonText(entry.reason)],
         ["Trace", entry.trace_id && code(entry.trace_id)],
       ]),
     ),

@@ -2,7 +2,7 @@
 
 import { api } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration, moment, OUTCOMES, sum } from "../format.js";
+import { count, duration, moment, OUTCOMES, reasonText, sum } from "../format.js";
 import {
   below,
   contractLink,
@@ -37,12 +37,16 @@ export async function exchanges(query, status) {
     status.journal.has_captures &&
     h("a", { class: "button", href: "api/captures.jsonl", download: true }, "Export captures");
   return [
-    heading("Exchanges", "Each exchange that was not plainly valid, the newest first.", download),
+    heading(
+      "Exchanges",
+      "Each exchange that was not plainly valid, the newest first. The list holds still while you point at it.",
+      download,
+    ),
     h(
       "section",
       { class: "card" },
       h("header", { class: "filters" }, filters(query, listing), finder()),
-      listing.entries.length ? rows(listing.entries) : none,
+      listing.entries.length ? h("div", { class: "moving" }, rows(listing.entries)) : none,
     ),
     h(
       "nav",
@@ -136,7 +140,7 @@ function rows(entries) {
       "Outcome",
       ({ outcome, mode, reason }) => [
         outcomeTag(outcome),
-        below([mode === "observe" && "only observed", reason].filter(Boolean).join(", ")),
+        below([mode === "observe" && "only observed", reasonText(reason)].filter(Boolean).join(", ")),
       ],
     ],
     ["Contract", ({ contract, model }) => [contractLink(contract), below(modelName(model))]],

@@ -2,8 +2,19 @@
 
 import { api, Refusal } from "../api.js";
 import { h } from "../dom.js";
-import { OUTCOMES } from "../format.js";
-import { beforeAndAfter, card, empty, findings, heading, link, muted, notice, outcomeTag, sample } from "../parts.js";
+import {
+  beforeAndAfter,
+  card,
+  empty,
+  explained,
+  findings,
+  heading,
+  link,
+  muted,
+  notice,
+  outcomeTag,
+  sample,
+} from "../parts.js";
 import { PRESETS } from "../presets.js";
 
 /** @import { Child } from "../dom.js" */
@@ -209,9 +220,15 @@ function replyCard({ outcome, status, content, mark }) {
   const body = h(
     "div",
     { class: "body", id: "reply" },
-    h("p", {}, outcomeTag(outcome), ` ${OUTCOMES[outcome]}.`),
+    h("p", {}, explained(outcome)),
     content !== null && sample("The answer", content),
-    mark !== null && sample('The "shapegate" key of the reply', mark),
+    mark !== null &&
+      h(
+        "details",
+        { open: outcome !== "repaired" },
+        h("summary", {}, "How the reply is marked"),
+        h("pre", { tabindex: 0 }, `"shapegate": ${mark}`),
+      ),
   );
   return card("What the app gets", `status ${status}`, body);
 }
