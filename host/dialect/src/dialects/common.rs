@@ -9,7 +9,7 @@ use crate::{
     dialect::Tools,
     json::{Json, Raw, object},
     request::Body,
-    schema::{Native, lower},
+    schema::{Native, lower, target},
 };
 
 pub const HIDDEN_TOOL: &str = "Give your answer by calling this tool.";
@@ -60,7 +60,7 @@ pub fn has_kind(list: Json<'_>, kinds: &[&str]) -> bool {
 /// OpenAI's `name`, schema and `strict`. A schema that strict mode cannot take goes as it is.
 pub fn openai_schema(native: Native<'_>, key: &str) -> Option<Raw> {
     let root = lower::object_root(native.schema)?;
-    let lowered = native.lowers.then(|| lower::lower(&root, &lower::OPENAI)).flatten();
+    let lowered = native.lowers.then(|| lower::lower(&root, &target::OPENAI)).flatten();
     Some(
         object! {"name": native.name}
             .set(key, lowered.as_ref().unwrap_or(&root))

@@ -9,96 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::{has_type, visit};
-
-pub struct Target {
-    /// Kept as they are, besides those that give a schema its structure.
-    keywords: &'static [&'static str],
-    formats: &'static [&'static str],
-    /// Objects must be closed, every value must have a type, and there are no tuples.
-    strict: bool,
-    /// Every property is required, so an optional one becomes nullable.
-    requires_all: bool,
-    recursion: Recursion,
-    fits: fn(&Size) -> bool,
-}
-
-#[derive(PartialEq)]
-enum Recursion {
-    Any,
-    ThroughOptional,
-    Never,
-}
-
-#[derive(Default)]
-struct Size {
-    properties: usize,
-    optional: usize,
-    unions: usize,
-    enum_members: usize,
-    depth: usize,
-}
-
-pub const OPENAI: Target = Target {
-    keywords: &[
-        "pattern",
-        "minLength",
-        "maxLength",
-        "minimum",
-        "maximum",
-        "exclusiveMinimum",
-        "exclusiveMaximum",
-        "multipleOf",
-        "minItems",
-        "maxItems",
-    ],
-    formats: &[
-        "date-time",
-        "time",
-        "date",
-        "duration",
-        "email",
-        "hostname",
-        "ipv4",
-        "ipv6",
-        "uuid",
-    ],
-    strict: true,
-    requires_all: true,
-    recursion: Recursion::Any,
-    fits: |size| size.properties <= 5000 && size.depth <= 10 && size.enum_members <= 1000,
+use super::{
+    has_type,
+    target::{Recursion, Size, Target},
+    visit,
 };
-
-pub const ANTHROPIC: Target = Target {
-    keywords: &["pattern"],
-    formats: &[
-        "date-time",
-        "time",
-        "date",
-        "duration",
-        "email",
-        "hostname",
-        "uri",
-        "ipv4",
-        "ipv6",
-        "uuid",
-    ],
-    strict: true,
-    requires_all: false,
-    recursion: Recursion::Never,
-    fits: |size| size.optional <= 24 && size.unions <= 16,
-};
-
-pub const GEMINI: Target = Target {
-    keywords: &["minimum", "maximum", "minItems", "maxItems"],
-    formats: &["date-time", "time", "date"],
-    strict: false,
-    requires_all: false,
-    recursion: Recursion::ThroughOptional,
-    fits: |_| true,
-};
-
-const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
 /// Keywords that tell a model nothing.
 const SILENT: [&str; 10] = [
@@ -275,7 +190,7 @@ impl Lowering<'_> {
             {
                 return (!strict || !adds_properties(value, source["properties"])).then_some(None);
             }
-            _ if UNIONS.contains(&key) => {
+            "anyOf" | "oneOf" => {
                 let branches = value
                     .as_array()?
                     .iter()

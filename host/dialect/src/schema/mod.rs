@@ -3,6 +3,7 @@
 mod described;
 mod gemini;
 pub mod lower;
+pub mod target;
 
 use bytes::Bytes;
 use serde_json::{Map, Value};
@@ -63,7 +64,7 @@ pub struct Native<'a> {
 }
 
 impl Native<'_> {
-    pub fn lowered(self, target: &lower::Target) -> Option<Value> {
+    pub fn lowered(self, target: &target::Target) -> Option<Value> {
         if self.lowers { lower::lower(self.schema, target) } else { Some(self.schema.clone()) }
     }
 

@@ -5,7 +5,7 @@ use crate::{
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, object},
     request::{Body, Turn},
-    schema::{Native, lower},
+    schema::{Native, target},
 };
 
 const VERTEX_MODELS: &str = "/publishers/anthropic/models/";
@@ -82,7 +82,7 @@ impl Requests for Anthropic {
     }
 
     fn set_native(&self, body: &mut Body, _: &Ask, native: Native<'_>) -> Option<()> {
-        let schema = native.lowered(&lower::ANTHROPIC).filter(|_| !cites(body))?;
+        let schema = native.lowered(&target::ANTHROPIC).filter(|_| !cites(body))?;
         body.set("output_config.format", object! {"type": "json_schema", "schema": &schema});
         Some(())
     }

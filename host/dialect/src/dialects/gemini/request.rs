@@ -5,7 +5,7 @@ use crate::{
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, object},
     request::{Body, Turn},
-    schema::{Native, lower},
+    schema::{Native, target},
 };
 
 const MODELS: &str = "/models/";
@@ -114,12 +114,12 @@ impl Requests for Gemini {
             return None;
         }
         body.set("generationConfig.responseMimeType", "application/json");
-        body.set("generationConfig.responseJsonSchema", &native.lowered(&lower::GEMINI)?);
+        body.set("generationConfig.responseJsonSchema", &native.lowered(&target::GEMINI)?);
         Some(())
     }
 
     fn force_tool(&self, body: &mut Body, _: &Ask, native: Native<'_>) -> Option<()> {
-        let schema = native.lowered(&lower::GEMINI)?;
+        let schema = native.lowered(&target::GEMINI)?;
         let function = object! {"name": native.name, "description": HIDDEN_TOOL, "parametersJsonSchema": &schema};
         body.set("tools", [object! {"functionDeclarations": [function]}]);
         body.set(

@@ -5,7 +5,7 @@ use crate::{
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
     request::{Body, Turn},
-    schema::{Native, lower},
+    schema::{Native, target},
 };
 
 /// The types of content, as opposed to those of steps.
@@ -69,7 +69,7 @@ impl Requests for Interactions {
     }
 
     fn set_native(&self, body: &mut Body, _: &Ask, native: Native<'_>) -> Option<()> {
-        let schema = native.lowered(&lower::GEMINI)?;
+        let schema = native.lowered(&target::GEMINI)?;
         body.set(
             "response_format",
             object! {"type": "text", "mime_type": "application/json", "schema": &schema},
@@ -79,7 +79,7 @@ impl Requests for Interactions {
 
     /// The provider's copy of a hidden call would wait for a result that never comes.
     fn force_tool(&self, body: &mut Body, ask: &Ask, native: Native<'_>) -> Option<()> {
-        let schema = native.lowered(&lower::GEMINI).filter(|_| !ask.stored)?;
+        let schema = native.lowered(&target::GEMINI).filter(|_| !ask.stored)?;
         body.set("tools", [object! {"type": "function", "name": native.name, "description": HIDDEN_TOOL, "parameters": &schema}]);
         body.set(
             "generation_config.tool_choice",
