@@ -76,7 +76,7 @@ async function open(t, env) {
 test("the overview fills by itself, and its first screen names the field, model, time and cost", async (t) => {
   const { page, send, visit, shows } = await open(t);
   await visit("");
-  await shows(/Waiting for the first exchange/);
+  await shows(/Waiting for an exchange/);
   for (let n = 0; n < 24; n++) await send(n % 4 ? '{"mood": "good"}' : '{"mood": "so-so"}');
   await shows(
     /\/mood of mood@1 fails in 25% of first answers on small, first seen at \d\d:\d\d.* 1,200 tokens on re-asks and 6 exchanges with no good answer/,

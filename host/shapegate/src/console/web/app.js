@@ -86,7 +86,7 @@ function notices({ config, journal }) {
   const lost = Object.entries(journal.lost).flatMap(([what, n]) => (n ? [counted(n, what)] : []));
   return [
     config.error && notice("bad", "The last reload failed.", "The config before it is still serving. ", more),
-    journal.problem && notice("warn", "The journal is not being saved.", journal.problem),
+    journal.problem && notice("warn", "The journal is not being saved:", `${journal.problem}.`),
     lost.length > 0 &&
       notice(
         "warn",

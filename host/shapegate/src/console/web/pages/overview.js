@@ -92,7 +92,7 @@ function firstSteps() {
     "section",
     { class: "card" },
     empty(
-      "Waiting for the first exchange",
+      "Waiting for an exchange",
       "Give an app the proxy's address as its base URL, and send a request that has a schema or tools. To look around first, run ",
       code("shapegate demo"),
       " or open the ",
