@@ -15,8 +15,6 @@ mod lint;
 mod log;
 mod matching;
 mod outcomes;
-mod outcomes;
-mod plugins;
 mod plugins;
 mod reload;
 mod replay;
