@@ -2,6 +2,7 @@
 
 use std::{
     future::poll_fn,
+    pin::Pin,
     sync::{Arc, LazyLock},
     task::Poll,
 };
@@ -19,6 +20,7 @@ use crate::{
     clock::Clock,
     compile::Compiled,
     engine::CORES,
+    errand::Errands,
     failure::Failure,
     guest::{Guest, bindings, bindings::shapegate::plugin::types::Finding},
     memory::Memory,
@@ -35,11 +37,12 @@ static SLOW_CALLS: LazyLock<Runtime> = LazyLock::new(|| {
     builder.build().expect("threads can be started")
 });
 
-/// What outlives a call, however it ends.
+/// What a call shares with those who run it. It outlives the call, however that ends.
 #[derive(Default)]
 pub struct Trace {
     pub clock: Clock,
     pub output: Output,
+    pub errands: Errands,
 }
 
 /// A call that has not begun.
@@ -78,17 +81,19 @@ impl Invocation {
         export: impl FnOnce(bindings::Rule, Store<Guest>) -> F + Send + 'static,
     ) -> Result<T, Failure> {
         let (limit, trace) = (self.limits.time, self.trace.clone());
-        let mut running = Box::pin(async move {
+        let mut guest = Box::pin(async move {
             let _slots = self.trace.clock.excuse(self.compiled.slots()).await;
             let _ticking = self.compiled.engine.ticker.run();
             let mut store = self.store(call, result_bytes);
             let rule = self.compiled.rule.instantiate_async(&mut store).await?;
             Ok(export(rule, store).await?)
         });
+        let served = trace.clone();
+        let mut running = poll_fn(move |context| served.errands.poll(guest.as_mut(), context));
 
         // Nearly every call ends before it first yields, and needs neither a timer nor a task.
         if let Poll::Ready(outcome) =
-            poll_fn(|context| Poll::Ready(running.as_mut().poll(context))).await
+            poll_fn(|context| Poll::Ready(Pin::new(&mut running).poll(context))).await
         {
             return outcome;
         }

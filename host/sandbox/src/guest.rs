@@ -10,7 +10,11 @@ use crate::{call::Trace, memory::Memory, output::Stream};
 use bindings::shapegate::plugin::{host, types};
 
 pub mod bindings {
-    wasmtime::component::bindgen!({ world: "rule", exports: { default: async } });
+    wasmtime::component::bindgen!({
+        world: "rule",
+        imports: { "shapegate:plugin/host.schemas-at": async },
+        exports: { default: async },
+    });
 }
 
 /// Streams, timers and the like that a guest may hold, each of which costs the host memory.
@@ -65,9 +69,10 @@ impl host::Host for Guest {
             .collect()
     }
 
-    fn schemas_at(&mut self, path: String) -> Vec<String> {
-        let schemas = self.call.iter().flat_map(|call| call.schema.schemas_at(&call.answer, &path));
-        schemas.map(|schema| json_text(&schema)).collect()
+    async fn schemas_at(&mut self, path: String) -> Vec<String> {
+        let Some(Call { schema, answer, .. }) = self.call.clone() else { return Vec::new() };
+        let walk = move || schema.schemas_at(&answer, &path).iter().map(json_text).collect();
+        self.trace.errands.run(walk).await
     }
 
     fn source_text(&mut self) -> String {

@@ -4,6 +4,7 @@ mod call;
 mod clock;
 mod compile;
 mod engine;
+mod errand;
 mod failure;
 mod guest;
 mod memory;

@@ -105,3 +105,15 @@ async fn mends_thousands_of_values_in_an_answer_of_many_small_objects() {
     let judgement = judge(&rule, schema, &format!("[{}]", items.join(","))).await;
     assert_eq!((judgement.changes.len(), judgement.violations), (4000, vec![]));
 }
+
+#[tokio::test]
+async fn follows_a_long_chain_of_references() {
+    let link = |n: usize| {
+        (format!("d{n}"), json!({ "allOf": [{ "$ref": format!("#/$defs/d{}", n + 1) }] }))
+    };
+    let mut defs: serde_json::Map<_, _> = (0..200).map(link).collect();
+    defs.insert("d200".into(), json!({ "properties": { "k": { "enum": ["x"] } } }));
+    let schema = json!({ "$defs": defs, "$ref": "#/$defs/d0" });
+    let judgement = judge(&rule("enum-normalize", json!({})).await, schema, r#"{"k":"X"}"#).await;
+    assert_eq!((judgement.changes.len(), judgement.violations), (1, vec![]));
+}
