@@ -6,6 +6,7 @@ mod cases;
 mod commands;
 mod config;
 mod console;
+mod docs;
 mod faults;
 mod forwarding;
 mod guard;
