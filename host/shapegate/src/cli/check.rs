@@ -9,6 +9,7 @@ use crate::{
     config::{ConfigFile, Options},
     files, gate, judging,
     state::{Binding, Contract, Sources, State, load_schema},
+    telemetry::log::printable,
 };
 
 /// Judge one answer against a schema, as the proxy would
@@ -96,11 +97,4 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         );
     }
     super::print(good.trim())
-}
-
-/// A model's keys must not move the cursor or start a line.
-fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().collect() } else { c.to_string() })
-        .collect()
 }

@@ -33,7 +33,7 @@ impl Exchange {
         // Where a request cannot take the delivery that was asked for, it gets what it can.
         let instructed = match binding.contract.settings.delivery {
             Delivery::Auto => auto(),
-            Delivery::Prompt => request.instructed(Instruction::Prompt { prompt }),
+            Delivery::Prompt => request.instructed(Instruction::Prompt { prompt }).or_else(native),
             Delivery::Native => native().or_else(both),
             Delivery::Tool => request.instructed(Instruction::Tool { name, schema }).or_else(auto),
         };

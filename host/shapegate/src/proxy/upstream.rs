@@ -4,7 +4,10 @@ use std::{
     error::Error,
     io,
     path::Path,
-    sync::{LazyLock, OnceLock},
+    sync::{
+        Arc, LazyLock, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -40,7 +43,7 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
 });
 
 pub struct Upstream {
-    pub name: std::sync::Arc<str>,
+    pub name: Arc<str>,
     /// What `/v1/structured` speaks.
     pub dialect: &'static dyn Dialect,
     /// Without a slash at its end.
@@ -53,7 +56,11 @@ pub struct Upstream {
     connect_time: Duration,
     silence: Duration,
     /// A pool for each worker, whose connections are driven by that worker's thread.
-    clients: Vec<OnceLock<Client>>,
+    pools: Vec<OnceLock<Client>>,
+    unpooled: OnceLock<Client>,
+    /// llama.cpp promises to keep a connection, and closes it just after a stream. A request
+    /// that met such a connection could not be sent again.
+    closes_unannounced: AtomicBool,
 }
 
 impl Upstream {
@@ -106,7 +113,9 @@ impl Upstream {
             proxy,
             connect_time: config.limits.upstream_connect,
             silence: config.limits.upstream_silence,
-            clients: (0..server::worker_count(config)).map(|_| OnceLock::new()).collect(),
+            pools: (0..server::worker_count(config)).map(|_| OnceLock::new()).collect(),
+            unpooled: OnceLock::new(),
+            closes_unannounced: AtomicBool::new(false),
         })
     }
 
@@ -118,17 +127,20 @@ impl Upstream {
         target: &str,
         request: Request<Body>,
     ) -> Result<Response<Incoming>, Failure> {
-        let client = self.clients[worker % self.clients.len()].get_or_init(|| self.client(true));
+        if self.closes_unannounced.load(Relaxed) {
+            return self.send_alone(target, request).await;
+        }
+        let client = self.pools[worker % self.pools.len()].get_or_init(|| self.client(true));
         self.send_with(client, target, request).await
     }
 
-    /// On a connection of its own, since only HTTP/1 can be upgraded.
-    pub async fn send_upgrade(
+    /// On an HTTP/1 connection of its own, which can be upgraded.
+    pub async fn send_alone(
         &self,
         target: &str,
         request: Request<Body>,
     ) -> Result<Response<Incoming>, Failure> {
-        self.send_with(&self.client(false), target, request).await
+        self.send_with(self.unpooled.get_or_init(|| self.client(false)), target, request).await
     }
 
     async fn send_with(
@@ -150,6 +162,9 @@ impl Upstream {
             Ok(Ok(mut response)) => {
                 // The app's connection has a version of its own.
                 *response.version_mut() = http::Version::default();
+                if response.headers().get(header::SERVER).is_some_and(|name| name == "llama.cpp") {
+                    self.closes_unannounced.store(true, Relaxed);
+                }
                 Ok(response)
             }
             Ok(Err(error)) if error.is_connect() && is_timeout(&error) => {
@@ -180,7 +195,7 @@ impl Upstream {
         )
     }
 
-    fn client(&self, http2: bool) -> Client {
+    fn client(&self, pooled: bool) -> Client {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -199,7 +214,7 @@ impl Upstream {
             .with_tls_config(self.tls.clone())
             .https_or_http()
             .enable_http1();
-        let https = if http2 {
+        let https = if pooled {
             https.enable_http2().wrap_connector(route)
         } else {
             https.wrap_connector(route)
@@ -213,6 +228,7 @@ impl Upstream {
             .pool_timer(TokioTimer::new())
             // Under the 60 s after which load balancers commonly close an idle connection.
             .pool_idle_timeout(Duration::from_secs(50))
+            .pool_max_idle_per_host(if pooled { usize::MAX } else { 0 })
             .http2_keep_alive_interval(Duration::from_secs(60))
             .build(Connector::new(connector))
     }

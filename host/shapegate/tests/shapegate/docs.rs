@@ -13,17 +13,25 @@ fn root() -> PathBuf {
 
 /// Each page's path and text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let within = |folder: &str| fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let within = |folder: &str| {
+        fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path())
+    };
     let examples = within("examples").map(|path| path.join("README.md"));
     let paths = within("").chain(within("docs")).chain(within("examples")).chain(examples);
-    let pages = paths.filter(|path| path.is_file() && path.extension().is_some_and(|extension| extension == "md"));
+    let pages = paths.filter(|path| {
+        path.is_file() && path.extension().is_some_and(|extension| extension == "md")
+    });
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
 fn blocks(language: &str) -> Vec<String> {
     let opening = format!("{language}\n");
     let of_page = |text: &str| -> Vec<_> {
-        text.split("```").skip(1).step_by(2).filter_map(|block| Some(block.strip_prefix(&opening)?.to_owned())).collect()
+        text.split("```")
+            .skip(1)
+            .step_by(2)
+            .filter_map(|block| Some(block.strip_prefix(&opening)?.to_owned()))
+            .collect()
     };
     pages().iter().flat_map(|(_, text)| of_page(text)).collect()
 }
@@ -34,8 +42,10 @@ fn every_config_loads_but_for_the_files_that_it_names() {
     for config in &configs {
         let folder = Folder::new().file("shapegate.toml", config);
         fs::remove_file(folder.path("review.json")).unwrap();
-        let ran = folder.run(&["lint", "--config", "shapegate.toml", "--upstream", "http://127.0.0.1:9"]);
-        let lacks_a_file = ["No such file", "there is no file"].iter().any(|cause| ran.stderr.contains(cause));
+        let ran =
+            folder.run(&["lint", "--config", "shapegate.toml", "--upstream", "http://127.0.0.1:9"]);
+        let lacks_a_file =
+            ["No such file", "there is no file"].iter().any(|cause| ran.stderr.contains(cause));
         assert!(ran.code != 2 || lacks_a_file, "{config}\n{}", ran.stderr);
     }
     assert!(configs.len() > 5);
@@ -60,14 +70,24 @@ fn every_command_parses() {
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
-    let anchor = |heading: &str| heading.trim().to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "");
+    let anchor = |heading: &str| {
+        heading
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-")
+            .replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
     for (path, text) in pages() {
         let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
         for link in links.filter(|link| !link.contains("://")) {
             let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             assert!(target.exists(), "{}: {link}", path.display());
-            let has_heading = || fs::read_to_string(&target).unwrap().lines().any(|line| line.starts_with('#') && anchor(line.trim_start_matches('#')) == wanted);
+            let has_heading = || {
+                fs::read_to_string(&target).unwrap().lines().any(|line| {
+                    line.starts_with('#') && anchor(line.trim_start_matches('#')) == wanted
+                })
+            };
             assert!(wanted.is_empty() || has_heading(), "{}: {link}", path.display());
         }
     }
@@ -79,9 +99,12 @@ fn the_configs_schema_is_current_and_each_of_its_keys_is_in_the_manual() {
     let committed = fs::read_to_string(root().join("docs/shapegate.schema.json")).unwrap();
     assert!(printed == committed, "run: cargo run -- config-schema > docs/shapegate.schema.json");
 
-    let (schema, manual) = (parse(&printed), fs::read_to_string(root().join("docs/contracts.md")).unwrap());
+    let (schema, manual) =
+        (parse(&printed), fs::read_to_string(root().join("docs/contracts.md")).unwrap());
     let tables = schema["$defs"].as_object().unwrap().values().chain([&schema]);
-    for key in tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys()) {
+    for key in
+        tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys())
+    {
         assert!(manual.contains(key), "{key}");
     }
 }

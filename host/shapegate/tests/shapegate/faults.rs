@@ -76,6 +76,15 @@ fn a_pooled_connection_that_the_upstream_closed_is_replaced() {
 }
 
 #[test]
+fn a_connection_to_llama_cpp_is_not_trusted_to_stay_open() {
+    let body = |text| completion(json!({ "content": text }), "stop").to_string();
+    let closing_soon =
+        |text| Script::http(200, "server: llama.cpp\r\n", body(text)).sleep(500).close();
+    let upstream = Upstream::plays([closing_soon(BAD), closing_soon(BAD), closing_soon(GOOD)]);
+    assert_eq!(Proxy::start(&upstream, "").ask(&review()).ending(), "200 reasked");
+}
+
+#[test]
 fn a_compression_bomb_stops_at_the_limit() {
     let bomb = compress("gzip", &compress("gzip", &vec![b' '; 1 << 20]).repeat(4096));
     let upstream = Upstream::plays([Script::http(200, "content-encoding: gzip, gzip\r\n", bomb)]);

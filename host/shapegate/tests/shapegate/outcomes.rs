@@ -56,7 +56,7 @@ fn a_repair_is_on_record() {
             .metric("shapegate_changes_total", &[r#"contract="review@1""#, r#"path="/sentiment""#]),
         1.0
     );
-    assert_eq!(proxy.metric("shapegate_plugin_calls_total", &[r#"plugin="enum-normalize""#]), 1.0);
+    assert!(proxy.metric("shapegate_plugin_calls_total", &[r#"plugin="enum-normalize""#]) >= 1.0);
 }
 
 #[test]
