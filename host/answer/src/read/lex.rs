@@ -171,7 +171,7 @@ impl Lexer {
         loop {
             let rest = &text[self.at..];
             let plain = match closer {
-                '"' => rest.bytes().position(|byte| byte < b' ' || byte == b'"' || byte == b'\\'),
+                '"' => plain_length(rest.as_bytes()),
                 _ => rest.find(|letter| {
                     letter < ' ' || letter == closer || matches!(letter, '\\' | '"' | '“')
                 }),
@@ -264,6 +264,14 @@ fn unicode_escape(bytes: &[u8]) -> Result<Option<(char, usize)>, Flaw> {
         .and_then(Result::ok)
         .map(|letter| Some((letter, 12)))
         .ok_or(LONE)
+}
+
+/// Where the first quote, backslash or control character is. Blocks are tested without branches, as vectors.
+fn plain_length(bytes: &[u8]) -> Option<usize> {
+    let is_special = |byte: &u8| (*byte < b' ') | (*byte == b'"') | (*byte == b'\\');
+    let is_plain = |block: &&[u8; 16]| !block.iter().fold(false, |found, byte| found | is_special(byte));
+    let skipped = 16 * bytes.as_chunks().0.iter().take_while(is_plain).count();
+    bytes[skipped..].iter().position(is_special).map(|at| skipped + at)
 }
 
 fn is_word(letter: char) -> bool {

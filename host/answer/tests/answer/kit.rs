@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 use shapegate_answer::{
-    Call, Context, Evaluation, Finding, Finish, Judgement, Limits, Origin, Rule, Schema,
+    Call, Context, Evaluation, Finding, Finish, Judgement, Limits, Live, Origin, Rule, Schema,
     SchemaOptions, Stage, Terms, Verdict, Violation, judge,
 };
 
@@ -106,6 +106,24 @@ pub fn expect_at(terms: &Terms, finish: Finish, cases: &[(&str, &str)]) {
 #[track_caller]
 pub fn expect(terms: &Terms, cases: &[(&str, &str)]) {
     expect_at(terms, Finish::Stop, cases);
+}
+
+/// The stream gives what the whole judgement gives, or an error after text that does not parse.
+/// Returns whether it gave the answer.
+pub fn agrees_with_judge<'a>(
+    terms: &Terms,
+    text: &str,
+    finish: Finish,
+    pieces: impl Iterator<Item = &'a str>,
+) -> bool {
+    let (mut live, mut out) = (Live::new(terms.clone(), true), String::new());
+    let stopped =
+        pieces.filter(|piece| wait(live.push(piece, &context(), &mut out)).is_err()).count() > 0;
+    assert_eq!(out, live.sent());
+    assert!(serde_json::from_str::<Value>(&out).is_err(), "{out}");
+    let Some(answer) = delivered(&judged_at(terms, text, finish), text) else { return false };
+    let rest = live.rest(&answer).ok().filter(|_| !stopped);
+    rest.inspect(|rest| assert_eq!(parse(&(out + rest)), parse(&answer))).is_some()
 }
 
 type Findings = Result<Vec<Finding>, String>;

@@ -6,7 +6,7 @@ use shapegate_answer::{Finding, Finish, Limit, Live, Stage, Stop, Terms, Violati
 use crate::{
     cases,
     kit::{
-        Native, context, delivered, edit, enum_case, faults, judged_at, parse, terms, wait,
+        Native, context, delivered, edit, enum_case, faults, judged_at, terms, wait,
         with_rules,
     },
 };
@@ -45,24 +45,6 @@ fn expect(terms: &Terms, releasing: bool, cases: &[(&str, &str)]) {
             "{text}"
         );
     }
-}
-
-/// The stream gives what the whole judgement gives, or an error after text that does not parse.
-/// Returns whether it gave the answer.
-pub fn agrees_with_judge<'a>(
-    terms: &Terms,
-    text: &str,
-    finish: Finish,
-    pieces: impl Iterator<Item = &'a str>,
-) -> bool {
-    let (mut live, mut out) = (Live::new(terms.clone(), true), String::new());
-    let stopped =
-        pieces.filter(|piece| wait(live.push(piece, &context(), &mut out)).is_err()).count() > 0;
-    assert_eq!(out, live.sent());
-    assert!(serde_json::from_str::<Value>(&out).is_err(), "{out}");
-    let Some(answer) = delivered(&judged_at(terms, text, finish), text) else { return false };
-    let rest = live.rest(&answer).ok().filter(|_| !stopped);
-    rest.inspect(|rest| assert_eq!(parse(&(out + rest)), parse(&answer))).is_some()
 }
 
 #[test]

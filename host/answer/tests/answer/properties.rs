@@ -8,10 +8,7 @@ use proptest::{
 use serde_json::{Value, json};
 use shapegate_answer::{Finish, Terms, Verdict};
 
-use crate::{
-    kit::{delivered, enum_case, judged, judged_at, parse, terms, with_rules},
-    live::agrees_with_judge,
-};
+use crate::kit::{agrees_with_judge, delivered, enum_case, judged, judged_at, parse, terms, with_rules};
 
 fn seeded() -> Config {
     Config {
