@@ -1,7 +1,9 @@
-//! What the fuzz targets share: the test kit, and schemas and values that are likely to meet each other.
+//! What the fuzz targets share: the crates' test kits, and schemas and values that are likely to meet each other.
 
 #[path = "../../host/answer/tests/answer/kit.rs"]
 pub mod kit;
+#[path = "../../host/dialect/tests/dialect/kit/mod.rs"]
+pub mod wire;
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use serde_json::{Map, Value, json};

@@ -180,28 +180,7 @@ pub(crate) fn dependent_fields<'a>(
 
 /// Every subschema that applies to the value or to something in it.
 pub(crate) fn subschemas(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    const SINGLE: [&str; 9] = [
-        "additionalProperties",
-        "unevaluatedProperties",
-        "propertyNames",
-        "unevaluatedItems",
-        "contains",
-        "not",
-        "if",
-        "then",
-        "else",
-    ];
-    let single = SINGLE.into_iter().filter_map(move |keyword| node.child(keyword));
-    let lists = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(move |keyword| node.list(keyword));
-    let named =
-        node.named("properties").chain(node.named("patternProperties")).chain(node.dependents());
-    let items = node.prefix_items().chain(node.other_items());
-    node.target()
-        .into_iter()
-        .chain(single)
-        .chain(lists)
-        .chain(items)
-        .chain(named.map(|(_, node)| node))
+    node.target().into_iter().chain(node.applied())
 }
 
 /// A count, which a schema may spell `2.0`.

@@ -140,7 +140,7 @@ impl Document {
                     target = self.index_of(found.0);
                     pending.push(found);
                 }
-                for child in node.applied() {
+                for child in node.applied().into_iter().map(Node::json) {
                     let draft = draft.detect(child);
                     let resolver = resolver.in_subresource(draft.create_resource_ref(child));
                     pending.push((child, resolver.map_err(|error| fault("$id", error))?, draft));

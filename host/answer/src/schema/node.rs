@@ -179,7 +179,7 @@ impl<'a> Node<'a> {
     }
 
     /// Every subschema that it applies, references aside.
-    pub(super) fn applied(self) -> Vec<&'a Value> {
+    pub fn applied(self) -> Vec<Self> {
         let mut single = vec!["not", "if", "additionalProperties", "propertyNames", "contains"];
         single.extend(["unevaluatedProperties", "unevaluatedItems"]);
         if self.get("if").is_some() {
@@ -194,7 +194,7 @@ impl<'a> Node<'a> {
             .named("properties")
             .chain(self.named("patternProperties"))
             .chain(self.dependents());
-        nodes.into_iter().chain(named.map(|(_, node)| node)).map(Self::json).collect()
+        nodes.into_iter().chain(named.map(|(_, node)| node)).collect()
     }
 
     /// The values that its own `const` or `enum` allows.
