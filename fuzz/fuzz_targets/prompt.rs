@@ -7,7 +7,11 @@ use shapegate_answer::{Schema, SchemaOptions, example, render};
 use shapegate_fuzz::schema;
 
 fuzz_target!(|bytes: &[u8]| {
-    let Some(json) = serde_json::from_slice(bytes).ok().or_else(|| schema(&mut Unstructured::new(bytes)).ok()) else { return };
+    let Some(json) =
+        serde_json::from_slice(bytes).ok().or_else(|| schema(&mut Unstructured::new(bytes)).ok())
+    else {
+        return;
+    };
     let Ok(schema) = Schema::compile(json, SchemaOptions::default()) else { return };
     let shown = || schema.documents().map(ToString::to_string).collect::<String>();
     assert_eq!(render(&schema), render(&schema), "{}", shown());

@@ -15,7 +15,9 @@ static TERMS: LazyLock<[Terms; 3]> = LazyLock::new(|| {
 });
 
 fuzz_target!(|bytes: &[u8]| {
-    let Some((choice, Ok(text))) = bytes.split_first().map(|(first, rest)| (usize::from(*first), str::from_utf8(rest))) else {
+    let Some((choice, Ok(text))) =
+        bytes.split_first().map(|(first, rest)| (usize::from(*first), str::from_utf8(rest)))
+    else {
         return;
     };
     let (terms, size) = (&TERMS[choice % 3], 1 + choice / 9);
@@ -27,10 +29,18 @@ fuzz_target!(|bytes: &[u8]| {
     }
     match (&judgement.verdict, serde_json::from_str::<Value>(text)) {
         (Verdict::Valid, _) => assert!(serde_json::from_str::<&RawValue>(text).is_ok()),
-        (Verdict::Repaired(answer), _) => assert_eq!(kit::judged(terms, answer).verdict, Verdict::Valid),
+        (Verdict::Repaired(answer), _) => {
+            assert_eq!(kit::judged(terms, answer).verdict, Verdict::Valid)
+        }
         (_, Ok(value)) if terms.schema.is_met_by(&value) => {
             let code = judgement.violations[0].code.as_str();
-            assert!(matches!(code, "duplicate-key" | "number-size" | "depth-limit" | "truncated" | "schema-echo"), "{code}");
+            assert!(
+                matches!(
+                    code,
+                    "duplicate-key" | "number-size" | "depth-limit" | "truncated" | "schema-echo"
+                ),
+                "{code}"
+            );
         }
         _ => assert!(!judgement.violations.is_empty()),
     }
@@ -38,7 +48,9 @@ fuzz_target!(|bytes: &[u8]| {
 
     let sent = |size| {
         let (mut live, mut out) = (Live::new(terms.clone(), true), String::new());
-        let stops = pieces(text, size).filter(|piece| kit::wait(live.push(piece, &kit::context(), &mut out)).is_err()).count();
+        let stops = pieces(text, size)
+            .filter(|piece| kit::wait(live.push(piece, &kit::context(), &mut out)).is_err())
+            .count();
         (stops, out)
     };
     assert_eq!(sent(size), sent(text.len()));

@@ -10,10 +10,14 @@ use serde_json::{Map, Value, json};
 
 const KEYS: [&str; 9] = ["a", "b", "kind", "a_b", "A", "aB", "result", "type", "x/~"];
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
-const NUMBERS: [&str; 9] = ["0", "1", "2", "-1", "0.5", "1.0", "1e+2", "100000000000000000000", "0.01"];
-const STRINGS: [&str; 10] = ["", "cat", "Cat", "dog", "1", " 0.5", "true", "null", "[1]", r#"{"a":"1"}"#];
+const NUMBERS: [&str; 9] =
+    ["0", "1", "2", "-1", "0.5", "1.0", "1e+2", "100000000000000000000", "0.01"];
+const STRINGS: [&str; 10] =
+    ["", "cat", "Cat", "dog", "1", " 0.5", "true", "null", "[1]", r#"{"a":"1"}"#];
 const PATTERNS: [&str; 6] = ["^a", r"^\d{2,4}$", "^(?!c)[a-z]+$", "[A-Z]|^$", r"^(.)\1", r"\bat?$"];
 const FORMATS: [&str; 6] = ["date", "date-time", "email", "uuid", "uri", "other"];
+const REFERENCES: [&str; 6] =
+    ["#/$defs/part", "#/properties/a", "#", "a.json", "urn:x:a", "https://schemas.invalid/a.json"];
 const DRAFTS: [&str; 3] = [
     "https://json-schema.org/draft/2020-12/schema",
     "https://json-schema.org/draft/2019-09/schema",
@@ -77,26 +81,48 @@ fn keywords(input: &mut Unstructured<'_>, levels: usize) -> Result<Map<String, V
 
 fn keyword(input: &mut Unstructured<'_>, levels: usize) -> Result<(String, Value)> {
     let inner = |input: &mut Unstructured<'_>| subschema(input, levels - 1);
-    let named = |input: &mut Unstructured<'_>, names| several(input, 1, |input| Ok((text(input, names)?, inner(input)?)));
-    let (names, setting): (&[&str], Value) = match input.int_in_range(0..=if levels == 0 { 9 } else { 16 })? {
+    let named = |input: &mut Unstructured<'_>, names| {
+        several(input, 1, |input| Ok((text(input, names)?, inner(input)?)))
+    };
+    let (names, setting): (&[&str], Value) = match input
+        .int_in_range(0..=if levels == 0 { 9 } else { 16 })?
+    {
         0 => (&["type"], json!([text(input, &TYPES[..6])?, "null"])),
         1 => (&["const", "default"], value(input, 1)?),
         2 => (&["enum"], several(input, 1, |input| value(input, 0))?),
-        3 => (&["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"], kit::parse(input.choose(&NUMBERS)?)),
+        3 => (
+            &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"],
+            kit::parse(input.choose(&NUMBERS)?),
+        ),
         4 => {
-            let names = &["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "maxContains"];
+            let names = &[
+                "minLength",
+                "maxLength",
+                "minItems",
+                "maxItems",
+                "minProperties",
+                "maxProperties",
+                "maxContains",
+            ];
             (names, input.int_in_range(0..=3)?.into())
         }
         5 => (&["required"], json!([text(input, &KEYS[..4])?])),
         6 => (&["pattern", "description"], text(input, &PATTERNS)?.into()),
         7 => (&["format", "title"], text(input, &FORMATS)?.into()),
-        8 => (&["$ref"], text(input, &["#", "#/$defs/part"])?.into()),
-        9 => (&["additionalProperties", "uniqueItems", "unevaluatedProperties"], input.arbitrary::<bool>()?.into()),
+        8 if input.ratio(1, 4)? => (&["$id"], text(input, &REFERENCES[2..])?.into()),
+        8 => (&["$ref"], text(input, &REFERENCES)?.into()),
+        9 => (
+            &["additionalProperties", "uniqueItems", "unevaluatedProperties"],
+            input.arbitrary::<bool>()?.into(),
+        ),
         10 | 11 => (&["properties", "properties", "dependentSchemas"], named(input, &KEYS[..])?),
         12 => (&["patternProperties"], named(input, &PATTERNS[..])?),
         13 => (&["anyOf", "oneOf", "allOf", "prefixItems"], several(input, 1, inner)?),
         14 => (&["items", "additionalProperties"], inner(input)?),
-        _ => (&["not", "if", "then", "else", "contains", "propertyNames", "unevaluatedItems"], inner(input)?),
+        _ => (
+            &["not", "if", "then", "else", "contains", "propertyNames", "unevaluatedItems"],
+            inner(input)?,
+        ),
     };
     Ok((text(input, names)?, setting))
 }

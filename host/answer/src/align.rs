@@ -1,6 +1,9 @@
 //! Changes that the schema dictates: only at places that fail it, and only where one result is possible.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    hash::BuildHasher,
+};
 
 use serde_json::{Map, Value};
 
@@ -19,7 +22,7 @@ pub(crate) struct Aligner<'a> {
     changes: Vec<Change>,
     /// What became of a value under a union with several likely branches. Each of those may lead
     /// to the same inner union, so without this the work would multiply at every level.
-    trials: HashMap<(Vec<NodeId>, String, u64), Trial>,
+    trials: HashMap<(Vec<NodeId>, u64), Trial>,
 }
 
 #[derive(Clone)]
@@ -187,7 +190,7 @@ impl<'a> Aligner<'a> {
         }
         let mut ids = place.ids();
         ids.extend(likely.iter().map(|branch| branch.id()));
-        let key = (ids, path.to_owned(), json::digest(value));
+        let key = (ids, self.trials.hasher().hash_one((path, json::digest(value))));
         if !self.trials.contains_key(&key) {
             let mut valid: Vec<Trial> = Vec::new();
             for branch in likely {
@@ -268,7 +271,7 @@ impl<'a> Aligner<'a> {
         for (index, item) in items.iter_mut().enumerate() {
             let inner = place.item(index);
             if !inner.accepts(item) {
-                self.value(&inner, item, &format!("{path}/{index}"));
+                self.value(&inner, item, &json::join(path, &index.to_string()));
                 fits = false;
             }
         }

@@ -5,6 +5,9 @@ use serde_json::Value;
 
 use crate::json;
 
+/// The most that is kept of a path, a message or a value, or the record would repeat the answer.
+pub(crate) const MAX_RECORDED_BYTES: usize = 1024;
+
 /// Something wrong with an answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Violation {
@@ -47,9 +50,10 @@ impl Change {
         from: Option<&Value>,
         to: Option<&Value>,
     ) -> Self {
-        // A large value is left out, or the record would repeat the answer.
-        let kept =
-            |value: Option<&Value>| value.filter(|value| json::start_of(value, 1024).1).cloned();
+        let path = json::clip(path, MAX_RECORDED_BYTES);
+        let kept = |value: Option<&Value>| {
+            value.filter(|value| json::start_of(value, MAX_RECORDED_BYTES).1).cloned()
+        };
         Self { path: path.into(), code: code.into(), by: by.into(), from: kept(from), to: kept(to) }
     }
 }

@@ -24,6 +24,11 @@ pub(crate) fn join(path: &str, key: &str) -> String {
     }
 }
 
+/// As much of `text` as fits in `bytes`.
+pub(crate) fn clip(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
 pub(crate) fn segments(path: &str) -> impl Iterator<Item = String> {
     path.split('/').skip(1).map(unescape)
 }
@@ -137,7 +142,7 @@ pub(crate) fn quote(value: &Value) -> String {
 
 /// `text` as a message quotes it.
 pub(crate) fn quote_text(text: &str) -> String {
-    quote(&text[..text.floor_char_boundary(100)].into())
+    quote(&clip(text, 100).into())
 }
 
 /// `key` without letter case and without separators between words. A separator at either end, or

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Change, Context, Rule, Schema, Stage, Violation,
     budget::Budget,
+    finding::MAX_RECORDED_BYTES,
     json,
     mend::{Failure, Mender},
     place::Place,
@@ -15,8 +16,6 @@ use crate::{
 
 /// Values are cloned, written and dropped by recursion, which a small stack bears to this depth.
 const MAX_DEPTH: usize = 500;
-/// The most that is kept of a violation's message.
-const MAX_MESSAGE_BYTES: usize = 1000;
 
 /// Why the model's text ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,8 +62,11 @@ impl Limits {
     /// As much of `violations` as is listed.
     pub(crate) fn listed(&self, mut violations: Vec<Violation>) -> Vec<Violation> {
         violations.truncate(self.violations.max(1));
-        for Violation { message, .. } in &mut violations {
-            message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        for text in violations
+            .iter_mut()
+            .flat_map(|violation| [&mut violation.path, &mut violation.message])
+        {
+            text.truncate(json::clip(text, MAX_RECORDED_BYTES).len());
         }
         violations
     }

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::{
     Call, Change, Context, Finding, Limit, Rule, Stage, Terms, Violation, align::Aligner,
-    budget::Budget, edit, json, number::Spellings, place::Place, validate,
+    budget::Budget, edit, finding::MAX_RECORDED_BYTES, json, number::Spellings, place::Place,
+    validate,
 };
 
 /// A change can uncover others, as when a mended tag selects a branch. This many rounds are made.
@@ -210,7 +211,7 @@ impl Mender<'_> {
 }
 
 fn failed(rule: &dyn Rule, cause: &str) -> Failure {
-    let cause = &cause[..cause.floor_char_boundary(1000)];
+    let cause = json::clip(cause, MAX_RECORDED_BYTES);
     Failure::Plugin(Violation::new(
         "",
         "plugin-failed",

@@ -16,6 +16,8 @@ use crate::{
 
 /// About how many bytes of allowed values a message lists.
 const LIST_BYTES: usize = 400;
+/// For the paths of all violations together. Each repeats the keys above it, which may be huge.
+const MAX_PATH_BYTES: usize = 8 << 20;
 
 /// How `value`, which stands at `path`, fails `place`: at most `most` violations, and at least one if it does.
 pub(crate) fn violations(
@@ -24,7 +26,7 @@ pub(crate) fn violations(
     path: &str,
     most: usize,
 ) -> Vec<Violation> {
-    let mut report = Report { found: Vec::new(), most: most.max(1) };
+    let mut report = Report { found: Vec::new(), most: most.max(1), path_bytes: 0 };
     report.value(place, value, path);
     report.found
 }
@@ -49,11 +51,12 @@ pub(crate) fn forbidden_key(place: &Place<'_>, key: &str, path: &str) -> Violati
 struct Report {
     found: Vec<Violation>,
     most: usize,
+    path_bytes: usize,
 }
 
 impl Report {
     fn is_full(&self) -> bool {
-        self.found.len() >= self.most
+        self.found.len() >= self.most || self.path_bytes > MAX_PATH_BYTES
     }
 
     fn push(&mut self, violation: Violation) {
@@ -61,6 +64,7 @@ impl Report {
         // Two subschemas often say the same of one value.
         let mut here = self.found.iter().rev().take_while(|other| other.path == violation.path);
         if !self.is_full() && !here.any(|other| *other == violation) {
+            self.path_bytes += violation.path.len();
             self.found.push(violation);
         }
     }
@@ -218,7 +222,7 @@ impl Report {
                     &items.len().to_string(),
                 );
             }
-            self.value(&inner, item, &format!("{path}/{index}"));
+            self.value(&inner, item, &json::join(path, &index.to_string()));
         }
     }
 

@@ -154,13 +154,12 @@ impl Contest {
     }
 }
 
-/// Whether prose might hold `value` for another reason: a citation, a checkbox, an index, a blank.
+/// Whether prose might hold `value` for another reason: a citation, a range, an index, a checkbox.
 fn is_slight(value: &Value, before: &str) -> bool {
     let is_index = value.is_array()
         && before.ends_with(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
-    let mut children = json::children(value);
-    is_index
-        || children
-            .next()
-            .is_none_or(|first| value.is_array() && first.is_number() && children.next().is_none())
+    let is_few_numbers = value
+        .as_array()
+        .is_some_and(|items| items.len() <= 2 && items.iter().all(Value::is_number));
+    is_index || is_few_numbers || json::children(value).next().is_none()
 }

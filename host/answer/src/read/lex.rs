@@ -269,7 +269,8 @@ fn unicode_escape(bytes: &[u8]) -> Result<Option<(char, usize)>, Flaw> {
 /// Where the first quote, backslash or control character is. Blocks are tested without branches, as vectors.
 fn plain_length(bytes: &[u8]) -> Option<usize> {
     let is_special = |byte: &u8| (*byte < b' ') | (*byte == b'"') | (*byte == b'\\');
-    let is_plain = |block: &&[u8; 16]| !block.iter().fold(false, |found, byte| found | is_special(byte));
+    let is_plain =
+        |block: &&[u8; 16]| !block.iter().fold(false, |found, byte| found | is_special(byte));
     let skipped = 16 * bytes.as_chunks().0.iter().take_while(is_plain).count();
     bytes[skipped..].iter().position(is_special).map(|at| skipped + at)
 }

@@ -159,13 +159,16 @@ pub(super) fn begins_line(before: &str) -> bool {
     rest.is_empty() || rest.ends_with('\n') || unlabelled.ends_with("```")
 }
 
-/// Whether the value between `before` and `after` has its lines to itself, or follows a colon to the line's end.
+/// Whether the value between `before` and `after` has its lines to itself, or is all that follows a
+/// colon in its sentence.
 pub(super) fn is_set_apart(before: &str, after: &str) -> bool {
     let after =
         after.trim_start_matches(|letter| letter != '\n' && (letter == '`' || is_space(letter)));
-    let follows_colon = before.trim_end_matches([' ', '`']).ends_with([':', '：']);
-    (begins_line(before.trim_end_matches('`')) || begins_line(before) || follows_colon)
-        && (after.is_empty() || after.starts_with('\n'))
+    let ends_line = after.is_empty() || after.starts_with('\n');
+    if before.trim_end_matches([' ', '`']).ends_with([':', '：']) {
+        return ends_line || after.starts_with(['.', '。']);
+    }
+    ends_line && (begins_line(before) || begins_line(before.trim_end_matches('`')))
 }
 
 /// Whether `before` ends in a quoted key and a colon, so that what follows is a member's value.

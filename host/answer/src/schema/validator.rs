@@ -125,13 +125,10 @@ fn compile_parts(document: &Document) -> Validator<Watching> {
     let draft = Node::root(document).draft;
     let compile = || -> Result<_, Box<dyn std::error::Error>> {
         let registry = document.registry(draft)?;
-        let resolver = registry.resolver(jsonschema::uri::from_str(BASE)?);
-        let base = resolver.in_subresource(draft.create_resource_ref(&document.json))?.base_uri();
-        let base = base.as_str().split('#').next().unwrap_or(BASE);
         // Inner subschemas go first, so that each step between two looks at the clock is small.
         let part = |(index, entry): (usize, &super::document::Entry)| {
             budget::spend(32);
-            let reference = format!("{base}#{}", utf8_percent_encode(&entry.pointer, ESCAPED));
+            let reference = format!("{BASE}#{}", utf8_percent_encode(&entry.pointer, ESCAPED));
             (index.to_string(), json!({ METER: true, "$ref": reference }))
         };
         let reachable =

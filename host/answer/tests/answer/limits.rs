@@ -6,7 +6,9 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use shapegate_answer::{Limit, Limits, Schema, SchemaError, SchemaOptions, Stage, Terms, Verdict};
 
-use crate::kit::{NO_HURRY, Native, compile, expect, judged, parse, summary, terms, with_rules};
+use crate::kit::{
+    NO_HURRY, Native, compile, enum_case, expect, judged, parse, summary, terms, with_rules,
+};
 
 fn on_small_stack(test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(2 << 20).spawn(test).unwrap().join().unwrap();
@@ -204,6 +206,20 @@ fn very_many_failing_items() {
     let answer = json!(vec![true; 10_001]).to_string();
     assert!(
         judged(&with_rules(schema, [count]), &answer).violations[0].message.ends_with(": 10000")
+    );
+}
+
+#[test]
+fn very_many_failing_items_under_a_huge_key() {
+    let terms =
+        with_rules(json!({"additionalProperties": {"items": {"type": "integer"}}}), [enum_case()]);
+    let answer = |item: Value| json!({"k".repeat(1 << 20): vec![item; 30]}).to_string();
+    let violations = judged(&terms, &answer(json!(null))).violations;
+    assert!(
+        violations.len() < 20 && violations.iter().all(|violation| violation.path.len() == 1024)
+    );
+    assert!(
+        judged(&terms, &answer(json!("1"))).changes.iter().all(|change| change.path.len() == 1024)
     );
 }
 

@@ -6,8 +6,8 @@ use shapegate_answer::{Finding, Finish, Limit, Live, Stage, Stop, Terms, Violati
 use crate::{
     cases,
     kit::{
-        Native, context, delivered, edit, enum_case, faults, judged_at, terms, wait,
-        with_rules,
+        Native, agrees_with_judge, context, delivered, edit, enum_case, faults, judged_at, terms,
+        wait, with_rules,
     },
 };
 

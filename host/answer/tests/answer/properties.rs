@@ -8,7 +8,9 @@ use proptest::{
 use serde_json::{Value, json};
 use shapegate_answer::{Finish, Terms, Verdict};
 
-use crate::kit::{agrees_with_judge, delivered, enum_case, judged, judged_at, parse, terms, with_rules};
+use crate::kit::{
+    agrees_with_judge, delivered, enum_case, judged, judged_at, parse, terms, with_rules,
+};
 
 fn seeded() -> Config {
     Config {

@@ -154,7 +154,11 @@ fn values_that_differ_are_ambiguous() {
     expect(&object(), &texts.map(|text| (text, "ambiguous")));
     expect(
         &list(),
-        &[("[1, 2], 3]", "ambiguous"), ("[1, 2], 3", "ambiguous"), ("[1, 2]\n[3, 4]", "ambiguous")],
+        &[
+            ("[1, 2], 3]", "ambiguous"),
+            ("[1, 2, 3], 4", "ambiguous"),
+            ("[1, 2]\n[3, 4]", "ambiguous"),
+        ],
     );
 }
 
@@ -176,15 +180,21 @@ fn a_nested_value_is_no_candidate() {
 
 #[test]
 fn brackets_that_prose_uses_are_no_answer() {
-    let texts =
-        ["I cannot say [1].", "[1] Smith, 1999", "- [ ] ask again", "Use items[0, 1] there"];
+    let texts = [
+        "I cannot say [1].",
+        "[1] Smith, 1999",
+        "- [ ] ask again",
+        "Use items[0, 1, 2] there",
+        "Scores lie in [0, 1].",
+    ];
     expect(&list(), &texts.map(|text| (text, "no-json")));
     expect(
         &list(),
         &[
             ("The list: [1]", "[1]"),
             ("Here:\n[]\nIt is empty.", "[]"),
-            ("They are [2, 3].", "[2,3]"),
+            ("They are: [2, 3]. Enjoy", "[2,3]"),
+            ("They are [2, 3, 5].", "[2,3,5]"),
         ],
     );
     expect(

@@ -181,6 +181,14 @@ fn references_are_followed_through_ids_and_anchors() {
 }
 
 #[test]
+fn an_id_that_repeats_the_roots_does_not_hide_the_root() {
+    for id in ["https://example.com/a", "a.json", "#", ""] {
+        let schema = json!({"$id": id, "properties": {"a": {"$id": id, "properties": {"b": {"type": "string"}}}, "b": {"type": "integer"}}});
+        expect(&terms(schema), &[(r#"{"a":{"b":1},"b":"2"}"#, r#"{"a":{"b":"1"},"b":2}"#)]);
+    }
+}
+
+#[test]
 fn a_bad_schema_is_refused_with_its_place() {
     let cases = [
         (json!([]), ""),
