@@ -1,8 +1,26 @@
-"""What the scripted model says, and what the app should get for it."""
+"""What the apps ask, and what the scripted model answers."""
 
 import json
+from typing import Literal
+
+from pydantic import BaseModel, Field
 
 from scripted.script import Call, Turn
+
+QUESTION = "Classify this review: 鞋底开胶了"
+KEY = "test-key"
+TOOL = "submit"
+
+
+class Review(BaseModel):
+    category: Literal["quality", "delivery", "service"]
+    score: float = Field(ge=-1, le=1)
+    summary: str = Field(max_length=60)
+
+
+class Reviews(BaseModel):
+    items: list[Review]
+
 
 # Some SDKs split lines at U+2028, so a rewritten body must escape it.
 GOOD = {"category": "quality", "score": -0.5, "summary": '鞋底开胶 😞\u2028"again"'}

@@ -35,8 +35,8 @@ def start(folder, upstream, more):
     shutil.copy(rig.HERE / "order.schema.json", folder)
     config = folder / "shapegate.toml"
     config.write_text((rig.HERE / "shapegate.toml").read_text() + more)
-    with rig.shapegate(config, upstream) as url:
-        yield url
+    with rig.shapegate(config, upstream) as proxy:
+        yield proxy.url
 
 
 @pytest.fixture(scope="session")

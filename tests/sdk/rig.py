@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scripted.script import Heard, Turn
 
@@ -20,14 +20,12 @@ SHAPEGATE = os.environ.get("SHAPEGATE_BIN", str(HERE.parent.parent / "target/deb
 
 
 @contextmanager
-def _serving(*command: str) -> Iterator[str]:
-    """Gives the URL on the program's first line."""
+def _serving(*command: str) -> Iterator[Iterator[str]]:
+    """Gives the URLs that the program prints when it is ready."""
     with subprocess.Popen(command, cwd=HERE, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
-            url = re.search(r"http://\S+", process.stdout.readline())
-            assert url, f"{command[0]} did not start"
-            yield url[0]
+            yield (url for line in process.stdout for url in re.findall(r"http://\S+", line))
         finally:
             process.kill()
 
@@ -59,14 +57,18 @@ class Upstream:
 
 @contextmanager
 def scripted_upstream() -> Iterator[Upstream]:
-    with _serving(sys.executable, "-m", "scripted") as url:
-        yield Upstream(url)
+    with _serving(sys.executable, "-m", "scripted") as urls:
+        yield Upstream(next(urls))
+
+
+class Proxy(NamedTuple):
+    url: str
+    console: str
 
 
 @contextmanager
-def shapegate(config: Path, upstream: Upstream) -> Iterator[str]:
-    """Gives the proxy's URL."""
+def shapegate(config: Path, upstream: Upstream) -> Iterator[Proxy]:
     with tempfile.TemporaryDirectory() as data:
         options = ["--config", str(config), "--upstream", upstream.url, "--data-dir", data]
-        with _serving(SHAPEGATE, "serve", *options, "--listen=127.0.0.1:0", "--admin=127.0.0.1:0") as url:
-            yield url
+        with _serving(SHAPEGATE, "serve", *options, "--listen=127.0.0.1:0", "--admin=127.0.0.1:0") as urls:
+            yield Proxy(next(urls), next(urls))

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from answers import BAD, GOOD, MENDABLE, OTHER, fenced, says
+from answers import BAD, GOOD, MENDABLE, OTHER, QUESTION, Review, fenced, says
 from apps import with_google, with_openai
-from apps.app import QUESTION, TAP, Review, Seen
+from apps.app import TAP, Seen
 from scripted.script import Turn
 
 
@@ -23,7 +23,9 @@ def gemini(url, streamed):
     models, texts = with_google.client(url).models, [""] * 3
     config = {"response_mime_type": "application/json", "response_schema": Review, "candidate_count": 3}
     request = {"model": "gemini", "contents": QUESTION, "config": config}
-    for reply in models.generate_content_stream(**request) if streamed else [models.generate_content(**request)]:
+    for reply in (
+        models.generate_content_stream(**request) if streamed else [models.generate_content(**request)]
+    ):
         for candidate in reply.candidates:
             texts[candidate.index] += "".join(part.text for part in candidate.content.parts)
     return texts

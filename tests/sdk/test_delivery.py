@@ -67,7 +67,9 @@ def test_prompt_takes_the_requests_own_schema_out(exchange, upstream, app):
 def test_prompt_makes_parse_work_where_json_schema_is_refused(exchange):
     [app] = apps.named("chat-helper")
     turn = says(GOOD, reasoning=REASONING)
-    assert exchange(app, turn, contract="prompted", output="Review", extra={"model": "deepseek"}).parsed == GOOD
+    assert (
+        exchange(app, turn, contract="prompted", output="Review", extra={"model": "deepseek"}).parsed == GOOD
+    )
 
 
 def test_the_prompt_follows_the_apps_own_system_text(exchange, upstream):

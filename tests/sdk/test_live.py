@@ -27,7 +27,9 @@ def has_item(index):
 
 @pytest.fixture
 def live(exchange):
-    return lambda app, *turns, **rest: exchange(app, *turns, contract="live", output="Reviews", streamed=True, **rest)
+    return lambda app, *turns, **rest: exchange(
+        app, *turns, contract="live", output="Reviews", streamed=True, **rest
+    )
 
 
 @pytest.mark.parametrize("app", apps.ALL)
@@ -40,7 +42,9 @@ def test_the_first_item_arrives_mended_before_the_second_is_written(live, app):
 
 @pytest.mark.parametrize("app", [app for app in apps.ALL if "chat-helper" in app.name or "-ai-" in app.name])
 def test_helpers_show_partial_objects(live, app):
-    seen = live(app, listing(ITEMS, gate_after=1), open_when=lambda seen: {"items": ITEMS[:1]} in seen.partials)
+    seen = live(
+        app, listing(ITEMS, gate_after=1), open_when=lambda seen: {"items": ITEMS[:1]} in seen.partials
+    )
     assert (seen.error, seen.parsed) == (None, {"items": ITEMS})
     for partial in seen.partials:
         for shown, item in zip(partial.get("items", []), ITEMS, strict=False):

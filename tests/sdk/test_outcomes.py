@@ -37,7 +37,12 @@ def assert_rejected(seen, upstream):
 
 def cases(some_apps):
     """An app that parses into its own type raises on a forwarded answer, as it would with no proxy."""
-    return [(app, outcome) for app in some_apps for outcome in OUTCOMES if not (app.typed and outcome == "invalid")]
+    return [
+        (app, outcome)
+        for app in some_apps
+        for outcome in OUTCOMES
+        if not (app.typed and outcome == "invalid")
+    ]
 
 
 @pytest.mark.parametrize(("app", "outcome"), cases(apps.ALL))
@@ -55,7 +60,11 @@ def test_text(exchange, upstream, app, streamed, outcome):
 # A fallback stands in only for a forced call, and Ollama cannot force one.
 @pytest.mark.parametrize(
     ("app", "outcome"),
-    [(app, outcome) for app, outcome in cases(apps.WITH_TOOLS) if (app.dialect, outcome) != ("ollama", "degraded")],
+    [
+        (app, outcome)
+        for app, outcome in cases(apps.WITH_TOOLS)
+        if (app.dialect, outcome) != ("ollama", "degraded")
+    ],
 )
 def test_tool(exchange, upstream, app, streamed, outcome):
     answers, contract, expected = OUTCOMES[outcome]

@@ -5,8 +5,7 @@ import json
 import pytest
 
 import apps
-from answers import BAD, GOOD, MENDABLE, OTHER, PROSE, REASONING, calls, says, text
-from apps.app import KEY
+from answers import BAD, GOOD, KEY, MENDABLE, OTHER, PROSE, REASONING, calls, says, text
 from scripted.script import Call, Cue, Turn
 
 THINKING = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
@@ -44,7 +43,11 @@ def test_a_second_turn_after_a_reasked_call(exchange, name, extra, streams):
     assert (second.error, second.text) == (None, "Done.")
 
 
-@pytest.mark.parametrize("first", [says(MENDABLE, reasoning=REASONING), says(BAD, reasoning=REASONING)], ids=["repaired", "reasked"])
+@pytest.mark.parametrize(
+    "first",
+    [says(MENDABLE, reasoning=REASONING), says(BAD, reasoning=REASONING)],
+    ids=["repaired", "reasked"],
+)
 def test_thinking_before_a_text_answer_survives_to_the_next_turn(exchange, first, streamed):
     [app] = apps.named("messages-helper")
     later = [says(GOOD, reasoning="Again.")] * 2
@@ -65,7 +68,9 @@ def test_feedback_then_a_fresh_sample_with_the_apps_key(exchange, upstream, app)
 
 
 @pytest.mark.parametrize("app", apps.PLAIN)
-@pytest.mark.parametrize("failed", [Turn(), Turn(" \n"), Turn(reasoning=REASONING)], ids=["empty", "blank", "thought"])
+@pytest.mark.parametrize(
+    "failed", [Turn(), Turn(" \n"), Turn(reasoning=REASONING)], ids=["empty", "blank", "thought"]
+)
 def test_an_empty_turn_is_asked_again(exchange, app, streamed, failed):
     seen = exchange(app, failed, says(GOOD), output="Review", streamed=streamed)
     assert (seen.error, seen.outcome, json.loads(seen.text)) == (None, "reasked", GOOD)

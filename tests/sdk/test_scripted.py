@@ -10,7 +10,9 @@ from scripted.script import Turn
 
 @pytest.mark.parametrize("app", apps.ALL)
 def test_every_app_reads_a_text_answer(exchange, upstream, app, streamed):
-    seen = exchange(app, says(GOOD, reasoning=REASONING), via=upstream.url, output="Review", streamed=streamed)
+    seen = exchange(
+        app, says(GOOD, reasoning=REASONING), via=upstream.url, output="Review", streamed=streamed
+    )
     assert (seen.error, seen.text, seen.output_tokens) == (None, text(GOOD), 5)
 
 
@@ -84,7 +86,9 @@ def test_a_damaged_second_turn_is_refused(running_upstream, http, name, extra, d
 
     heard = upstream.heard()[1]
     damage(heard.body)
-    response = http.post(upstream.url + heard.path, json=heard.body, headers={"anthropic-version": "2023-06-01"})
+    response = http.post(
+        upstream.url + heard.path, json=heard.body, headers={"anthropic-version": "2023-06-01"}
+    )
     assert response.status_code == 400
     assert complaint in response.text.partition(", in ")[0]
     with pytest.raises(AssertionError, match=complaint):

@@ -26,7 +26,9 @@ def test_prose_beside_tools_is_not_delayed(exchange, app):
 @pytest.mark.parametrize("app", apps.PLAIN_WITH_TOOLS)
 def test_reasoning_beside_tools_is_not_delayed(exchange, app):
     turn = calls(MENDABLE, reasoning=REASONING + Cue.GATE)
-    seen = exchange(app, turn, tool="offered", streamed=True, open_when=lambda seen: seen.reasoning == REASONING)
+    seen = exchange(
+        app, turn, tool="offered", streamed=True, open_when=lambda seen: seen.reasoning == REASONING
+    )
     assert (seen.error, seen.calls) == (None, [GOOD])
 
 
@@ -39,7 +41,11 @@ def test_a_call_that_fails_after_prose_raises_and_never_leaves(exchange, app):
 
 
 @pytest.mark.parametrize("app", apps.ALL)
-@pytest.mark.parametrize(("outcome", "first"), {"valid": text(GOOD), "repaired": fenced(MENDABLE), "reasked": text(BAD)}.items(), ids=["valid", "repaired", "reasked"])
+@pytest.mark.parametrize(
+    ("outcome", "first"),
+    {"valid": text(GOOD), "repaired": fenced(MENDABLE), "reasked": text(BAD)}.items(),
+    ids=["valid", "repaired", "reasked"],
+)
 def test_keep_alives_are_passed_over(exchange, hasty_proxy, app, outcome, first):
     turns = Turn(Cue.GATE + first), says(GOOD)
     seen = exchange(app, *turns, via=hasty_proxy, output="Review", streamed=True, open_when=kept_alive())
@@ -83,8 +89,12 @@ def test_a_stream_that_breaks_off_after_prose_raises(exchange, app, cue):
 
 
 @pytest.mark.parametrize("app", apps.PLAIN)
-@pytest.mark.parametrize(("contract", "output"), [(None, None), ("observe", "Review")], ids=["unmatched", "observed"])
+@pytest.mark.parametrize(
+    ("contract", "output"), [(None, None), ("observe", "Review")], ids=["unmatched", "observed"]
+)
 def test_a_stream_that_is_only_forwarded_flows_and_breaks_as_it_came(exchange, app, contract, output):
     turn = Turn(PROSE + Cue.GATE + Cue.DROP)
-    seen = exchange(app, turn, contract=contract, output=output, streamed=True, open_when=lambda seen: seen.text == PROSE)
+    seen = exchange(
+        app, turn, contract=contract, output=output, streamed=True, open_when=lambda seen: seen.text == PROSE
+    )
     assert seen.error

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from answers import BAD, FALLBACK, GOOD, MENDABLE, fenced, says, text
-from apps.app import KEY, QUESTION, Review
+from answers import BAD, FALLBACK, GOOD, KEY, MENDABLE, QUESTION, Review, fenced, says, text
 from conftest import STRUCTURED_DIALECTS
 from scripted.script import INPUT_TOKENS, Turn
 
@@ -62,7 +61,14 @@ def test_no_good_answer_is_a_422(call, upstream):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"model": None}, {"messages": "hello"}, {"schema": None}, {"attempts": 0}, {"fallback": BAD}, {"stream": True}],
+    [
+        {"model": None},
+        {"messages": "hello"},
+        {"schema": None},
+        {"attempts": 0},
+        {"fallback": BAD},
+        {"stream": True},
+    ],
     ids=json.dumps,
 )
 def test_a_malformed_call_is_a_400_that_names_the_field(call, upstream, fields):

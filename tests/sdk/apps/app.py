@@ -5,21 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import BaseModel, Field
-
-QUESTION = "Classify this review: 鞋底开胶了"
-KEY = "test-key"
-TOOL = "submit"
-
-
-class Review(BaseModel):
-    category: Literal["quality", "delivery", "service"]
-    score: float = Field(ge=-1, le=1)
-    summary: str = Field(max_length=60)
-
-
-class Reviews(BaseModel):
-    items: list[Review]
+from answers import Review, Reviews
 
 
 @dataclass

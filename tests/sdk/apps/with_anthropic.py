@@ -3,7 +3,9 @@ from functools import cache
 
 import anthropic
 
-from .app import HOOKS, KEY, QUESTION, TOOL, Review, dump
+from answers import KEY, QUESTION, TOOL, Review
+
+from .app import HOOKS, dump
 
 USER = {"role": "user", "content": QUESTION}
 HTTP = anthropic.DefaultHttpxClient(event_hooks=HOOKS)
@@ -38,7 +40,10 @@ def note_message(ask, seen, message):
         note_words(seen, block)
     calls = [block for block in message.content if block.type == "tool_use"]
     results = [{"type": "tool_result", "tool_use_id": call.id, "content": "saved"} for call in calls]
-    turns = [{"role": "assistant", "content": message.content}, {"role": "user", "content": results or "Why?"}]
+    turns = [
+        {"role": "assistant", "content": message.content},
+        {"role": "user", "content": results or "Why?"},
+    ]
     seen.note(
         calls=[call.input for call in calls],
         output_tokens=message.usage.output_tokens,

@@ -5,7 +5,9 @@ import httpx
 from google import genai
 from google.genai import types
 
-from .app import HOOKS, KEY, QUESTION, TOOL, Review, dump
+from answers import KEY, QUESTION, TOOL, Review
+
+from .app import HOOKS, dump
 
 HTTP = httpx.Client(event_hooks=HOOKS, timeout=30)
 
@@ -20,15 +22,22 @@ def generate(ask, seen, typed=False, vertexai=False):
     config = {}
     if ask.output:
         schema = {"response_json_schema": ask.type.model_json_schema()}
-        config = {"response_mime_type": "application/json"} | ({"response_schema": ask.type} if typed else schema)
+        config = {"response_mime_type": "application/json"} | (
+            {"response_schema": ask.type} if typed else schema
+        )
     if ask.tool:
-        function = {"name": TOOL, "parameters" if typed else "parameters_json_schema": Review.model_json_schema()}
+        function = {
+            "name": TOOL,
+            "parameters" if typed else "parameters_json_schema": Review.model_json_schema(),
+        }
         config["tools"] = [{"function_declarations": [function]}]
     if ask.tool == "forced":
         config["tool_config"] = {"function_calling_config": {"mode": "ANY", "allowed_function_names": [TOOL]}}
     request = {"model": "gemini", "contents": QUESTION, "config": config} | ask.extra
     models, parts = client(ask.url, vertexai).models, []
-    for reply in models.generate_content_stream(**request) if ask.streamed else [models.generate_content(**request)]:
+    for reply in (
+        models.generate_content_stream(**request) if ask.streamed else [models.generate_content(**request)]
+    ):
         for part in reply.parts or []:
             parts.append(part)
             seen.note(**{"reasoning" if part.thought else "text": part.text})
@@ -39,7 +48,11 @@ def generate(ask, seen, typed=False, vertexai=False):
     calls = [part.function_call for part in parts if part.function_call]
     results = [types.FunctionResponse(id=call.id, name=call.name, response={"saved": True}) for call in calls]
     answered = types.Content(role="user", parts=[types.Part(function_response=result) for result in results])
-    seen.note(next_turn={"contents": [types.UserContent(QUESTION), types.Content(role="model", parts=parts), answered]})
+    seen.note(
+        next_turn={
+            "contents": [types.UserContent(QUESTION), types.Content(role="model", parts=parts), answered]
+        }
+    )
 
 
 def interact(ask, seen):
@@ -61,7 +74,9 @@ def interact(ask, seen):
     calls = [step for step in steps if step["type"] == "function_call"]
     results = [{"type": "function_result", "call_id": call["id"], "result": "saved"} for call in calls]
     chained = {"previous_interaction_id": interaction.id, "input": results}
-    replayed = {"input": [{"type": "user_input", "content": [{"type": "text", "text": QUESTION}]}, *steps, *results]}
+    replayed = {
+        "input": [{"type": "user_input", "content": [{"type": "text", "text": QUESTION}]}, *steps, *results]
+    }
     seen.note(
         calls=[call["arguments"] for call in calls],
         output_tokens=interaction.usage and interaction.usage.total_output_tokens,

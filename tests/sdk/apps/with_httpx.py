@@ -4,7 +4,9 @@ import json
 
 import httpx
 
-from .app import HOOKS, QUESTION
+from answers import QUESTION
+
+from .app import HOOKS
 
 HTTP = httpx.Client(event_hooks=HOOKS, timeout=30)
 
@@ -15,7 +17,9 @@ def complete(ask, seen):
         request["json_schema"] = ask.type.model_json_schema()
     with HTTP.stream("POST", f"{ask.url}/completion", json=request | ask.extra) as response:
         if ask.streamed and response.is_success:
-            texts = (line.removeprefix("data: ") for line in response.iter_lines() if line.startswith("data: "))
+            texts = (
+                line.removeprefix("data: ") for line in response.iter_lines() if line.startswith("data: ")
+            )
         else:
             texts = [response.read()]
         for reply in map(json.loads, texts):

@@ -2,7 +2,9 @@ from functools import cache
 
 import ollama
 
-from .app import HOOKS, QUESTION, TOOL, Review
+from answers import QUESTION, TOOL, Review
+
+from .app import HOOKS
 
 USER = {"role": "user", "content": QUESTION}
 
@@ -23,10 +25,14 @@ def chat(ask, seen):
     calls = []
     for reply in replies(client(ask.url).chat, ask, messages=[USER], tools=ask.tool and [tool]):
         calls += reply.message.tool_calls or []
-        seen.note(text=reply.message.content, reasoning=reply.message.thinking, output_tokens=reply.eval_count)
+        seen.note(
+            text=reply.message.content, reasoning=reply.message.thinking, output_tokens=reply.eval_count
+        )
     said = {"role": "assistant", "content": seen.text, "tool_calls": calls}
     results = [{"role": "tool", "tool_name": call.function.name, "content": "saved"} for call in calls]
-    seen.note(calls=[call.function.arguments for call in calls], next_turn={"messages": [USER, said, *results]})
+    seen.note(
+        calls=[call.function.arguments for call in calls], next_turn={"messages": [USER, said, *results]}
+    )
 
 
 def generate(ask, seen):

@@ -3,7 +3,9 @@ from functools import cache
 
 import openai
 
-from .app import HOOKS, KEY, QUESTION, TOOL, Review, dump
+from answers import KEY, QUESTION, TOOL, Review
+
+from .app import HOOKS, dump
 
 USER = {"role": "user", "content": QUESTION}
 FUNCTION = {"name": TOOL, "parameters": Review.model_json_schema()}

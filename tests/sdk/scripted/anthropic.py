@@ -44,7 +44,9 @@ class Anthropic(Provider):
         for call in turn.calls:
             block: Json = {"type": "tool_use", "id": new_id("toolu"), "name": call.name}
             # A stream carries the arguments as text, which need not be JSON.
-            content.append(block | {"input": call.arguments if heard.streamed else json.loads(call.arguments)})
+            content.append(
+                block | {"input": call.arguments if heard.streamed else json.loads(call.arguments)}
+            )
         return {
             "id": new_id("msg"),
             "type": "message",

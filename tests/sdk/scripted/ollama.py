@@ -15,7 +15,7 @@ class Ollama(Provider):
         heard.streamed = heard.body.get("stream", True)
         output = heard.body.get("format") or "json"
         need(output == "json" or isinstance(output, dict), 'format must be "json" or a schema')
-        heard.schema = None if output == "json" else output
+        heard.schema = output if isinstance(output, dict) else None
 
     def error(self, message: str) -> Json:
         return {"error": message}

@@ -51,8 +51,10 @@ class Responses(Provider):
         need(previous is None or previous in self.stored, f"response {previous} not found")
         items = list(self.stored.get(previous or "", []))
         stored = {item["id"]: item for past in self.stored.values() for item in past if "id" in item}
-        given = body["input"]
-        for item in [{"role": "user", "content": given}] if isinstance(given, str) else given:
+        given: list[Json] = body["input"]
+        if isinstance(body["input"], str):
+            given = [{"role": "user", "content": body["input"]}]
+        for item in given:
             if item.get("type") == "reasoning" and item.get("encrypted_content"):
                 need(item["encrypted_content"] == sign(item["id"]), "encrypted_content cannot be verified")
                 need("summary" in item, "a reasoning item needs its summary")
@@ -108,7 +110,7 @@ class Responses(Provider):
         return reply
 
     def stream(self, heard: Heard, reply: Json) -> Iterator[Json | Cue]:
-        begun = reply | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+        begun = {**reply, "status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
         events: list[Json | Cue] = [
             _event("created", response=begun),
             _event("in_progress", response=begun),

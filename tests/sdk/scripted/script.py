@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, Self
 
@@ -55,7 +55,7 @@ class Turn:
     def load(cls, json: Json) -> Self:
         calls = [Call(**call) for call in json.get("calls", [])]
         others = [cls.load(other) for other in json.get("others", [])]
-        return cls(**json | {"calls": calls, "others": others})
+        return replace(cls(**json), calls=calls, others=others)
 
     @property
     def candidates(self) -> list["Turn"]:

@@ -1,0 +1,142 @@
+"""Each example runs as its README says, with its own config, before the scripted upstream."""
+
+import base64
+import csv
+import html
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+import rig
+from answers import calls, fenced, says, text
+from scripted.script import Turn
+
+EXAMPLES = rig.HERE.parent.parent / "examples"
+KEYS = dict.fromkeys(["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"], "test-key")
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
+
+
+@pytest.fixture
+def serve(upstream, tmp_path):
+    def start(name):
+        for pattern in ("shapegate.toml", "*.schema.json"):
+            for file in (EXAMPLES / name).glob(pattern):
+                shutil.copy(file, tmp_path)
+        return stack.enter_context(rig.shapegate(tmp_path / "shapegate.toml", upstream))
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def run(upstream, tmp_path):
+    def run(app, *arguments, stdin="", succeeds=True, **base_url):
+        command = ["node" if app.endswith(".js") else sys.executable, EXAMPLES / app, *arguments]
+        env = {"PATH": os.environ["PATH"], "OTEL_SDK_DISABLED": "true", "PYTHONUTF8": "1", **KEYS, **base_url}
+        done = subprocess.run(
+            command, input=stdin, env=env, cwd=tmp_path, capture_output=True, encoding="utf-8"
+        )
+        upstream.heard()
+        assert (done.returncode == 0) == succeeds, done.stderr
+        return done.stdout if succeeds else done.stderr
+
+    return run
+
+
+def test_reviews(serve, run, upstream):
+    good = {"category": "quality", "sentiment": -0.9, "action": "refund"}
+    bad = good | {"sentiment": -4}
+    upstream.says(
+        says(good),
+        Turn(fenced(good | {"category": "物流"})),
+        *[says(bad), says(good)],
+        *[says(bad)] * 3,
+        Turn(text(good)[:20], ending="length"),
+        Turn("I cannot help with that.", ending="refusal"),
+    )
+    reviews = (EXAMPLES / "reviews/reviews.txt").read_text(encoding="utf-8")
+    lines = run("reviews/app.py", stdin=reviews, OPENAI_BASE_URL=f"{serve('reviews').url}/v1").splitlines()
+    assert [" ".join(line.split()[:4]) for line in lines] == [
+        "valid category='quality' sentiment=-0.9 action='refund'",
+        "repaired category='delivery' sentiment=-0.9 action='refund'",
+        "reasked category='quality' sentiment=-0.9 action='refund'",
+        "degraded category='other' sentiment=0.0 action='contact'",
+        "degraded category='other' sentiment=0.0 action='contact'",
+        "skipped the model refused",
+    ]
+
+
+def test_triage(serve, run, upstream):
+    good = {"team": "billing", "sentiment": -0.8, "urgent": True}
+    upstream.says(calls(good | {"sentiment": -4}), calls(good | {"team": "Billing"}))
+    printed = run("triage/app.py", stdin="I was charged twice.", ANTHROPIC_BASE_URL=serve("triage").url)
+    assert json.loads(printed) == good
+    assert "/sentiment" in text(upstream.heard()[1].body["messages"][-1])
+
+
+def test_cards(serve, run, upstream, tmp_path):
+    plain = {
+        "word": "pétrir",
+        "part_of_speech": "verb",
+        "meaning": "to knead",
+        "example": 'Il dit, "pétris".',
+    }
+    risky = {"word": "-ment", "part_of_speech": "other", "meaning": " =1+1", "example": "@A1 <b>&amp;\n007"}
+    upstream.says(
+        calls({"card": plain | {"part_of_speech": "Verb"}}, {"card": risky | {"part_of_speech": "suffix"}}),
+        calls({"card": plain}, {"card": risky}),
+        Turn("Two cards."),
+    )
+    run("cards/app.py", stdin="Il pétrit lentement.", GOOGLE_GEMINI_BASE_URL=serve("cards").url)
+    assert len(upstream.heard()) == 3
+    with (tmp_path / "cards.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.reader(file))[2:]
+    assert [list(map(html.unescape, row)) for row in rows] == [list(plain.values()), list(risky.values())]
+    for cell in rows[1]:
+        assert (cell[0].isalpha() or cell.startswith("&#")) and "<" not in cell
+
+
+def test_photos(serve, run, upstream, tmp_path):
+    (tmp_path / "photo.png").write_bytes(base64.b64decode(PIXEL))
+    good = {"background": "white", "coverage": 0.85, "problems": ["blur"]}
+    upstream.says(says(good | {"problems": ["ugly"]}), says(good | {"coverage": 85}))
+    assert json.loads(run("photos/app.js", "photo.png", OPENAI_BASE_URL=f"{serve('photos').url}/v1")) == good
+    assert [f"data:image/png;base64,{PIXEL}" in text(heard.body) for heard in upstream.heard()] == [
+        True,
+        True,
+    ]
+
+
+def wait_for_metric(proxy, *parts):
+    for _ in range(200):
+        lines = httpx.get(f"{proxy.console}/metrics").text.splitlines()
+        if any(all(part in line for part in parts) for line in lines):
+            return
+        time.sleep(0.1)
+    pytest.fail(f"no metric has {parts}")
+
+
+def test_rollout(serve, run, upstream, tmp_path):
+    assert run("rollout/app.py", "--schema") == (EXAMPLES / "rollout/ticket.schema.json").read_text()
+    proxy, good = serve("rollout"), {"team": "technical", "priority": 1}
+
+    def route(*turns, succeeds=True):
+        upstream.says(*turns)
+        base_url = f"{proxy.url}/contracts/ticket@1/v1"
+        return run("rollout/app.py", stdin="I cannot log in.", succeeds=succeeds, OPENAI_BASE_URL=base_url)
+
+    assert "ValidationError" in route(Turn(fenced(good)), succeeds=False)
+    wait_for_metric(proxy, "shapegate_exchanges_total", 'mode="observe"', 'outcome="repaired"', "} 1")
+
+    config = tmp_path / "shapegate.toml"
+    config.write_text(config.read_text().replace("observe", "enforce"))
+    wait_for_metric(proxy, "shapegate_reloads_total", 'result="ok"', "} 1")
+    assert json.loads(route(Turn(fenced(good)))) == good
+    assert json.loads(route(*[Turn("Try turning it off.")] * 3)) == {"team": "unsorted", "priority": 2}
