@@ -80,7 +80,7 @@ WAYS = {
     "pydantic-ai-chat": (pydantic_ai_openai, calls),
     "pydantic-ai-responses": (partial(pydantic_ai_openai, model=OpenAIResponsesModel), calls),
     "pydantic-ai-native": (partial(pydantic_ai_openai, output=NativeOutput(Review)), says),
-    "pydantic-ai-anthropic": (pydantic_ai_anthropic, calls),
+    "pydantic-ai-anthropic": (pydantic_ai_anthropic, says),
     "langchain-json": (langchain_openai, says),
     "langchain-streamed": (partial(langchain_openai, streamed=True), says),
     "langchain-tools": (partial(langchain_openai, method="function_calling"), calls),

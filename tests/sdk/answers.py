@@ -25,6 +25,7 @@ class Reviews(BaseModel):
 # Some SDKs split lines at U+2028, so a rewritten body must escape it.
 GOOD = {"category": "quality", "score": -0.5, "summary": '鞋底开胶 😞\u2028"again"'}
 OTHER = {"category": "delivery", "score": 1, "summary": "A day early"}
+THIRD = {"category": "service", "score": 0.25, "summary": "Polite"}
 MENDABLE = GOOD | {"category": "QUALITY", "score": "-0.5"}
 BAD = GOOD | {"category": "weather"}
 FALLBACK = {"category": "service", "score": 0, "summary": "unread"}

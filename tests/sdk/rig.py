@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from scripted.script import Heard, Turn
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 SHAPEGATE = os.environ.get("SHAPEGATE_BIN", str(HERE.parent.parent / "target/debug/shapegate"))
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from answers import BAD, GOOD, MENDABLE, OTHER, QUESTION, Review, fenced, says
+from answers import BAD, GOOD, MENDABLE, OTHER, THIRD, QUESTION, Review, fenced, says
 from apps import with_google, with_openai
 from apps.app import TAP, Seen
 from scripted.script import Turn
@@ -33,9 +33,8 @@ def gemini(url, streamed):
 
 @pytest.mark.parametrize("ask", [chat, gemini])
 def test_each_candidate_gets_its_own_answer(proxy, upstream, ask, streamed):
-    third = OTHER | {"score": 0}
-    upstream.says(says(OTHER, others=[says(BAD), Turn(fenced(MENDABLE))]), says(third))
+    upstream.says(says(OTHER, others=[says(BAD), Turn(fenced(MENDABLE))]), says(THIRD))
     TAP.seen = seen = Seen()
-    assert [json.loads(text) for text in ask(proxy, streamed)] == [OTHER, third, GOOD]
+    assert [json.loads(text) for text in ask(proxy, streamed)] == [OTHER, THIRD, GOOD]
     assert seen.outcome == "reasked"
     assert [heard.candidates for heard in upstream.heard()] == [3, 1]

@@ -22,8 +22,9 @@ def is_prompted(heard):
 def test_a_contracts_schema(exchange, upstream, app, streamed, delivery):
     seen = exchange(app, says(REPEATED), says(ORDER), contract=delivery, streamed=streamed)
     assert (seen.error, seen.outcome, json.loads(seen.text)) == (None, "reasked", ORDER)
+    native = delivery == "native" or app not in apps.INSTRUCTABLE
     for heard in upstream.heard():
-        assert (heard.schema is not None, is_prompted(heard)) == (delivery == "native", delivery != "native")
+        assert (heard.schema is not None, is_prompted(heard)) == (native, not native)
 
 
 @pytest.mark.parametrize("app", apps.named("chat", "responses"))
@@ -35,16 +36,16 @@ def test_a_null_that_strict_mode_made_the_model_write_is_removed(exchange, app, 
 @pytest.mark.parametrize("app", [app for app in apps.WITH_TOOLS if app.dialect != "ollama"])
 @pytest.mark.parametrize("answers", [[ORDER], [REPEATED, ORDER]], ids=["first", "reasked"])
 def test_a_hidden_tool_comes_back_as_text(exchange, upstream, app, streamed, answers):
-    seen = exchange(app, *map(calls, answers), contract="tool", streamed=streamed)
+    seen = exchange(app, *map(calls, answers), contract="tool", streamed=streamed, extra=app.unstored)
     assert (seen.error, seen.calls, json.loads(seen.text)) == (None, [], ORDER)
     assert [heard.forces_tool for heard in upstream.heard()] == [True] * len(answers)
 
 
-def test_a_hidden_tool_leaves_no_call_open_in_a_stored_response(exchange, upstream, streamed):
-    [app] = apps.named("responses")
-    seen = exchange(app, calls(ORDER), calls(ORDER), contract="tool", streamed=streamed)
-    chained = seen.next_turn | {"input": "And the next order?"}
-    assert exchange(app, contract="tool", streamed=streamed, extra=chained).error is None
+@pytest.mark.parametrize("app", apps.named("responses", "interactions"))
+def test_a_stored_reply_gets_the_prompt_since_a_hidden_call_would_stay_open(exchange, upstream, app):
+    seen = exchange(app, says(ORDER), contract="tool")
+    [heard] = upstream.heard()
+    assert (seen.outcome, heard.tools, is_prompted(heard)) == ("valid", [], True)
 
 
 @pytest.mark.parametrize("app", apps.ALL)
@@ -54,10 +55,10 @@ def test_auto_keeps_the_requests_own_schema(exchange, upstream, app):
     exchange(app, says(GOOD), output="Review")
     [heard] = upstream.heard()
     assert text(heard.schema) == text(direct.schema)
-    assert is_prompted(heard) == (app.dialect != "anthropic")
+    assert is_prompted(heard) == (app.dialect != "anthropic" and app in apps.INSTRUCTABLE)
 
 
-@pytest.mark.parametrize("app", apps.ALL)
+@pytest.mark.parametrize("app", apps.INSTRUCTABLE)
 def test_prompt_takes_the_requests_own_schema_out(exchange, upstream, app):
     seen = exchange(app, says(GOOD), contract="prompted", output="Review")
     [heard] = upstream.heard()

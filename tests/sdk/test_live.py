@@ -56,7 +56,7 @@ def test_a_reask_that_begins_with_what_was_sent_goes_on(live, upstream, app):
     seen = live(app, listing(with_item(5, BAD), gate_after=5), says({"items": ITEMS}), open_when=has_item(4))
     assert (seen.error, json.loads(seen.text)) == (None, {"items": ITEMS})
     assert seen.mark["outcome"] == "reasked"
-    assert ITEMS[4]["summary"] in text(upstream.heard()[1].body)
+    assert (ITEMS[4]["summary"] in text(upstream.heard()[1].body)) == (app in apps.INSTRUCTABLE)
 
 
 @pytest.mark.parametrize("app", apps.ALL)

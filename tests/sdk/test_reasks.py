@@ -5,7 +5,7 @@ import json
 import pytest
 
 import apps
-from answers import BAD, GOOD, KEY, MENDABLE, OTHER, PROSE, REASONING, calls, says, text
+from answers import BAD, GOOD, KEY, MENDABLE, OTHER, PROSE, REASONING, THIRD, calls, says, text
 from scripted.script import Call, Cue, Turn
 
 THINKING = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
@@ -33,12 +33,12 @@ def test_a_second_turn_after_a_reasked_call(exchange, name, extra, streams):
     [app] = apps.named(name)
     turns = (
         calls(OTHER, BAD, MENDABLE, text=PROSE, reasoning=REASONING),
-        calls(OTHER, GOOD, GOOD, text="Sorry.", reasoning="I was wrong."),
+        calls(OTHER, THIRD, GOOD, text="Sorry.", reasoning="I was wrong."),
         Turn("Done."),
     )
     first = exchange(app, *turns, tool="offered", streamed=streams, extra=extra)
     assert (first.error, first.final_outcome) == (None, "reasked")
-    assert (first.text, first.calls) == (PROSE, [OTHER, GOOD, GOOD])
+    assert (first.text, first.calls) == (PROSE, [OTHER, THIRD, GOOD])
     second = exchange(app, tool="offered", streamed=streams, extra=extra | first.next_turn)
     assert (second.error, second.text) == (None, "Done.")
 
@@ -57,13 +57,20 @@ def test_thinking_before_a_text_answer_survives_to_the_next_turn(exchange, first
     assert (seen.outcome, seen.parsed) == ("valid", GOOD)
 
 
-@pytest.mark.parametrize("app", apps.ALL)
+@pytest.mark.parametrize("app", apps.PLAIN_WITH_TOOLS)
+def test_a_good_call_never_takes_a_failed_ones_place(exchange, app, streamed):
+    turns = calls(OTHER, BAD), calls(OTHER), calls(GOOD, OTHER)
+    seen = exchange(app, *turns, tool="offered", streamed=streamed)
+    assert (seen.error, seen.calls) == (None, [OTHER, GOOD])
+
+
+@pytest.mark.parametrize("app", apps.INSTRUCTABLE)
 def test_feedback_then_a_fresh_sample_with_the_apps_key(exchange, upstream, app):
     exchange(app, says(BAD), says(BAD), says(GOOD), output="Review")
     attempts = upstream.heard()
     bodies = [text(attempt.body) for attempt in attempts]
     assert ["weather" in body and "/category" in body for body in bodies] == [False, True, False]
-    if app.dialect not in ("ollama", "ollama-generate", "llama"):
+    if app.dialect not in ("ollama", "ollama-generate"):
         assert all(KEY in str(attempt.headers) for attempt in attempts)
 
 
@@ -108,7 +115,6 @@ def test_a_reask_in_a_chained_turn_keeps_the_chain(exchange, app, streamed):
 @pytest.mark.parametrize("app", apps.PLAIN)
 def test_a_held_stream_is_asked_again_at_its_first_certain_violation(exchange, app):
     """The gate never opens. A stored reply would be read to its end."""
-    extra = {"store": False} if app.dialect in ("responses", "interactions") else {}
     failed = Turn(text(BAD).replace('"summary"', f'"summary"{Cue.GATE}'), reasoning=REASONING)
-    seen = exchange(app, failed, says(GOOD), output="Review", streamed=True, extra=extra)
+    seen = exchange(app, failed, says(GOOD), output="Review", streamed=True, extra=app.unstored)
     assert (seen.error, seen.outcome, json.loads(seen.text)) == (None, "reasked", GOOD)

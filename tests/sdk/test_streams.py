@@ -68,7 +68,10 @@ def test_a_failure_after_the_headers_raises_and_brings_no_fallback(exchange, has
 def test_a_held_stream_that_breaks_off_raises(exchange, hasty_proxy, app, cue):
     """What looks like a whole answer is not known to be all of it."""
     turn = Turn(text(GOOD) + Cue.GATE + cue)
-    seen = exchange(app, turn, via=hasty_proxy, output="Review", streamed=True, open_when=kept_alive())
+    # Vercel's SDK would send the request again, as it does for any server error before output.
+    extra = {"maxRetries": 0} if "-ai-" in app.name else {}
+    ask = {"output": "Review", "streamed": True, "extra": extra}
+    seen = exchange(app, turn, via=hasty_proxy, open_when=kept_alive(), **ask)
     assert seen.error
     assert (seen.status, seen.text) == (200, "")
 

@@ -20,6 +20,13 @@ class App:
     typed: bool = False
     """Its SDK parses the answer into the app's type."""
 
+    @property
+    def unstored(self):
+        """The `extra` that keeps the provider from storing the reply."""
+        if self.name == "node-ai-responses":
+            return {"providerOptions": {"openai": {"store": False}}}
+        return {"store": False} if self.dialect in ("responses", "interactions") else {}
+
     def __call__(self, ask, seen):
         TAP.seen = seen
         try:
@@ -27,7 +34,7 @@ class App:
         except AssertionError:
             raise
         except Exception as error:
-            seen.note(error=f"{type(error).__name__}: {error}")
+            seen.note(errors=[f"{type(error).__name__}: {error}"])
         return seen
 
     def __repr__(self):
@@ -84,6 +91,8 @@ ALL = [
     in_node("ai-google", "gemini", typed=True),
 ]
 
+# The prompt of /completion is in the model's own template, so shapegate adds no text to it.
+INSTRUCTABLE = [app for app in ALL if app.dialect != "llama"]
 WITH_TOOLS = [app for app in ALL if app.dialect not in ("ollama-generate", "llama")]
 PLAIN_WITH_TOOLS = [app for app in PLAIN if app in WITH_TOOLS]
 

@@ -39,14 +39,18 @@ class Seen:
     output_tokens: int | None = None
     next_turn: dict | None = None
     """The `extra` that goes on from this reply, with a result for each call."""
-    error: str | None = None
+    errors: list = field(default_factory=list)
 
     def note(self, **news):
         for name, value in news.items():
             if value is not None:
-                grows = name in ("wire", "text", "reasoning", "calls", "partials")
+                grows = name in ("wire", "text", "reasoning", "calls", "partials", "errors")
                 setattr(self, name, getattr(self, name) + value if grows else value)
         self.on_change(self)
+
+    @property
+    def error(self):
+        return self.errors[0] if self.errors else None
 
     @property
     def outcome(self):

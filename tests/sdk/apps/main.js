@@ -12,7 +12,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   try {
     await apps[ask.app](ask);
   } catch (error) {
-    note({ error: `${error.constructor.name}: ${error.message}` });
+    note({ errors: [`${error.constructor.name}: ${error.message}`] });
   }
   note(null);
 }

@@ -23,7 +23,7 @@ async function stream(request) {
       if (type === "text-delta") note({ text });
       if (type === "reasoning-delta") note({ reasoning: text });
       // This SDK reports an error as a part of its stream.
-      if (type === "error") note({ error: `error part: ${error.message}` });
+      if (type === "error") note({ errors: [`error part: ${error.message}`] });
     }
   };
   const partials = async () => {

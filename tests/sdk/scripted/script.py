@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 Json = dict[str, Any]
 
@@ -52,7 +52,7 @@ class Turn:
     """The candidates after this one."""
 
     @classmethod
-    def load(cls, json: Json) -> Self:
+    def load(cls, json: Json) -> "Turn":
         calls = [Call(**call) for call in json.get("calls", [])]
         others = [cls.load(other) for other in json.get("others", [])]
         return replace(cls(**json), calls=calls, others=others)

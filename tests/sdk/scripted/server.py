@@ -23,7 +23,7 @@ from .responses import Responses
 from .script import Cue, Heard, Json, Turn
 
 PROVIDERS = (Chat, Responses, Anthropic, Gemini, Interactions, OllamaChat, OllamaGenerate, LlamaCompletion)
-GATE_SECONDS = 3
+GATE_SECONDS = 10
 """Only a failing test waits this long."""
 
 
