@@ -10,6 +10,7 @@ from scripted.script import Call, Turn
 QUESTION = "Classify this review: 鞋底开胶了"
 KEY = "test-key"
 TOOL = "submit"
+THINKING = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
 
 
 class Review(BaseModel):

@@ -1,13 +1,9 @@
-import shutil
-from contextlib import contextmanager
-
 import httpx
 import pytest
 
 import rig
 from apps.app import Ask, Seen
-
-STRUCTURED_DIALECTS = ("openai-chat", "anthropic", "gemini", "ollama")
+from contracts import write_config
 
 
 @pytest.fixture(scope="session")
@@ -30,31 +26,23 @@ def http():
         yield client
 
 
-@contextmanager
-def start(folder, upstream, more):
-    shutil.copy(rig.HERE / "order.schema.json", folder)
-    config = folder / "shapegate.toml"
-    config.write_text((rig.HERE / "shapegate.toml").read_text() + more)
+def serve(upstream, folders, **limits):
+    # A debug build on a busy machine is no measure of time.
+    patient = dict.fromkeys(["plugin_time", "judging_time", "schema_time"], "10s")
+    config = write_config(folders.mktemp("config"), upstream.url, **patient, **limits)
     with rig.shapegate(config, upstream) as proxy:
         yield proxy.url
 
 
 @pytest.fixture(scope="session")
 def proxy(running_upstream, tmp_path_factory):
-    upstreams = "".join(
-        f'[upstreams.{dialect}]\nurl = "{running_upstream.url}"\ndialect = "{dialect}"\n'
-        for dialect in STRUCTURED_DIALECTS
-    )
-    with start(tmp_path_factory.mktemp("proxy"), running_upstream, upstreams) as url:
-        yield url
+    yield from serve(running_upstream, tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
 def hasty_proxy(running_upstream, tmp_path_factory):
     """Limits are for a whole proxy, and these would make other tests' outcomes `pending`."""
-    limits = '[limits]\nheader_wait = "20ms"\nkeep_alive = "10ms"\n'
-    with start(tmp_path_factory.mktemp("hasty"), running_upstream, limits) as url:
-        yield url
+    yield from serve(running_upstream, tmp_path_factory, header_wait="20ms", keep_alive="10ms")
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from answers import BAD, GOOD, MENDABLE, OTHER, THIRD, QUESTION, Review, fenced, says
+from answers import BAD, GOOD, MENDABLE, OTHER, QUESTION, THIRD, Review, fenced, says
 from apps import with_google, with_openai
 from apps.app import TAP, Seen
 from scripted.script import Turn

@@ -5,7 +5,8 @@ import json
 import pytest
 
 import apps
-from answers import GOOD, REASONING, calls, says, text
+from answers import GOOD, REASONING, THINKING, calls, says, text
+from contracts import AWKWARD
 from scripted.script import Turn
 
 ORDER = {"reference": "71", "quantity": 2, "tags": ["gift", "red"], "payment": {"card": "visa"}, "note": "-"}
@@ -14,7 +15,7 @@ REPEATED = ORDER | {"tags": ["red", "red"]}
 
 
 def is_prompted(heard):
-    return "(required)" in text(heard.body)
+    return "Do not invent data" in text(heard.body)
 
 
 @pytest.mark.parametrize("app", apps.PLAIN)
@@ -25,6 +26,17 @@ def test_a_contracts_schema(exchange, upstream, app, streamed, delivery):
     native = delivery == "native" or app not in apps.INSTRUCTABLE
     for heard in upstream.heard():
         assert (heard.schema is not None, is_prompted(heard)) == (native, not native)
+
+
+@pytest.mark.parametrize("app", apps.PLAIN)
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("delivery", ["native", "tool"])
+def test_an_awkward_schema_is_lowered_to_what_the_provider_accepts(exchange, upstream, app, name, delivery):
+    answer, ask = AWKWARD[name][1], {"contract": f"{name}-{delivery}@1", "extra": app.unstored}
+    seen = exchange(app, Turn(text(answer), obeys=True), **ask)
+    assert (seen.error, seen.outcome, json.loads(seen.text)) == (None, "valid", answer)
+    [heard] = upstream.heard()
+    assert heard.schema or heard.forces_tool or is_prompted(heard)
 
 
 @pytest.mark.parametrize("app", apps.named("chat", "responses"))
@@ -88,3 +100,20 @@ def test_bounds_that_anthropics_helpers_move_into_descriptions_hold(exchange, up
     seen = exchange(app, Turn(text(GOOD | fault)), says(GOOD), output="Review", streamed=streamed)
     assert "maximum" not in upstream.heard()[0].schema["properties"]["score"]
     assert (seen.error, seen.outcome, seen.parsed) == (None, "reasked", GOOD)
+
+
+def test_a_gemini_cache_takes_the_prompt_in_the_users_turn(exchange, upstream):
+    [app] = apps.named("gemini")
+    extra = {"config": {"cached_content": "cachedContents/shop"}}
+    for contract in ("auto", "tool"):
+        assert exchange(app, says(REPEATED), says(ORDER), contract=contract, extra=extra).outcome == "reasked"
+        assert all(map(is_prompted, upstream.heard()))
+
+
+@pytest.mark.parametrize("contract", ["auto", "prompt", "native", "tool"])
+def test_every_delivery_suits_a_conversation_with_thinking(exchange, streamed, contract):
+    [app] = apps.named("messages-helper")
+    turns = [says(answer, reasoning=REASONING) for answer in (REPEATED, ORDER, ORDER)]
+    seen = exchange(app, *turns, contract=contract, streamed=streamed, extra=THINKING)
+    seen = exchange(app, contract=contract, streamed=streamed, extra=THINKING | seen.next_turn)
+    assert (seen.error, seen.outcome) == (None, "valid")

@@ -70,6 +70,32 @@ def test_a_reask_that_diverges_raises(live, app):
         json.loads(seen.text)
 
 
+@pytest.mark.parametrize(
+    "app", apps.named("chat-helper", "responses-helper", "messages-helper", "node-ai-anthropic")
+)
+def test_a_hidden_tools_arguments_flow_as_text(exchange, app):
+    turn = Turn(text({"items": ITEMS}).replace("}, ", "}" + Cue.GATE + ", ", 1), obeys=True)
+    ask = {"contract": "live-tool", "output": "Reviews", "streamed": True, "extra": app.unstored}
+    seen = exchange(app, turn, open_when=has_item(0), **ask)
+    assert (seen.error, seen.calls, seen.parsed) == (None, [], {"items": ITEMS})
+
+
+@pytest.mark.parametrize("app", apps.PLAIN)
+def test_a_valid_list_keeps_its_values_digit_for_digit(live, app):
+    turn = Turn(json.dumps({"items": [GOOD, OTHER]}, indent=2).replace("-0.5", "-0.50"))
+    seen = live(app, turn)
+    assert (seen.error, seen.final_outcome) == (None, "valid")
+    assert json.loads(seen.text, parse_float=str) == json.loads(turn.text, parse_float=str)
+
+
+@pytest.mark.parametrize("app", apps.PLAIN)
+def test_a_list_that_the_token_limit_cuts_raises(live, app):
+    turn = Turn(text({"items": ITEMS})[:-2] + Cue.GATE, ending="length")
+    seen = live(app, turn, open_when=has_item(19))
+    assert seen.error
+    assert (seen.mark["outcome"], seen.mark["reason"]) == ("rejected", "token-limit")
+
+
 @pytest.mark.parametrize("app", apps.PLAIN)
 @pytest.mark.parametrize("cue", [Cue.DROP, Cue.CLOSE], ids=["dropped", "closed"])
 def test_a_list_that_breaks_off_raises_and_never_parses(live, app, cue):

@@ -52,7 +52,9 @@ def test_text(exchange, upstream, app, streamed, outcome):
     turns = [Turn(write(answer), reasoning=REASONING) for answer in answers]
     seen = exchange(app, *turns, contract=contract, output="Review", streamed=streamed)
     assert_outcome(seen, upstream, outcome, len(answers))
-    assert seen.text == text(GOOD) if outcome == "valid" else json.loads(seen.text) == expected
+    assert json.loads(seen.text) == expected
+    if outcome == "valid":
+        assert seen.text == turns[0].text
     if app.typed and not (streamed and app.name == "gemini-typed"):
         assert seen.parsed == expected
 
@@ -147,3 +149,40 @@ def test_observing_alters_nothing(exchange, upstream, app, streamed):
 def test_a_request_with_no_schema_has_no_outcome(exchange, app, streamed):
     seen = exchange(app, Turn(PROSE), streamed=streamed)
     assert (seen.error, seen.outcome, seen.text) == (None, None, PROSE)
+
+
+@pytest.mark.parametrize("app", apps.WITH_TOOLS)
+def test_an_agent_with_tools_and_an_output_schema(exchange, app, streamed):
+    ask = {"output": "Review", "tool": "offered", "streamed": streamed}
+    seen = exchange(app, calls(MENDABLE, reasoning=REASONING), **ask)
+    assert (seen.final_outcome, seen.calls) == ("repaired", [GOOD])
+    seen = exchange(app, says(BAD), Turn(fenced(MENDABLE)), **ask)
+    assert (seen.error, seen.final_outcome, json.loads(seen.text)) == (None, "reasked", GOOD)
+
+
+@pytest.mark.parametrize("app", apps.PLAIN_WITH_TOOLS)
+@pytest.mark.parametrize("contract", [None, "live"])
+def test_prose_beside_a_call_is_not_held_to_the_output_schema(exchange, app, streamed, contract):
+    seen = exchange(
+        app, calls(GOOD, text=PROSE), contract=contract, output="Review", tool="offered", streamed=streamed
+    )
+    assert (seen.error, seen.final_outcome, seen.text, seen.calls) == (None, "valid", PROSE, [GOOD])
+
+
+JSON_MODES = {
+    "chat": {"response_format": {"type": "json_object"}, "messages": [{"role": "user", "content": "JSON?"}]},
+    "responses": {"text": {"format": {"type": "json_object"}}},
+    "gemini": {"config": {"response_mime_type": "application/json"}},
+    "interactions": {"response_format": {"type": "text", "mime_type": "application/json"}},
+    "ollama": {"format": "json"},
+    "ollama-generate": {"format": "json"},
+}
+
+
+@pytest.mark.parametrize("app", apps.named(*JSON_MODES))
+@pytest.mark.parametrize("contract", [None, "prompted"])
+def test_json_with_no_schema_is_held_to_json(exchange, app, streamed, contract):
+    seen = exchange(
+        app, Turn(PROSE), Turn(fenced(BAD)), contract=contract, streamed=streamed, extra=JSON_MODES[app.name]
+    )
+    assert (seen.error, seen.outcome, json.loads(seen.text)) == (None, "reasked", BAD)

@@ -5,10 +5,8 @@ import json
 import pytest
 
 import apps
-from answers import BAD, GOOD, KEY, MENDABLE, OTHER, PROSE, REASONING, THIRD, calls, says, text
+from answers import BAD, GOOD, KEY, MENDABLE, OTHER, PROSE, REASONING, THINKING, THIRD, calls, says, text
 from scripted.script import Call, Cue, Turn
-
-THINKING = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
 
 # These apps read a stream event by event, and so have no message to send back.
 NO_STREAMED_HISTORY = {"chat", "chat-azure", "messages", "messages-vertex", "node-chat", "node-messages"}

@@ -3,7 +3,7 @@
 import pytest
 
 import apps
-from answers import GOOD, OTHER, PROSE, REASONING, calls, says, text
+from answers import GOOD, OTHER, PROSE, REASONING, THINKING, calls, says, text
 from apps.app import Ask, Seen
 from scripted.script import Turn
 
@@ -44,7 +44,6 @@ def put(*path_and_value):
 OPEN = {"type": "object", "properties": {"n": {"type": "integer", "minimum": 0}}}
 BOUNDED = OPEN | {"required": ["n"], "additionalProperties": False}
 STRICT = {"name": "n", "strict": True, "schema": OPEN}
-THINKING = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
 
 # The app, its arguments, damage to its second request, and the complaint.
 DAMAGE = [

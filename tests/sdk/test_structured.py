@@ -5,7 +5,7 @@ import json
 import pytest
 
 from answers import BAD, FALLBACK, GOOD, KEY, MENDABLE, QUESTION, Review, fenced, says, text
-from conftest import STRUCTURED_DIALECTS
+from contracts import STRUCTURED_DIALECTS
 from scripted.script import INPUT_TOKENS, Turn
 
 MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": QUESTION}]

@@ -110,7 +110,13 @@ class Responses(Provider):
         return reply
 
     def stream(self, heard: Heard, reply: Json) -> Iterator[Json | Cue]:
-        begun: Json = {**reply, "status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+        begun: Json = {
+            **reply,
+            "status": "in_progress",
+            "incomplete_details": None,
+            "output": [],
+            "usage": None,
+        }
         events: list[Json | Cue] = [
             _event("created", response=begun),
             _event("in_progress", response=begun),

@@ -48,6 +48,8 @@ class Turn:
     calls: list[Call] = field(default_factory=list)
     reasoning: str = ""
     ending: Literal["stop", "length", "refusal"] = "stop"
+    obeys: bool = False
+    """If a tool is forced, the text goes as its arguments."""
     others: list["Turn"] = field(default_factory=list)
     """The candidates after this one."""
 

@@ -8,7 +8,7 @@ import json
 import re
 import threading
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -20,7 +20,7 @@ from .llama import LlamaCompletion
 from .ollama import OllamaChat, OllamaGenerate
 from .provider import Provider, Refused, encode, need
 from .responses import Responses
-from .script import Cue, Heard, Json, Turn
+from .script import Call, Cue, Heard, Json, Turn
 
 PROVIDERS = (Chat, Responses, Anthropic, Gemini, Interactions, OllamaChat, OllamaGenerate, LlamaCompletion)
 GATE_SECONDS = 10
@@ -44,10 +44,14 @@ class Script:
             provider.read(heard)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise Refused(f"malformed request: {error!r}") from error
+        for tool in heard.tools:
+            need(re.fullmatch(r"[\w-]{1,64}", tool, re.ASCII), f"invalid tool name {tool!r}")
         self.heard.append(heard)
         need(self.turns, "the script has no more turns")
         turn = self.turns.pop(0)
         need(len(turn.candidates) == heard.candidates, f"the script has no {heard.candidates} candidates")
+        if turn.obeys and heard.forces_tool:
+            turn = replace(turn, text="", calls=[Call(turn.text)])
         for call in turn.calls:
             need(call.name or heard.tools, "the script calls a tool, but none is declared")
             call.name = call.name or heard.tools[-1]
