@@ -5,13 +5,13 @@ use indexmap::{IndexMap, IndexSet};
 use super::{
     constraints::{constraints, quoted, range},
     names::Names,
-    shape::{Shape, count, is_closed, unions},
+    shape::{Field, Part, Shape, count, is_closed, unions},
 };
-use crate::schema::Node;
+use crate::schema::{Kinds, Node};
 
 /// Anything deeper is written out under a name, so that indentation and recursion stay bounded.
 const DEPTH: usize = 10;
-const NOTHING: &str = "not allowed";
+const OTHER_FIELDS: &str = "each other field";
 
 /// What is said of one value.
 #[derive(Default)]
@@ -93,28 +93,13 @@ impl<'a> Outline<'a> {
     }
 
     fn describe(&mut self, shape: &Shape<'a>, key: &str, depth: usize) -> Entry {
-        let types = shape.types();
-        if types.as_ref().is_some_and(Vec::is_empty)
-            || shape.parts.iter().any(|part| !part.or_null && *part.node.json() == false)
+        let takes_nothing = |part: &Part<'_>| !part.or_null && part.node.kinds() == Kinds::NONE;
+        if shape.parts.iter().any(takes_nothing)
+            || shape.types().is_some_and(|types| types.is_empty())
         {
-            return Entry { summary: NOTHING.to_owned(), ..Entry::default() };
+            return Entry { summary: "not allowed".to_owned(), ..Entry::default() };
         }
-        let mut kinds: IndexSet<_> =
-            shape.named.iter().map(|part| self.names.name(part.node).to_owned()).collect();
-        kinds.extend(types.iter().map(|types| {
-            types.iter().filter(|name| **name != "null").copied().collect::<Vec<_>>().join(" or ")
-        }));
-        kinds.retain(|kind| !kind.is_empty());
-        let mut kind = Vec::from_iter(kinds).join(" and ");
-        if shape.offers_null() {
-            self.has_null = true;
-            kind = match types {
-                _ if !kind.is_empty() => kind + " or null",
-                Some(_) => "null".to_owned(),
-                None => "null or a value".to_owned(),
-            };
-        }
-
+        let kind = self.kind(shape);
         let mut brackets: IndexSet<_> = shape.nodes().flat_map(constraints).collect();
         let (fields, closed) = self.fields(shape, depth);
         let items = self.items(shape, &mut brackets, depth);
@@ -135,6 +120,26 @@ impl<'a> Outline<'a> {
         }
     }
 
+    /// Its types, and the names that it goes by.
+    fn kind(&mut self, shape: &Shape<'a>) -> String {
+        let types = shape.types().map(|types| {
+            types.into_iter().filter(|name| *name != "null").collect::<Vec<_>>().join(" or ")
+        });
+        let names = shape.named.iter().map(|part| self.names.name(part.node).to_owned());
+        let kinds: IndexSet<_> =
+            names.chain(types.clone()).filter(|kind| !kind.is_empty()).collect();
+        let kind = Vec::from_iter(kinds).join(" and ");
+        if !shape.offers_null() {
+            return kind;
+        }
+        self.has_null = true;
+        match types {
+            _ if !kind.is_empty() => kind + " or null",
+            Some(_) => "null".to_owned(),
+            None => "null or a value".to_owned(),
+        }
+    }
+
     /// The lines between an object's braces, and whether they are all that it may hold.
     fn fields(&mut self, shape: &Shape<'a>, depth: usize) -> (Vec<String>, bool) {
         let fields = shape.fields();
@@ -150,44 +155,20 @@ impl<'a> Outline<'a> {
         let mut closed = false;
         let mut groups = IndexMap::<_, Vec<_>>::new();
         for node in shape.nodes() {
-            let mut add = |label: String, node| groups.entry(label).or_default().push(node);
-            let patterns = || node.named("patternProperties");
-            patterns().for_each(|(pattern, node)| {
-                add(format!("each field whose name matches {}", quoted([pattern])), node)
-            });
-            let declared = || node.named("properties").map(|(name, _)| name);
-            // Fields that only another part declares are "other" to this one.
-            let declares_all =
-                declared().filter(|name| fields.contains_key(name)).count() == fields.len();
-            match node.child("additionalProperties").filter(|other| !is_anything(*other)) {
-                Some(other) if *other.json() == false && (declares_all || is_closed(node)) => {
-                    closed = true
-                }
-                Some(other) if declares_all => {
-                    add(other_fields(fields.is_empty() && patterns().next().is_none()), other)
-                }
-                Some(other) => {
-                    let except = declared().map(|name| quoted([name]));
-                    let except = except.chain(
-                        patterns()
-                            .map(|(pattern, _)| format!("those that match {}", quoted([pattern]))),
-                    );
-                    let except = Vec::from_iter(except).join(", ");
-                    add(
-                        if except.is_empty() {
-                            other_fields(true)
-                        } else {
-                            format!("each field but {except}")
-                        },
-                        other,
-                    );
-                }
-                None => {}
+            for (pattern, matching) in node.named("patternProperties") {
+                let label = format!("each field whose name matches {}", quoted([pattern]));
+                groups.entry(label).or_default().push(matching);
             }
-            match node.child("unevaluatedProperties").filter(|other| !is_anything(*other)) {
-                Some(other) if *other.json() == false => closed = true,
-                Some(other) => add(other_fields(false), other),
-                None => {}
+            let additional =
+                node.child("additionalProperties").map(|other| (undeclared(node, &fields), other));
+            let unevaluated =
+                node.child("unevaluatedProperties").map(|other| (OTHER_FIELDS.to_owned(), other));
+            for (label, other) in additional.into_iter().chain(unevaluated) {
+                if *other.json() == false && (label == OTHER_FIELDS || is_closed(node)) {
+                    closed = true;
+                } else if !is_anything(other) {
+                    groups.entry(label).or_default().push(other);
+                }
             }
         }
         entries.extend(groups.iter().map(|(label, nodes)| self.labelled(label, nodes, depth)));
@@ -276,8 +257,21 @@ impl<'a> Outline<'a> {
     }
 }
 
-fn other_fields(all: bool) -> String {
-    if all { "each field" } else { "each other field" }.to_owned()
+/// The fields that a part's `additionalProperties` governs, which include those that only another
+/// part declares.
+fn undeclared(node: Node<'_>, fields: &IndexMap<&str, Field<'_>>) -> String {
+    let declared = || node.named("properties").map(|(name, _)| name);
+    let patterns = node
+        .named("patternProperties")
+        .map(|(pattern, _)| format!("those that match {}", quoted([pattern])));
+    let except: Vec<_> = declared().map(|name| quoted([name])).chain(patterns).collect();
+    if except.is_empty() {
+        "each field".to_owned()
+    } else if declared().filter(|name| fields.contains_key(name)).count() == fields.len() {
+        OTHER_FIELDS.to_owned()
+    } else {
+        format!("each field but {}", except.join(", "))
+    }
 }
 
 fn is_anything(node: Node<'_>) -> bool {

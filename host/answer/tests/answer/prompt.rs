@@ -213,6 +213,13 @@ fn two_documents_merge_without_repeating() {
 }
 
 #[test]
+fn a_field_of_one_part_is_undeclared_to_another() {
+    let open = json!({ "properties": { "a": {} }, "additionalProperties": { "type": "number" } });
+    let prompt = outline(json!({ "allOf": [open, { "properties": { "b": {} } }] }));
+    assert!(prompt.contains(r#"(each field but "a") <number>"#), "{prompt}");
+}
+
+#[test]
 fn definitions_of_one_name_that_differ_stay_apart() {
     let document = |most: u8| {
         compile(
