@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod eval;
 mod lint;
 mod plugin;
 mod render;
@@ -30,6 +31,7 @@ enum Command {
     Demo(demo::Args),
     Render(render::Args),
     Check(check::Args),
+    Eval(eval::Args),
     Plugin(plugin::Args),
     Lint(lint::Args),
     Replay(replay::Args),
@@ -50,6 +52,7 @@ pub fn run() -> Result<ExitCode> {
             Command::Serve(args) => serve::run(args).await,
             Command::Demo(args) => demo::run(args).await,
             Command::Render(args) => render::run(&args),
+            Command::Eval(args) => eval::run(args).await,
             Command::Check(args) => check::run(args).await,
             Command::Plugin(args) => plugin::run(args).await,
             Command::Lint(args) => lint::run(args).await,

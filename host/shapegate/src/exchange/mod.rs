@@ -27,7 +27,7 @@ use reask::Next;
 use recorder::Recorder;
 use shapegate_dialect::{Dialect, Failure, Reply, Request};
 use slot::Slot;
-pub use structured::structured;
+pub use structured::{compose, prepare_headers, structured};
 use watch::Watch;
 
 use crate::{

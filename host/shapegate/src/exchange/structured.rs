@@ -11,7 +11,7 @@ use super::{App, Exchange, Plan, mark::Mark};
 use crate::{
     config::{Mode, UpstreamDialect},
     judging,
-    proxy::{Body, Inbound, failure},
+    proxy::{Body, Inbound, Upstream, failure},
 };
 
 const MOST_ATTEMPTS: u32 = 10;
@@ -86,7 +86,7 @@ pub async fn structured(mut inbound: Inbound, body: Bytes) -> Result<Response<Bo
             .collect(),
         max_tokens: call.max_tokens.map(u64::from),
     };
-    let request = compose(&inbound, &conversation)
+    let request = compose(&inbound.upstream, &conversation)
         .ok_or_else(|| bad("model", "the upstream cannot be asked for it"))?;
     prepare_headers(&mut inbound.headers, request.dialect());
 
@@ -132,22 +132,22 @@ fn bad(field: &str, cause: impl std::fmt::Display) -> Failure {
     failure(400, "bad-request", format!("{field}: {cause}"))
 }
 
-fn compose(inbound: &Inbound, conversation: &Conversation) -> Option<Request> {
-    let request = Request::compose(inbound.upstream.dialect, conversation)?;
+pub fn compose(upstream: &Upstream, conversation: &Conversation) -> Option<Request> {
+    let request = Request::compose(upstream.dialect, conversation)?;
     // Gemini has the model's name in the path.
     if crate::proxy::has_dot_segment(request.target()) {
         return None;
     }
     // An upstream's URL may end in the version that the usual path starts with.
     let (version, rest) = request.target().split_at(request.target()[1..].find('/')? + 1);
-    if inbound.upstream.base_path.ends_with(version) {
+    if upstream.base_path.ends_with(version) {
         return Request::parse(request.dialect(), rest, request.body()).ok();
     }
     Some(request)
 }
 
 /// Lets a caller send `Authorization: Bearer KEY` to any provider.
-fn prepare_headers(headers: &mut HeaderMap, dialect: &dyn Dialect) {
+pub fn prepare_headers(headers: &mut HeaderMap, dialect: &dyn Dialect) {
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     match dialect.name() {
         "anthropic" => {

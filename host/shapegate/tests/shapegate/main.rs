@@ -1,5 +1,6 @@
 //! Tests through the real binary.
 
+mod eval;
 mod kit;
 
 mod cases;

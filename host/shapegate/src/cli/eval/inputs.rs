@@ -1,0 +1,59 @@
+//! The file of inputs.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use crate::{files, state::State};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = r#"an object such as {"input": "I love it"}"#)]
+struct Line {
+    input: String,
+    system: Option<String>,
+    contract: Option<String>,
+}
+
+pub struct Input {
+    pub line: usize,
+    pub contract: String,
+    pub system: Option<String>,
+    pub text: String,
+}
+
+/// `contract` and `system` stand in where a line gives none.
+pub fn read(
+    path: &Path,
+    contract: Option<&str>,
+    system: Option<&str>,
+    state: &State,
+) -> Result<Vec<Input>> {
+    let only = state.contracts.keys().next().filter(|_| state.contracts.len() == 1);
+    let parse = |line: usize, text: &str| {
+        let given: Line = serde_json::from_str(text)?;
+        let Some(name) = given.contract.as_deref().or(contract).or(only.map(String::as_str)) else {
+            bail!("it names no contract; give one with --contract");
+        };
+        let known = state
+            .contracts
+            .get(name)
+            .with_context(|| format!("the config has no contract {name:?}"))?;
+        ensure!(known.schema.is_some(), "the contract {name:?} has no schema");
+        ensure!(
+            known.tool().is_none(),
+            "the contract {name:?} governs a tool, and eval measures text output"
+        );
+        let system = given.system.or(system.map(str::to_owned));
+        Ok(Input { line, contract: name.to_owned(), system, text: given.input })
+    };
+    let text = files::read_text(path)?;
+    let lines = (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty());
+    let inputs: Vec<_> = lines
+        .map(|(line, text)| {
+            parse(line, text).with_context(|| format!("{}, line {line}", path.display()))
+        })
+        .collect::<Result<_>>()?;
+    ensure!(!inputs.is_empty(), "{} has no inputs", path.display());
+    Ok(inputs)
+}
