@@ -195,7 +195,8 @@ where
 {
     let mut connection = pin!(connection);
     let lingered = async {
-        gate.draining.cancelled().await;
+        // Each poll locks the token, so each connection has its own.
+        gate.draining.child_token().cancelled().await;
         sleep(LINGER).await;
     };
     tokio::select! {

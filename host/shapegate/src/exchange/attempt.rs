@@ -1,6 +1,6 @@
 //! Send and read: one call to the upstream.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -66,7 +66,8 @@ impl Exchange {
 
         self.recorder.begin_attempt(next.kind, &next.request.ask().model);
         let deadline = self.deadline(next);
-        let call = self.inbound.send(next.request.target(), headers, body::whole(body));
+        // Pinned here, or each layer of waiting would keep room for its own copy.
+        let call = pin!(self.inbound.send(next.request.target(), headers, body::whole(body)));
         let response =
             self.recorder.idle(app.wait(until(deadline, call))).await.ok_or(Fault::Deadline)??;
         self.recorder.attempt().status = Some(response.status().as_u16());
@@ -154,6 +155,8 @@ impl Exchange {
         headers::forget_body(&mut head.headers);
         if first.is_stream() {
             self.watch = text.and_then(|binding| Watch::new(binding, self.request.ask()));
+            headers::detach(&mut self.inbound.headers);
+            headers::detach(&mut head.headers);
             self.recorder.stamp_pending(&mut head.headers);
             let limits = self.inbound.state.limits();
             app.keep_alive(self.recorder.came + limits.header_wait, limits.keep_alive);

@@ -15,7 +15,8 @@ impl Exchange {
                 continue;
             }
             // After the headers, a fallback could go unnoticed.
-            let fallback = if app.has_begun() { None } else { self.usable_fallback(slot).await };
+            let fallback =
+                if app.has_begun() { None } else { Box::pin(self.usable_fallback(slot)).await };
             let (forwards, forced) = (self.forwards(slot), self.forced_tool());
             let slot = &mut self.slots[index];
             if fallback.is_some() {

@@ -55,6 +55,10 @@ impl Exchange {
         }
     }
 
+    pub(super) fn has_ended_call(&self) -> bool {
+        self.replies[0].answers()[self.judged_up_to()..].iter().any(|answer| answer.ended)
+    }
+
     fn judged_up_to(&self) -> usize {
         self.slots.last().map_or(0, |slot| slot.place + 1)
     }
@@ -177,7 +181,7 @@ impl Exchange {
                 if slot.kind == Kind::Text || matches!(answer.kind, Kind::Call(_)) =>
             {
                 let context = self.context(next, binding, tool.as_deref());
-                judging::judge(&text, finish, &binding.terms, &context).await
+                Box::pin(judging::judge(&text, finish, &binding.terms, &context)).await
             }
             _ => fault("missing-call", "a tool call was required, and there was none"),
         };

@@ -48,6 +48,9 @@ impl Context for Surroundings {
 
     fn called(&self, report: CallReport<'_>) {
         self.gate.telemetry.metrics.plugin_called(&report);
+        if !matches!(report.result, "pass" | "edit" | "violation") {
+            tracing::warn!(plugin = report.plugin, result = report.result, "a plugin failed");
+        }
         if self.binding.contract.settings.capture && !report.output.is_empty() {
             tracing::info!(plugin = report.plugin, output = ?report.output, "a plugin printed");
         }

@@ -67,8 +67,8 @@ impl Exchange {
         if next.candidate.is_none() {
             self.let_flow(app).await;
             // Until something has left, calls wait so that the headers can carry the outcome.
-            if app.has_begun() && self.plan.enforced_text().is_none() {
-                self.judge_ended_calls(next, app).await;
+            if app.has_begun() && self.plan.enforced_text().is_none() && self.has_ended_call() {
+                Box::pin(self.judge_ended_calls(next, app)).await;
                 self.let_flow(app).await;
             }
         }

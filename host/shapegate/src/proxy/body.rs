@@ -9,7 +9,7 @@ use std::{
 };
 
 use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use http::{HeaderMap, header};
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody, combinators::UnsyncBoxBody};
@@ -80,10 +80,10 @@ pub enum Collected {
 
 pub async fn collect(mut body: Watched<()>, inbound: &mut Inbound) -> Result<Collected, Failure> {
     let limit = inbound.state.limits().request_size as u64;
-    let (mut chunks, mut size) = (Vec::new(), 0);
+    let (mut chunks, mut size) = (Vec::<Bytes>::new(), 0);
     while size + body.size_hint().lower() <= limit {
         let frame = if body.is_end_stream() { None } else { body.frame().await };
-        let Some(frame) = frame else { return Ok(Collected::Whole(join(chunks, size as usize))) };
+        let Some(frame) = frame else { return Ok(Collected::Whole(chunks.concat().into())) };
         let frame = frame.map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut => {
                 failure(408, "slow-request", "the request's body paused past limits.app_silence")
@@ -102,15 +102,6 @@ pub async fn collect(mut body: Watched<()>, inbound: &mut Inbound) -> Result<Col
     }
     let read = stream::iter(chunks).map(|chunk| Ok(Frame::data(chunk)));
     Ok(Collected::TooLarge(boxed(StreamBody::new(read.chain(BodyStream::new(body))))))
-}
-
-fn join(mut chunks: Vec<Bytes>, size: usize) -> Bytes {
-    if chunks.len() == 1 {
-        return chunks.remove(0);
-    }
-    let mut joined = BytesMut::with_capacity(size);
-    joined.extend(chunks);
-    joined.freeze()
 }
 
 /// Decompresses a piece at a time, so that the reader can stop a bomb.

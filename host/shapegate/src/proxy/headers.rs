@@ -1,6 +1,6 @@
 //! The headers that a proxy must not pass on, and shapegate's own.
 
-use http::{HeaderMap, HeaderName, header};
+use http::{HeaderMap, HeaderName, HeaderValue, header};
 
 pub const CONTRACT: HeaderName = HeaderName::from_static("x-shapegate-contract");
 pub const OUTCOME: HeaderName = HeaderName::from_static("x-shapegate-outcome");
@@ -44,6 +44,13 @@ pub fn forget_body(headers: &mut HeaderMap) {
     const DIGEST: HeaderName = HeaderName::from_static("content-digest");
     for name in [header::CONTENT_LENGTH, header::CONTENT_ENCODING, header::ETAG, DIGEST] {
         headers.remove(name);
+    }
+}
+
+/// Values are slices of their connection's read buffer. Copies let it go while a stream is open.
+pub fn detach(headers: &mut HeaderMap) {
+    for value in headers.values_mut() {
+        *value = HeaderValue::from_bytes(value.as_bytes()).expect("it was a header's value");
     }
 }
 

@@ -117,7 +117,7 @@ impl State {
                 lasting => Ok(lasting),
             }
         };
-        self.bindings.0.get_or_insert_async(&key, fresh).await?
+        Box::pin(self.bindings.0.get_or_insert_async(&key, fresh)).await?
     }
 
     /// As [`State::bind`], for any contract, with no cache and on this thread.
