@@ -1,6 +1,7 @@
 """The rendered chart, and the real binary in the pod that it describes."""
 
 import json
+import re
 import ssl
 
 import httpx
@@ -54,6 +55,16 @@ class Pod:
         )
 
 
+def secret(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def ask_trusting(folder, replica):
+    trust = ssl.create_default_context(cafile=folder / "tls.crt")
+    with httpx.Client(verify=trust, trust_env=False, timeout=PATIENCE) as client:
+        return ask(replica.proxy, client=client)
+
+
 def test_it_lints_and_has_the_binarys_version():
     run("helm", "lint", "--strict", CHART, "--values=-", stdin=json.dumps(LEAST))
     version = run(SHAPEGATE, "--version").split()[1]
@@ -104,24 +115,24 @@ def test_contracts_and_plugins_reload_from_their_volumes(container, upstream):
 
 
 def test_tls_is_served_and_renewed_from_the_secret(container, upstream, new_certificate):
-    def secret(folder):
-        return {file.name: file.read_bytes() for file in folder.iterdir()}
-
-    def ask_trusting(folder):
-        trust = ssl.create_default_context(cafile=folder / "tls.crt")
-        with httpx.Client(verify=trust, trust_env=False, timeout=PATIENCE) as client:
-            return ask(replica.proxy, client=client)
-
     first, second = new_certificate(), new_certificate()
     values = {"upstream": upstream.url, "config": CONTRACT, "files": FILES, "tls": {"secretName": "tls"}}
     pod = Pod(container, values, {"tls": secret(first)})
     with pod.serving() as replica:
-        assert ask_trusting(first) == TICKET
+        assert ask_trusting(first, replica) == TICKET
         with pytest.raises(httpx.ConnectError):
-            ask_trusting(second)
+            ask_trusting(second, replica)
         pod.outside["tls"] = secret(second)
         pod.update()
-        until("the new certificate is served", lambda: ask_trusting(second) == TICKET)
+        until("the new certificate is served", lambda: ask_trusting(second, replica) == TICKET)
+
+
+def test_the_manuals_values_serve(container, upstream, new_certificate):
+    [example] = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/deployment.md").read_text(), re.DOTALL)
+    keys = new_certificate()
+    outside = {"plugins": {}, "console": {"token": b"a-token"}, "shapegate-tls": secret(keys)}
+    with Pod(container, yaml.safe_load(example) | {"upstream": upstream.url}, outside).serving() as replica:
+        assert ask_trusting(keys, replica) == TICKET
 
 
 def test_files_saved_on_windows_serve_like_any_other(container, upstream):
