@@ -5,11 +5,12 @@
 //! because Gemini takes both. Of a repeated key the last counts, as it does in every SDK.
 
 mod scan;
+mod unescape;
 mod write;
 
 use std::borrow::Cow;
 
-pub use scan::Unescaper;
+pub use unescape::Unescaper;
 pub(crate) use write::object;
 pub use write::{Raw, ToJson};
 
@@ -119,7 +120,11 @@ impl<'a> Json<'a> {
     }
 
     pub fn get(self, path: &str) -> Self {
-        path.split('.').fold(self, |object, key| object.fields([key])[0])
+        match split_path(path) {
+            _ if self.0.is_empty() => self,
+            Some((key, rest)) => self.fields([key])[0].get(rest),
+            None => self.fields([path])[0],
+        }
     }
 
     /// Several keys of an object in one pass.
@@ -133,10 +138,11 @@ impl<'a> Json<'a> {
         values
     }
 
+    #[inline(always)]
     fn position_among(self, keys: &[&str]) -> Option<usize> {
         let among = |key: &[u8]| keys.iter().position(|wanted| is_spelling(key, wanted));
         let key = self.escaped();
-        among(key).or_else(|| key.contains(&b'\\').then(|| among(self.text().as_bytes()))?)
+        among(key).or_else(|| has_escape(key).then(|| among(self.text().as_bytes()))?)
     }
 
     pub fn members(self) -> Members<'a> {
@@ -162,22 +168,36 @@ impl<'a> Json<'a> {
     }
 }
 
+/// A path's first key and the rest, if it has several. Paths are too short for `split_once` to pay.
+#[inline]
+pub fn split_path(path: &str) -> Option<(&str, &str)> {
+    path.bytes().position(|byte| byte == b'.').map(|dot| (&path[..dot], &path[dot + 1..]))
+}
+
 /// `from_utf8` is several times quicker on valid text.
 fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
+/// Keys are too short for `contains` to pay.
+#[inline]
+pub fn has_escape(key: &[u8]) -> bool {
+    key.iter().fold(false, |found, &byte| found | (byte == b'\\'))
+}
+
 #[inline]
 fn is_spelling(key: &[u8], wanted: &str) -> bool {
-    if key.len() <= wanted.len() {
-        return key == wanted.as_bytes();
-    }
+    key.first() == wanted.as_bytes().first()
+        && (key == wanted.as_bytes() || is_snake_case(key, wanted))
+}
+
+fn is_snake_case(key: &[u8], wanted: &str) -> bool {
     let mut key = key.iter().copied();
-    let is_snake_case = wanted.bytes().all(|byte| {
+    let is_prefix = wanted.bytes().all(|byte| {
         (!byte.is_ascii_uppercase() || key.next() == Some(b'_'))
             && key.next() == Some(byte.to_ascii_lowercase())
     });
-    is_snake_case && key.next().is_none()
+    is_prefix && key.next().is_none()
 }
 
 #[derive(Clone, Copy)]
@@ -209,7 +229,7 @@ impl<'a> Cursor<'a> {
         (first == byte).then(|| self.rest = rest)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self) -> Option<Json<'a>> {
         let rest = self.rest.trim_ascii_start();
         let (value, rest) = rest.split_at(scan::value_end(rest)?);

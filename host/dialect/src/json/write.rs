@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde_json::{Value, value::RawValue};
 
-use super::Json;
+use super::{Json, split_path};
 
 /// An owned value. The default is absent.
 #[derive(Clone, Default)]
@@ -81,7 +81,7 @@ impl Json<'_> {
     /// Makes the objects on the way where they are missing. An absent `value` changes nothing.
     pub fn set(self, path: &str, value: impl ToJson) -> Raw {
         let value = value.into_raw();
-        match path.split_once('.') {
+        match split_path(path) {
             _ if value.0.is_empty() => self.into_raw(),
             Some((key, rest)) => self.set_key(key, |inner| inner.set(rest, value)),
             None => self.set_key(path, |_| value),
@@ -100,7 +100,7 @@ impl Json<'_> {
     }
 
     pub fn remove(self, path: &str) -> Raw {
-        match path.split_once('.') {
+        match split_path(path) {
             _ if self.get(path) == Json::ABSENT => self.into_raw(),
             Some((key, rest)) => self.set_key(key, |inner| inner.remove(rest)),
             None => self.filter(|key| key.position_among(&[path]).is_none()),

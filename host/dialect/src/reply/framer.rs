@@ -149,7 +149,9 @@ fn event(raw: Bytes) -> Result<Cut, Malformed> {
         return Ok(plain(raw));
     }
     let (mut data, mut is_error) = (Vec::new(), false);
-    for line in text.split(|&byte| byte == b'\n') {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
         let colon = line.iter().position(|&byte| byte == b':').unwrap_or(line.len());
         let value = line.get(colon + 1..).unwrap_or_default().trim_ascii();
         match line[..colon].trim_ascii() {

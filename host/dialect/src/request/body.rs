@@ -1,13 +1,11 @@
 //! A request's target and top-level members, found in one scan.
 
-use std::borrow::Cow;
-
 use bytes::Bytes;
 use indexmap::IndexMap;
 
 use crate::{
     Malformed,
-    json::{Json, ToJson},
+    json::{Json, ToJson, has_escape, split_path},
     reply::without_bom,
 };
 
@@ -15,7 +13,7 @@ use crate::{
 pub struct Body {
     /// The path and query.
     pub target: String,
-    /// Pairs of key and value, both as JSON.
+    /// Pairs of key and value, both as JSON. A key has no needless escapes.
     members: Vec<(Bytes, Bytes)>,
     folds_keys: bool,
 }
@@ -27,9 +25,12 @@ impl Body {
         let mut unique = IndexMap::with_capacity(16);
         let mut repeats = false;
         for (key, value) in &mut found {
-            let name = key.text();
-            let name = if folds_keys { Cow::Owned(folded(&name).collect()) } else { name };
-            let member = (bytes.slice_ref(key.bytes()), bytes.slice_ref(value.bytes()));
+            let key = match has_escape(key.bytes()) {
+                true => (&*key.text()).into_raw().into(),
+                false => bytes.slice_ref(key.bytes()),
+            };
+            let name: Bytes = if folds_keys { folded(&key).collect() } else { key.clone() };
+            let member = (key, bytes.slice_ref(value.bytes()));
             repeats |= unique.insert(name, member).is_some();
         }
         if !found.reached_the_end() {
@@ -44,25 +45,22 @@ impl Body {
     }
 
     fn position(&self, wanted: &str) -> Option<usize> {
-        self.members.iter().position(|(key, _)| {
-            let key = Json::new(key);
-            match key.escaped() {
-                _ if self.folds_keys => folded(&key.text()).eq(folded(wanted)),
-                plain if plain.len() <= wanted.len() => plain == wanted.as_bytes(),
-                longer => longer.contains(&b'\\') && key.is(wanted),
-            }
-        })
+        let mut keys = self.members.iter().map(|(key, _)| &key[1..key.len() - 1]);
+        match self.folds_keys {
+            true => keys.position(|key| folded(key).eq(folded(wanted.as_bytes()))),
+            false => keys.position(|key| key == wanted.as_bytes()),
+        }
     }
 
     pub fn get(&self, path: &str) -> Json<'_> {
-        match path.split_once('.') {
+        match split_path(path) {
             Some((key, rest)) => self.get(key).get(rest),
             None => self.position(path).map_or(Json::ABSENT, |at| Json::new(&self.members[at].1)),
         }
     }
 
     pub fn set(&mut self, path: &str, value: impl ToJson) {
-        let (key, value) = match path.split_once('.') {
+        let (key, value) = match split_path(path) {
             Some((key, rest)) => (key, self.get(key).set(rest, value)),
             None => (path, value.into_raw()),
         };
@@ -74,7 +72,7 @@ impl Body {
 
     /// Also removes a top-level object that this leaves empty.
     pub fn remove(&mut self, path: &str) {
-        match path.split_once('.') {
+        match split_path(path) {
             Some(_) if self.get(path) == Json::ABSENT => {}
             Some((key, rest)) => match self.get(key).remove(rest) {
                 others if others.json().is_filled() => self.set(key, others),
@@ -112,6 +110,6 @@ impl Body {
     }
 }
 
-fn folded(key: &str) -> impl Iterator<Item = char> {
-    key.chars().filter(|&letter| letter != '_').map(|letter| letter.to_ascii_lowercase())
+fn folded(key: &[u8]) -> impl Iterator<Item = u8> {
+    key.iter().filter(|&&byte| byte != b'_').map(u8::to_ascii_lowercase)
 }

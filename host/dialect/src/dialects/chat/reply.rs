@@ -122,9 +122,9 @@ fn blank(head: Json<'_>, candidate: usize) -> Raw {
 }
 
 fn decode_message(message: Json<'_>, candidate: usize, events: &mut Events<'_>) {
-    let [content, calls, legacy_call, refusal] =
-        message.fields(["content", "tool_calls", "function_call", "refusal"]);
-    let reasoning = message.fields(REASONING);
+    let [a, b, c, d] = REASONING;
+    let [content, calls, legacy_call, refusal, reasoning @ ..] =
+        message.fields(["content", "tool_calls", "function_call", "refusal", a, b, c, d]);
     if reasoning.iter().any(|field| field.is_filled()) {
         let shown = reasoning[..3].iter().find_map(|field| field.filled());
         events.continued(candidate, Role::Other, message, shown.unwrap_or_default());
