@@ -37,6 +37,9 @@ fn endings_are_told_apart() {
             Ending::Failed,
         ),
         (Chat, json!({"choices": [{"finish_reason": "something new"}]}), Ending::Fragment),
+        (Chat, json!({"choices": [{"finish_reason": "END_TURN"}]}), Ending::Stop),
+        (Chat, json!({"choices": [{"finish_reason": "tool_use"}]}), Ending::Stop),
+        (Chat, json!({"choices": [{"finish_reason": "MAX_TOKENS"}]}), Ending::Length),
         (Chat, json!({"choices": [{"finish_reason": null}]}), Ending::StopSequence),
         (
             Responses,
@@ -286,4 +289,17 @@ fn usage_is_summed_in_its_details_too() {
     let first = read(whole(Gemini), &json!({"usageMetadata": usage(3, 0.25)}).to_string());
     let sent = Relay::new(&first, Flow::Hold).finish(&first, std::slice::from_ref(&first), None);
     assert_eq!(sent, json!({"usageMetadata": usage(6, 0.5)}).to_string());
+}
+
+#[test]
+fn a_call_that_came_without_arguments_can_be_given_some() {
+    for wire in wires(&[Chat, Responses]) {
+        let first = wire.reply(&wire.tool_request(false), &[Call("save", "")]);
+        assert_eq!(texts(&first), [""], "{wire:?}");
+        assert_eq!(
+            wire.see(&held(&first, [(0, replaced("{}"))])).calls,
+            [["id0", "save", "{}"].map(String::from)],
+            "{wire:?}"
+        );
+    }
 }

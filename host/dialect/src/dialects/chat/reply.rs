@@ -194,12 +194,14 @@ fn is_legacy_call(call: Json<'_>) -> bool {
     call.fields(["name", "arguments"]).iter().any(|field| field.exists())
 }
 
+/// Compatible servers pass on their own providers' words. An unknown one would turn judging off.
 fn ending(reason: &str) -> Ending {
-    match reason {
-        "stop" | "tool_calls" | "function_call" | "eos" | "eos_token" => Ending::Stop,
+    match &*reason.to_ascii_lowercase() {
+        "stop" | "end_turn" | "eos" | "eos_token" | "complete" => Ending::Stop,
+        "tool_calls" | "tool_call" | "tool_use" | "function_call" => Ending::Stop,
         "stop_sequence" => Ending::StopSequence,
-        "length" | "model_length" => Ending::Length,
-        "content_filter" => Ending::Refusal,
+        "length" | "model_length" | "max_tokens" => Ending::Length,
+        "content_filter" | "refusal" | "safety" => Ending::Refusal,
         "error" | "insufficient_system_resource" | "aborted" | "abort" => Ending::Failed,
         _ => Ending::Fragment,
     }
