@@ -111,7 +111,7 @@ impl Exchange {
             let chunk = chunk.map_err(|error| self.inbound.upstream.broken(&error))?;
             self.take_chunk(chunk, &mut size)?;
             if self.latest().is_stream() && certain.is_none() {
-                certain = self.follow(next, app).await?;
+                certain = self.follow(next, app).await;
                 if certain.is_some() {
                     deadline = Some(Instant::now() + LAST_WORDS);
                 }

@@ -25,13 +25,29 @@ impl Exchange {
         next: &Next,
         stopped_at: Option<Vec<Violation>>,
     ) -> Vec<usize> {
-        let pairs = match next.candidate {
-            None => self.open_slots(),
-            Some(candidate) => pair::pair(&self.slots, candidate, &self.replies[0], self.latest()),
+        let (pairs, good) = match next.candidate {
+            None => (self.open_slots(), HashSet::new()),
+            Some(candidate) => (
+                self.pair(candidate),
+                self.slots.iter().filter_map(|slot| self.identity(slot)).collect(),
+            ),
         };
         for (index, place) in &pairs {
-            self.slots[*index] =
+            let slot =
                 self.judged(self.slots[*index].clone(), next, place, stopped_at.as_deref()).await;
+            // Only once it is mended can a call turn out to repeat a good one.
+            match (!good.is_empty())
+                .then(|| self.identity(&slot))
+                .flatten()
+                .filter(|call| good.contains(call))
+            {
+                Some((_, tool, _)) => {
+                    let count = self.slots.iter().filter(|other| other.kind == slot.kind).count();
+                    self.slots[*index].violations.push(vec![pair::missing_calls(&tool, count)]);
+                    self.slots[*index].last_place = slot.last_place;
+                }
+                None => self.slots[*index] = slot,
+            }
         }
         pairs.into_iter().map(|(index, _)| index).collect()
     }
@@ -112,6 +128,7 @@ impl Exchange {
         // A contract that observes, in an exchange where another enforces.
         let observed = self.plan.mode == Mode::Enforce && !self.plan.enforces(&slot.contract);
         if observed && !matches!(slot.outcome, Outcome::Valid | Outcome::Skipped) {
+            slot.observed = Some(slot.outcome);
             slot.skip("observed");
         }
         slot
@@ -160,7 +177,13 @@ impl Exchange {
         let answer =
             place.as_ref().map(|place| &self.replies[self.replies.len() - 1].answers()[*place]);
         let said = answer.map_or("", |answer| &answer.text);
+        // Some servers send no text at all for a tool that takes no arguments.
+        let bare = answer.is_ok_and(|answer| {
+            matches!(answer.kind, Kind::Call(_)) && answer.text.trim().is_empty()
+        }) && ending != Some(Ending::Length)
+            && slot.binding.as_ref().is_some_and(|binding| binding.declares_nothing());
         let text = match &slot.kind {
+            _ if bare => Cow::Borrowed("{}"),
             Kind::Text if !ask.prefill.is_empty() => Cow::Owned([&ask.prefill, said].concat()),
             _ => Cow::Borrowed(said),
         };
@@ -176,7 +199,7 @@ impl Exchange {
                 fault("generation-failed", "the provider says that generation failed")
             }
             (Err(violation), ..) => invalid(vec![violation.clone()]),
-            (_, Some(violations), _) => invalid(violations.to_vec()),
+            (_, Some(violations @ [_, ..]), _) => invalid(violations.to_vec()),
             (Ok(answer), _, Some(binding))
                 if slot.kind == Kind::Text || matches!(answer.kind, Kind::Call(_)) =>
             {
@@ -186,11 +209,11 @@ impl Exchange {
             _ => fault("missing-call", "a tool call was required, and there was none"),
         };
         // The SDKs raise on a reply that says it was cut off, whatever its text.
-        if (&judgement.verdict, finish, &slot.kind, is_first)
-            == (&Verdict::Valid, Finish::Length, &Kind::Text, true)
-        {
+        let seems_cut = is_first && finish == Finish::Length && slot.kind == Kind::Text;
+        if judgement.verdict == Verdict::Valid && (bare || seems_cut) {
             judgement.verdict = Verdict::Repaired(text.to_string());
-            let (code, by) = ("finish-reason".into(), "read".into());
+            let (code, by) =
+                (if bare { "no-arguments" } else { "finish-reason" }.into(), "read".into());
             judgement.changes.push(Change { path: String::new(), code, by, from: None, to: None });
         }
 

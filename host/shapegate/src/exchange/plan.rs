@@ -108,8 +108,9 @@ impl Plan {
 
     /// Whether what cannot be judged is rejected, not skipped.
     pub fn is_strict(&self, contract: &Contract) -> bool {
-        self.structured.is_some()
-            || (self.mode == Mode::Enforce && (contract.is_strict() || self.contract.is_strict()))
+        // A contract for one tool has no say over the others.
+        let whole = self.contract.is_strict() && self.contract.tool().is_none();
+        self.structured.is_some() || (self.mode == Mode::Enforce && (contract.is_strict() || whole))
     }
 
     /// The binding of the text output, unless it is only observed.

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::Plan;
 use crate::{
+    config::Mode,
     gate::Gate,
     proxy::{Inbound, headers},
     state::{Binding, Contract},
@@ -21,6 +22,8 @@ pub struct Recorder {
     /// Taken on drop.
     record: Option<Record>,
     pub came: Instant,
+    /// What the exchange counts as, if the answer that decided it was only observed.
+    pub observed: Option<Outcome>,
     /// None while waiting on the upstream or the app.
     busy_since: Option<Instant>,
     attempt_since: Option<Instant>,
@@ -53,6 +56,7 @@ impl Recorder {
             gate: inbound.gate.clone(),
             record: Some(record),
             came,
+            observed: None,
             busy_since: Some(came),
             attempt_since: None,
         };
@@ -203,6 +207,10 @@ impl Drop for Recorder {
         self.stop_attempt_clock();
         self.rest();
         if let Some(mut record) = self.record.take() {
+            if let Some(outcome) = self.observed {
+                record.reason = record.reason.filter(|_| outcome == record.outcome);
+                (record.mode, record.outcome) = (Mode::Observe, outcome);
+            }
             record.duration = self.came.elapsed();
             self.gate.telemetry.record(record);
         }

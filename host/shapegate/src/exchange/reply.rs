@@ -13,11 +13,16 @@ use crate::{
 impl Exchange {
     /// The worst outcome among the answers is the exchange's.
     pub(super) fn conclude(&mut self) {
+        // A stream's candidates may begin in any order.
+        self.slots.sort_by_key(|slot| (slot.candidate, slot.place));
         let nothing = if self.replies[0].has_error() { UPSTREAM_ERROR } else { NO_ANSWER };
         match self.slots.iter().rev().max_by_key(|slot| slot.outcome) {
             Some(worst) => {
                 self.recorder.name(&worst.contract, worst.binding.as_deref());
                 self.recorder.conclude(worst.outcome, worst.reason);
+                if !self.plan.enforces(&worst.contract) {
+                    self.recorder.observed = Some(worst.observed.unwrap_or(worst.outcome));
+                }
             }
             None => self.recorder.conclude(Outcome::Skipped, Some(nothing)),
         }

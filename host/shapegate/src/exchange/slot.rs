@@ -23,6 +23,8 @@ pub struct Slot {
     pub outcome: Outcome,
     /// Why it was skipped, or why it will not be asked for again.
     pub reason: Option<&'static str>,
+    /// What would have become of it, if it was skipped because its contract observes.
+    pub observed: Option<Outcome>,
     /// The text that the app gets, where that is not the first answer as it came.
     pub replacement: Option<String>,
     pub changes: Vec<Change>,
@@ -79,6 +81,7 @@ impl Exchange {
             kind,
             outcome: Outcome::Rejected,
             reason: None,
+            observed: None,
             replacement: None,
             changes: Vec::new(),
             violations: Vec::new(),

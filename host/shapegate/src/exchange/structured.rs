@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Response, header};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use shapegate_answer::{Finish, Origin, Verdict};
 use shapegate_dialect::{Conversation, Dialect, Failure, Notation, Request, WireSchema};
@@ -30,7 +30,7 @@ struct Call<'a> {
     #[serde(borrow)]
     schema: Option<&'a RawValue>,
     contract: Option<String>,
-    #[serde(borrow)]
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
     fallback: Option<&'a RawValue>,
     attempts: Option<u32>,
     max_tokens: Option<std::num::NonZeroU64>,
@@ -41,6 +41,10 @@ struct Call<'a> {
 struct Message {
     role: String,
     content: String,
+}
+
+fn even_if_null<'a, D: Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(value).map(Some)
 }
 
 /// The shape that this endpoint's errors have, whatever the upstream speaks.
@@ -65,11 +69,14 @@ pub async fn structured(mut inbound: Inbound, body: Bytes) -> Result<Response<Bo
         .bind(&contract, schema, None)
         .await
         .map_err(|unbound| bad("schema", unbound.cause))?;
-    let fallback = call.fallback.map(|fallback| fallback.get().to_owned());
-    if let Some(fallback) = &fallback {
+    let mut fallback = call.fallback.map(|fallback| fallback.get().to_owned());
+    if let Some(text) = &fallback {
         let context = judging::offline(Origin::default(), String::new());
-        let judgement = judging::judge(fallback, Finish::Stop, &binding.terms, &context).await;
-        if judgement.verdict != Verdict::Valid {
+        let judgement = judging::judge(text, Finish::Stop, &binding.terms, &context).await;
+        if judgement.verdict != Verdict::Valid && text == "null" {
+            // Many clients write an unset field as null.
+            fallback = None;
+        } else if judgement.verdict != Verdict::Valid {
             return Err(bad(
                 "fallback",
                 format!("it does not meet the contract: {}", judging::faults(&judgement)),
@@ -177,12 +184,8 @@ impl Exchange {
             #[serde(flatten)]
             mark: Mark<'a>,
         }
-        let slot = &self.slots[0];
-        let text = slot
-            .replacement
-            .as_deref()
-            .unwrap_or_else(|| &self.replies[0].answers()[slot.place].text);
-        let data = serde_json::from_str(text).expect("a good answer is JSON");
+        let data =
+            serde_json::from_str(self.delivered(&self.slots[0])).expect("a good answer is JSON");
         serde_json::to_vec(&Data { data, mark: self.mark() }).expect("it is plain data").into()
     }
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use shapegate_answer::{Live, Stop, Violation};
-use shapegate_dialect::{Ask, Failure, Kind};
+use shapegate_dialect::{Answer, Ask, Kind};
 
 use super::{App, Exchange, Next};
 use crate::{
     config::{OnFailure, Stream},
-    proxy::failure,
     state::Binding,
 };
 
@@ -44,25 +43,11 @@ impl Watch {
 }
 
 impl Exchange {
-    /// Acts on what has arrived. Returns violations if the attempt is not worth reading on.
-    pub(super) async fn follow(
-        &mut self,
-        next: &Next,
-        app: &mut App,
-    ) -> Result<Option<Vec<Violation>>, Failure> {
-        let limit = self.inbound.state.limits().answer_size;
-        let is_answer = |kind: &Kind| *kind != Kind::Text || self.plan.enforced_text().is_some();
-        if self
-            .latest()
-            .answers()
-            .last()
-            .is_some_and(|answer| answer.text.len() > limit && is_answer(&answer.kind))
-        {
-            return Err(failure(
-                422,
-                "answer-limit",
-                format!("the answer is past limits.answer_size ({limit} bytes)"),
-            ));
+    /// Acts on what has arrived. Returns violations if the attempt is not worth reading on: none
+    /// for an answer that is past its size, which judging will say.
+    pub(super) async fn follow(&mut self, next: &Next, app: &mut App) -> Option<Vec<Violation>> {
+        if self.is_past_size() {
+            return Some(Vec::new());
         }
         if next.candidate.is_none() {
             self.let_flow(app).await;
@@ -72,7 +57,22 @@ impl Exchange {
                 self.let_flow(app).await;
             }
         }
-        Ok(self.follow_text(next, app).await)
+        self.follow_text(next, app).await
+    }
+
+    /// Whether the answer that is arriving is too large, and nothing needs the rest of the reply.
+    fn is_past_size(&self) -> bool {
+        let limit = self.inbound.state.limits().answer_size;
+        let contract =
+            match self.latest().answers().last().filter(|answer| answer.text.len() > limit) {
+                Some(Answer { kind: Kind::Call(tool), .. }) => Some(self.plan.tool_contract(tool)),
+                Some(_) => self.plan.text.as_ref().map(|binding| &binding.contract),
+                None => None,
+            };
+        self.request.ask().candidates <= 1
+            && contract.is_some_and(|contract| {
+                self.plan.enforces(contract) && contract.settings.on_failure == OnFailure::Reject
+            })
     }
 
     pub(super) async fn let_flow(&mut self, app: &mut App) {

@@ -62,6 +62,16 @@ impl Binding {
         self.prompt.get_or_init(|| shapegate_answer::render(&self.terms.schema))
     }
 
+    /// Whether the schema says no more than that the answer is an object with no known keys.
+    pub fn declares_nothing(&self) -> bool {
+        let says_nothing = |(keyword, value): (&String, &Value)| match keyword.as_str() {
+            "type" | "title" | "description" | "$schema" | "required" => true,
+            "additionalProperties" => *value == false,
+            _ => value.as_object().is_some_and(serde_json::Map::is_empty),
+        };
+        self.terms.schema.documents().filter_map(Value::as_object).flatten().all(says_nothing)
+    }
+
     /// The schema to show where only one fits: the request's own, since the app parses by it.
     pub fn document(&self) -> &Value {
         let schema = self.request_schema.as_ref().unwrap_or(&self.terms.schema);

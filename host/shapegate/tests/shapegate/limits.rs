@@ -72,6 +72,18 @@ fn an_answer_past_a_limit_is_rejected_with_no_reask() {
 }
 
 #[test]
+fn an_endless_answer_is_stopped_at_its_limit_and_gets_the_fallback() {
+    let upstream = Upstream::plays([Script::stream().text(&"so ".repeat(400)).stall()]);
+    let config = "limits.answer_size = '1 KiB'\ncontracts.r.fallback = { sentiment = 'positive', score = 0.9 }";
+    let reply =
+        Proxy::start(&upstream, config).under("r", &with(asking(&review()), "stream", true));
+    assert_eq!(
+        (reply.ending().as_str(), reply.answer()),
+        ("200 degraded answer-limit", parse(GOOD))
+    );
+}
+
+#[test]
 fn a_reply_past_its_limit_is_rejected() {
     let size = completion(json!({ "content": GOOD }), "stop").to_string().len();
     let ending = |limit| {

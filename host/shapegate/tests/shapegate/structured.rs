@@ -47,6 +47,13 @@ fn the_caller_sets_attempts_and_fallback_and_always_gets_a_judged_answer() {
     );
     let body = proxy.post(PATH, &with(call, "fallback", parse(GOOD))).json();
     assert_eq!([&body["data"], &body["degraded"]], [&parse(GOOD), &json!(true)]);
+
+    let with_null =
+        |schema| proxy.post(PATH, &with(with(plain(), "schema", schema), "fallback", ())).ending();
+    assert_eq!(
+        [json!({ "type": "null" }), review()].map(with_null),
+        ["200 degraded attempts", "422 rejected attempts"]
+    );
 }
 
 #[test]

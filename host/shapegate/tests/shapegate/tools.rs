@@ -95,6 +95,10 @@ fn a_call_of_a_tool_that_is_not_in_the_request_cannot_be_judged() {
         Proxy::start(&Upstream::plays([calling("a", &[("hidden", BAD)])]), "contracts.app = {}");
     assert_eq!(proxy.chat(&offering()).ending(), "200 skipped unknown-tool");
     assert_eq!(proxy.under("app", &offering()).ending(), "422 rejected unknown-tool");
+
+    let upstream = Upstream::plays([calling("a", &[("hidden", BAD)])]);
+    let proxy = Proxy::start(&upstream, "contracts.one.match = { tool = 'rate' }");
+    assert_eq!(proxy.chat(&offering()).ending(), "200 skipped unknown-tool");
 }
 
 #[test]
@@ -132,9 +136,11 @@ fn an_observed_call_among_enforced_ones_is_marked_and_left_alone() {
         "a",
         &[("file", &GOOD.replace("positive", "POSITIVE")), ("rate", BAD)],
     )]);
-    let reply =
-        Proxy::start(&upstream, "contracts.new = { match = { tool = 'rate' }, mode = 'observe' }")
-            .chat(&offering());
+    let proxy =
+        Proxy::start(&upstream, "contracts.new = { match = { tool = 'rate' }, mode = 'observe' }");
+    let reply = proxy.chat(&offering());
+    let labels = [r#"contract="new""#, r#"mode="observe""#, r#"outcome="rejected""#];
+    assert_eq!(proxy.metric("shapegate_exchanges_total", &labels), 1.0);
     assert_eq!(reply.ending(), "200 skipped observed");
     assert_eq!(calls(&reply), [("a0".into(), parse(GOOD)), ("a1".into(), parse(BAD))]);
 }
@@ -167,4 +173,46 @@ fn in_a_stream_prose_flows_and_a_bad_call_never_leaves() {
         deltas.iter().filter_map(|delta| delta["function"]["arguments"].as_str()).collect();
     let ids: Vec<_> = deltas.iter().filter_map(|delta| delta["id"].as_str()).collect();
     assert_eq!((reply.outcome(), arguments.as_str(), ids), ("pending", GOOD, vec!["a0"]));
+}
+
+#[test]
+fn a_good_call_in_another_spelling_or_place_is_still_known() {
+    let failing = r#"{"sentiment": "neutral", "score": 85}"#;
+    let mended = r#"{"sentiment": "neutral", "score": 0.85}"#;
+    let reworded = r#"{"sentiment": "positive", "score": 0.8}"#;
+    for (again, wanted) in [
+        (&[r#"{"score": 0.90, "sentiment": "positive"}"#][..], None),
+        (&[r#"{"sentiment": "POSITIVE", "score": "0.9"}"#], None),
+        (&["{'sentiment': 'positive', 'score': 0.9,}"], None),
+        (&[reworded], None),
+        (&[mended, reworded], Some(mended)),
+    ] {
+        let again: Vec<_> = again.iter().map(|arguments| ("rate", *arguments)).collect();
+        let upstream = Upstream::plays([
+            calling("a", &[("rate", GOOD), ("rate", failing)]),
+            calling("b", &again),
+        ]);
+        let reply = Proxy::start(&upstream, "").chat(&offering());
+        assert_eq!(
+            (reply.status() == 200).then(|| calls(&reply).remove(1).1),
+            wanted.map(parse),
+            "{again:?}"
+        );
+    }
+}
+
+#[test]
+fn a_reask_never_puts_another_tool_in_a_forced_ones_place() {
+    let upstream = Upstream::plays([prose(), calling("b", &[("file", GOOD)])]);
+    assert_eq!(Proxy::start(&upstream, "").chat(&forcing()).ending(), "422 rejected attempts");
+}
+
+#[test]
+fn only_a_tool_without_parameters_may_be_called_with_no_text() {
+    let bare = json!({ "type": "function", "function": { "name": "now", "parameters": { "type": "object", "properties": {} } } });
+    let optional = json!({ "type": "function", "function": { "name": "now", "parameters": { "properties": { "zone": {} } } } });
+    let proxy = Proxy::start(&Upstream::plays([calling("a", &[("now", "")])]), "");
+    let reply = proxy.chat(&with(plain(), "tools", json!([bare])));
+    assert_eq!((reply.outcome(), calls(&reply)), ("repaired", vec![("a0".into(), json!({}))]));
+    assert_eq!(proxy.chat(&with(plain(), "tools", json!([optional]))).outcome(), "rejected");
 }
