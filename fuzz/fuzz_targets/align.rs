@@ -6,7 +6,7 @@ use libfuzzer_sys::{
     arbitrary::{Result, Unstructured},
     fuzz_target,
 };
-use shapegate_answer::{Finish, Schema, SchemaOptions, Terms, Verdict};
+use shapegate_answer::{Finish, Schema, SchemaError, SchemaOptions, Terms, Verdict};
 use shapegate_fuzz::{kit, pieces, schema, value};
 
 fn run(input: &mut Unstructured<'_>) -> Result<()> {
@@ -21,8 +21,12 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
         answer.to_string(),
         SchemaOptions { compile_time: kit::NO_HURRY, ..SchemaOptions::default() },
     );
-    let schema =
-        Schema::compile(json.clone(), options).unwrap_or_else(|error| panic!("{json}: {error}"));
+    let schema = match Schema::compile(json.clone(), options) {
+        Ok(schema) => schema,
+        // The plain validator overlooks a broken reference in a part that cannot fail, such as a lone `if`.
+        Err(SchemaError::Invalid { path, .. }) if path.ends_with("$ref") => return Ok(()),
+        Err(error) => panic!("{json}: {error}"),
+    };
     let terms = Terms {
         schema,
         drop_unknown,

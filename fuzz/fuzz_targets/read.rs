@@ -53,5 +53,8 @@ fuzz_target!(|bytes: &[u8]| {
             .count();
         (stops, out)
     };
-    assert_eq!(sent(size), sent(text.len()));
+    // A piece that ends the reasoning takes back what it held before that, so there the cuts matter.
+    if !["</", "[/", "◁/", "<|"].iter().any(|closing| text.contains(closing)) {
+        assert_eq!(sent(size), sent(text.len()));
+    }
 });

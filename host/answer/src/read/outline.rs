@@ -114,6 +114,8 @@ impl Outline {
             _ => false,
         };
         match self.likeness(salvaged) {
+            // Reasoning may have ended in it, and then nothing before it can be trusted.
+            _ if prose::last_closing_tag(text, 0..text.len()).is_some() => Likeness::Answer,
             Likeness::Echo => Likeness::Echo,
             _ if is_empty && is_cut && self.kinds().admits(salvaged) => Likeness::Answer,
             _ if prose::keys_with_values(text).any(|key| self.declares(key)) => Likeness::Answer,

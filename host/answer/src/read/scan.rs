@@ -191,7 +191,14 @@ impl Reader {
         let parser = self.take_parser();
         let (breach, quote) = parser.breach();
         // Reasoning may leave a quote open, and the tag that ends it would then be read as part of a string.
-        if let Some(end) = prose::last_closing_tag(text, self.value_start..breach) {
+        let begins_answer = |end: &usize| {
+            text[*end..breach]
+                .trim_start()
+                .starts_with(|letter| letter == '`' || prose::is_opener(letter))
+        };
+        if let Some(end) =
+            prose::last_closing_tag(text, self.value_start..breach).filter(begins_answer)
+        {
             return self.reset(end);
         }
         self.at = breach;

@@ -64,6 +64,8 @@ fn reasoning_is_never_the_answer() {
             ("{\"a\":2}</think>{\"a\":3}</think>{\"a\":1}", A1),
             ("Maybe {\"a\": \"unclosed</think>{\"a\":1}", A1),
             ("Maybe {\"a\": [oops</think>{\"a\":1}", A1),
+            ("{\"a\":2} or ['tis wrong</think>I cannot say.", "truncated"),
+            (r#"{"a": [{"b": "</think>", oops}, {"a":1}]}"#, "syntax/a/0/oops"),
             ("<think>{\"a\":2}</think>", "empty"),
             ("<think>{\"a\":2}", "empty"),
             ("{\"a\":2}</think>I cannot say.", "no-json"),
