@@ -72,7 +72,47 @@ impl Lexer {
     }
 
     /// None when `text` is used up. `ended` says that no more will come.
+    #[inline]
     pub fn next<'t>(&mut self, text: &'t str, ended: bool) -> Result<Option<Token<'t>>, Flaw> {
+        budget::spend(1);
+        match self.plain(text) {
+            Some(token) => Ok(Some(token)),
+            None => self.any(text, ended),
+        }
+    }
+
+    /// A short cut for most tokens: colons, commas, and whole strings without escapes.
+    #[inline]
+    fn plain<'t>(&mut self, text: &'t str) -> Option<Token<'t>> {
+        let Inside::Nothing = self.inside else { return None };
+        let bytes = text.as_bytes();
+        self.skip_space(text);
+        let (token, length) = match bytes.get(self.at)? {
+            b':' => (Token::Colon, 1),
+            b',' => (Token::Comma, 1),
+            b'"' => {
+                let start = self.at + 1;
+                let length =
+                    plain_length(&bytes[start..]).filter(|length| bytes[start + length] == b'"')?;
+                budget::spend(length / 32);
+                (Token::String(text[start..start + length].to_owned()), length + 2)
+            }
+            _ => return None,
+        };
+        self.last_quote = (length > 1).then_some('"');
+        (self.start, self.at) = (self.at, self.at + length);
+        Some(token)
+    }
+
+    #[inline]
+    fn skip_space(&mut self, text: &str) {
+        while let Some(space @ (b' ' | b'\t' | b'\n' | b'\r')) = text.as_bytes().get(self.at) {
+            self.newline |= *space == b'\n';
+            self.at += 1;
+        }
+    }
+
+    fn any<'t>(&mut self, text: &'t str, ended: bool) -> Result<Option<Token<'t>>, Flaw> {
         loop {
             budget::spend(1);
             match self.inside {
@@ -85,10 +125,7 @@ impl Lexer {
                 }
                 Inside::Nothing => {}
             }
-            while let Some(space @ (b' ' | b'\t' | b'\n' | b'\r')) = text.as_bytes().get(self.at) {
-                self.newline |= *space == b'\n';
-                self.at += 1;
-            }
+            self.skip_space(text);
             let mut rest = text[self.at..].chars();
             let Some(written) = rest.next() else { return Ok(None) };
             self.start = self.at;

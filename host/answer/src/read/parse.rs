@@ -51,6 +51,8 @@ pub(super) struct Parser {
     levels: usize,
     expect: Expect,
     mends: Vec<Change>,
+    /// The room to make in a new object: as much as the last one needed, since items tend to be alike.
+    usual_keys: usize,
     /// Where the latest value ended, if its own spelling shows that it is whole. A number's does not.
     whole_until: Option<usize>,
     /// It has met a string or a colon, so this is more than a bracket in prose.
@@ -66,6 +68,7 @@ impl Parser {
             levels,
             expect,
             mends: Vec::new(),
+            usual_keys: 7,
             whole_until: None,
             has_substance: false,
         }
@@ -150,6 +153,7 @@ impl Parser {
         }
     }
 
+    #[inline]
     fn take(&mut self, token: Token<'_>, spellings: &mut Spellings) -> Result<Option<Step>, Flaw> {
         let in_object = self.frames.last().is_some_and(|frame| frame.value.is_object());
         self.has_substance |=
@@ -165,6 +169,10 @@ impl Parser {
                     self.mend("trailing-comma");
                 }
                 let closed = self.frames.pop().expect("a member is expected only in a container");
+                self.usual_keys = closed
+                    .value
+                    .as_object()
+                    .map_or(self.usual_keys, |members| members.len().min(28));
                 return Ok(self.complete(closed.value, spellings));
             }
             (Expect::Comma, token)
@@ -183,7 +191,7 @@ impl Parser {
             }
             (_, Token::Open(bracket)) => {
                 let value = if bracket == '{' {
-                    Value::Object(Map::new())
+                    Value::Object(Map::with_capacity(self.usual_keys))
                 } else {
                     Value::Array(Vec::new())
                 };
