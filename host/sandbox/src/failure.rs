@@ -1,4 +1,4 @@
-//! How a call fails, in words for the app and the log.
+//! How a call fails, in words for people.
 
 use std::time::Duration;
 

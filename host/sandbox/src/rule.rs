@@ -64,7 +64,6 @@ impl Rule for PluginRule {
     }
 }
 
-/// The errors quote nothing that the plugin returned, since that may quote the answer.
 fn accept(finding: types::Finding) -> Result<Finding, Failure> {
     let malformed = |what: &str| Failure::Malformed(what.into());
     let (types::Finding::Edit(types::Edit { path, code, .. })

@@ -9,7 +9,6 @@ use cel::{
     parser::PrattParser,
 };
 use serde::Deserialize;
-use shapegate_plugin::log;
 
 use crate::numbers;
 
@@ -119,17 +118,10 @@ impl Condition {
             Ok(other) => {
                 Err(format!("the condition gave a {}, not true or false", other.type_of()))
             }
-            Err(error) => {
-                // CEL's errors quote values, and a plugin's error goes to the log.
-                log(&error.to_string());
-                Err(match error {
-                    ExecutionError::NoSuchKey(_) => {
-                        "the condition read a key that the answer lacks: test it with has()".into()
-                    }
-                    ExecutionError::NoSuchOverload(types) => format!("the condition {types}"),
-                    _ => "the condition could not be evaluated on this answer".into(),
-                })
-            }
+            Err(ExecutionError::NoSuchKey(key)) => Err(format!(
+                "the condition read `{key}`, which the answer lacks: test it with has()"
+            )),
+            Err(error) => Err(format!("the condition failed: {error}")),
         }
     }
 }

@@ -114,11 +114,8 @@ pub fn run<'a, A: Answer<'a>, S: Deserialize<'a>>(
     if answer.is_empty() {
         return Ok(Vec::new());
     }
-    let answer = A::read(answer).map_err(|error| {
-        // serde quotes values, and a plugin's error goes to the log.
-        log(&cause(error));
-        "the answer does not fit the rule's type"
-    })?;
+    let answer = A::read(answer)
+        .map_err(|error| format!("the answer does not fit the rule's type: {}", cause(error)))?;
     evaluate(answer, settings).map_err(|error| error.to_string())
 }
 

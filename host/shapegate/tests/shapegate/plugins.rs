@@ -40,6 +40,7 @@ fn a_plugin_that_fails_ends_the_exchange_with_its_cause_and_no_reask() {
         ("hog", "", "memory", "memory limit of 128 MiB"),
         ("recurse", "", "trap", "overflowed its stack"),
         ("panic", "a secret", "trap", "panicked"),
+        ("fail", "a secret", "error", "a secret"),
         ("huge", "5000000", "error", "more data than its limit"),
         ("raw-edit", "a secret", "error", "not JSON"),
         ("edit-at", "/no/such", "edit", "misbehave"),

@@ -16,8 +16,7 @@ void violation(const char *path, const char *code, const char *message);
 /* Puts value, which is JSON text, at path. NULL removes what is there. */
 void edit(const char *path, const char *code, const char *value);
 
-/* The plugin's own failure; return after it. The message reaches the app and the log, so quote no
- * answer in it. */
+/* The plugin's own failure; return after it. */
 void fail(const char *message);
 
 /* A new string, as printf would write it. */

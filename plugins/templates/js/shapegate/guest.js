@@ -43,10 +43,8 @@ export const guest = {
 /** @param {unknown} error */
 function explain(error) {
   if (error instanceof Failure) return error.message;
-  // An exception's message may quote the answer, so it goes with the plugin's output.
-  log(error);
-  if (!(error instanceof Error)) return "it threw something that is not an Error";
-  log(error.stack);
+  if (!(error instanceof Error)) return String(error);
+  log(`${error}\n${error.stack}`.trimEnd());
   const line = error.stack?.match(/rule\.js:(\d+)/)?.[1];
-  return line ? `${error.name} in rule.js, line ${line}` : error.name;
+  return line ? `${error.name} in rule.js, line ${line}: ${error.message}` : String(error);
 }

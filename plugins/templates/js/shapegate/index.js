@@ -11,7 +11,7 @@ import host from "shapegate:plugin/host@1.0.0";
  * @typedef {{ tag: "violation", val: Violation } | { tag: "edit", val: Edit }} Finding
  */
 
-/** The plugin's own failure. Its message reaches the app and the log, so quote no answer in it. */
+/** The plugin's own failure, reported by its message alone. */
 export class Failure extends Error {}
 
 /**

@@ -31,7 +31,7 @@ Json = Any
 
 
 class Failure(Exception):
-    """The plugin's own failure. Its message reaches the app and the log: quote no answer."""
+    """The plugin's own failure, reported by its message alone."""
 
 
 def violation(path: str, code: str, message: str) -> Finding:

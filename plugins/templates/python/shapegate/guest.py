@@ -33,9 +33,8 @@ class Guest(exports.Guest):
         except Failure as failure:
             raise Err(str(failure)) from None
         except Exception as error:
-            # An exception's message may quote the answer, so it goes with the plugin's output.
             log("".join(traceback.format_exception(error)).rstrip())
-            raise Err(f"{type(error).__name__} {place(error)}") from None
+            raise Err(f"{type(error).__name__} {place(error)}: {error}") from None
 
 
 def listed(given: object) -> list[Finding]:
