@@ -36,5 +36,6 @@ def classify(client: OpenAI, text: str) -> str:
 
 if __name__ == "__main__":
     client = OpenAI()
-    for text in filter(None, map(str.strip, sys.stdin)):
+    lines = sys.stdin.buffer.read().decode("utf-8-sig").splitlines()
+    for text in filter(None, map(str.strip, lines)):
         print(f"{classify(client, text):70} {text}")

@@ -62,7 +62,10 @@ def test_reviews(serve, run, upstream):
         Turn("I cannot help with that.", ending="refusal"),
     )
     reviews = (EXAMPLES / "reviews/reviews.txt").read_text(encoding="utf-8")
-    lines = run("reviews/app.py", stdin=reviews, OPENAI_BASE_URL=f"{serve('reviews').url}/v1").splitlines()
+    from_windows = "\ufeff" + reviews.replace("\n", "\r\n\r\n")
+    lines = run(
+        "reviews/app.py", stdin=from_windows, OPENAI_BASE_URL=f"{serve('reviews').url}/v1"
+    ).splitlines()
     assert [" ".join(line.split()[:4]) for line in lines] == [
         "valid category='quality' sentiment=-0.9 action='refund'",
         "repaired category='delivery' sentiment=-0.9 action='refund'",
@@ -71,6 +74,7 @@ def test_reviews(serve, run, upstream):
         "degraded category='other' sentiment=0.0 action='contact'",
         "skipped the model refused",
     ]
+    assert upstream.heard()[0].body["messages"][-1]["content"] == reviews.splitlines()[0]
 
 
 def test_triage(serve, run, upstream):
