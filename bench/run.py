@@ -40,6 +40,7 @@ class Bench:
     model: Server
     workers: int
     seconds: int
+    rounds: int
 
     def shapegate(self) -> AbstractContextManager[Server]:
         return servers.shapegate(self.binary, self.folder, self.model, self.workers)
@@ -51,7 +52,17 @@ class Bench:
         (self.folder / "post.lua").write_text(SCRIPT)
         counted, cpu = server.exchanges(outcome) if outcome else 0, server.cpu_seconds()
         url = f"http://127.0.0.1:{server.port}{target(name)}"
-        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}", "--timeout", "30s", "-s", "post.lua", url]
+        command = [
+            "wrk",
+            "-t1",
+            f"-c{connections}",
+            f"-d{seconds}",
+            "--timeout",
+            "30s",
+            "-s",
+            "post.lua",
+            url,
+        ]
         report = subprocess.run(command, cwd=self.folder, check=True, capture_output=True, text=True).stdout
         cpu = server.cpu_seconds() - cpu
         done = int(re.findall(r"(\d+) requests in", report)[0])
@@ -61,10 +72,13 @@ class Bench:
         return cpu / done * 1e6
 
     def cpu(self) -> None:
-        table("CPU µs a request, median of 3", "nginx", "shapegate", "Ratio")
+        table(f"CPU µs a request, median of {self.rounds}", "nginx", "shapegate", "Ratio")
         with servers.nginx(self.folder, self.model, self.workers) as nginx, self.shapegate() as gate:
             for name, label in PATHS.items():
-                rounds = [[self.load(server, name, self.seconds) for server in (nginx, gate)] for _ in range(3)]
+                rounds = [
+                    [self.load(server, name, self.seconds) for server in (nginx, gate)]
+                    for _ in range(self.rounds)
+                ]
                 floor, ours = map(statistics.median, zip(*rounds, strict=True))
                 row(label, f"{floor:.1f}", f"{ours:.1f}", f"{ours / floor:.2f}")
 
@@ -86,18 +100,24 @@ class Bench:
             with self.shapegate() as gate:
                 starts.append(gate.start_seconds)
         row("Start to ready, warm cache, median of 5", f"{statistics.median(starts[1:]) * 1000:.0f} ms")
-        body = TRAFFIC["open"].request
-        head = f"POST {target('open')} HTTP/1.1\r\nhost: bench\r\ncontent-length: {len(body)}\r\n\r\n".encode()
-        with self.shapegate() as gate, ExitStack() as apps:
+        with self.shapegate() as gate:
             time.sleep(2)
             row("Idle", f"{gate.megabytes():.0f} MB")
-            for _ in range(5000):
-                apps.enter_context(socket.create_connection(("127.0.0.1", gate.port))).sendall(head + body)
+        for name, label in (("open-forwarded", "forwarded"), ("open-held", "each held, 30 events in")):
+            row(f"5,000 open streams, {label}", f"{self.open_streams(name, 5000):.0f} MB")
+
+    def open_streams(self, name: str, count: int) -> float:
+        body = TRAFFIC[name].request
+        head = f"POST {target(name)} HTTP/1.1\r\nhost: bench\r\ncontent-length: {len(body)}\r\n\r\n"
+        with self.shapegate() as gate, ExitStack() as apps:
+            for _ in range(count):
+                app = apps.enter_context(socket.create_connection(("127.0.0.1", gate.port)))
+                app.sendall(head.encode() + body)
                 time.sleep(0.001)
             time.sleep(2)
-            if len(os.listdir(f"/proc/{gate.pid}/fd")) < 10_000:
+            if len(os.listdir(f"/proc/{gate.pid}/fd")) < 2 * count:
                 sys.exit("not all streams are open")
-            row("5,000 open streams, each under judgement", f"{gate.megabytes():.0f} MB")
+            return gate.megabytes()
 
     def soak(self) -> None:
         table("Minute of mixed traffic", "MB", "Exchanges")
@@ -123,7 +143,8 @@ def main() -> None:
     parts = {"cpu": Bench.cpu, "growth": Bench.growth, "memory": Bench.memory, "soak": Bench.soak}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", action="append", choices=parts, help="default: all but the ten-minute soak")
-    parser.add_argument("--seconds", type=int, default=5, help="the length of each run")
+    parser.add_argument("--seconds", type=int, default=3, help="the length of each run")
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each path beside nginx")
     parser.add_argument("--workers", type=int, default=os.cpu_count(), help="for nginx and shapegate alike")
     parser.add_argument("--binary", type=Path, help="default: a fresh release build")
     args = parser.parse_args()
@@ -135,7 +156,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder, servers.upstream(Path(folder)) as model:
         for part in args.part or ["cpu", "growth", "memory"]:
-            parts[part](Bench(binary, Path(folder), model, args.workers, args.seconds))
+            parts[part](Bench(binary, Path(folder), model, args.workers, args.seconds, args.rounds))
 
 
 if __name__ == "__main__":

@@ -48,7 +48,10 @@ class Server:
     def cpu_seconds(self) -> float:
         """User and system time, of the process and its children."""
         children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
-        stats = [Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split() for pid in [str(self.pid), *children]]
+        stats = [
+            Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+            for pid in [str(self.pid), *children]
+        ]
         return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self, field: str = "VmRSS") -> float:
@@ -58,7 +61,9 @@ class Server:
     def exchanges(self, outcome: str) -> int:
         with urllib.request.urlopen(f"{self.admin}/metrics") as response:
             metrics = response.read().decode()
-        return sum(map(int, re.findall(rf'shapegate_exchanges_total{{.*outcome="{outcome}".*}} (\d+)', metrics)))
+        return sum(
+            map(int, re.findall(rf'shapegate_exchanges_total{{.*outcome="{outcome}".*}} (\d+)', metrics))
+        )
 
 
 def free_port() -> int:
@@ -104,6 +109,13 @@ def nginx(folder: Path, model: Server, workers: int) -> Iterator[Server]:
 def shapegate(binary: Path, folder: Path, model: Server, workers: int) -> Iterator[Server]:
     port, admin = free_port(), f"127.0.0.1:{free_port()}"
     (folder / "shapegate.toml").write_text(SHAPEGATE.format(workers=workers))
-    addresses = ["--listen", f"127.0.0.1:{port}", "--admin", admin, "--upstream", f"http://127.0.0.1:{model.port}"]
+    addresses = [
+        "--listen",
+        f"127.0.0.1:{port}",
+        "--admin",
+        admin,
+        "--upstream",
+        f"http://127.0.0.1:{model.port}",
+    ]
     with running([str(binary), "serve", *addresses], port, folder) as server:
         yield Server(server.pid, port, f"http://{admin}", server.start_seconds)

@@ -58,18 +58,29 @@ def request(size: int, *, schema: bool = True, **more: object) -> bytes:
 
 
 def envelope(kind: str, choice: Json) -> Json:
-    return {"id": "chatcmpl-1", "object": kind, "created": 1, "model": "bench", "choices": [{"index": 0, **choice}]}
+    return {
+        "id": "chatcmpl-1",
+        "object": kind,
+        "created": 1,
+        "model": "bench",
+        "choices": [{"index": 0, **choice}],
+    }
 
 
 def whole(content: str) -> tuple[bytes, ...]:
     choice = {"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
     usage = {"prompt_tokens": 400, "completion_tokens": 250, "total_tokens": 650}
     body = json.dumps({**envelope("chat.completion", choice), "usage": usage}).encode()
-    return (b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body),)
+    return (
+        b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s"
+        % (len(body), body),
+    )
 
 
 def stream(deltas: list[Json], finish: str) -> tuple[bytes, ...]:
-    choices: list[Json] = [{"delta": delta, "finish_reason": None} for delta in [{"role": "assistant"}, *deltas]]
+    choices: list[Json] = [
+        {"delta": delta, "finish_reason": None} for delta in [{"role": "assistant"}, *deltas]
+    ]
     choices.append({"delta": {}, "finish_reason": finish})
     lines = [json.dumps(envelope("chat.completion.chunk", choice)) for choice in choices]
     events = [f"data: {line}\n\n".encode() for line in [*lines, "[DONE]"]]
@@ -94,7 +105,9 @@ def agent() -> Traffic:
     call = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "tool20", "arguments": ""}}
     deltas: list[Json] = [{"content": piece} for piece in pieces(text(200))]
     deltas.append({"tool_calls": [call]})
-    deltas += [{"tool_calls": [{"index": 0, "function": {"arguments": piece}}]} for piece in pieces(answer(1000))]
+    deltas += [
+        {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]} for piece in pieces(answer(1000))
+    ]
     return Traffic(request(200_000, schema=False, tools=tools, stream=True), stream(deltas, "tool_calls"))
 
 
@@ -105,13 +118,20 @@ TRAFFIC: dict[str, Traffic] = {
     "valid": Traffic(request(1600), USUAL),
     "rule": Traffic(request(1600), USUAL, contract="rule"),
     "agent": agent(),
-    "repaired": Traffic(request(1600), whole(answer(1000).replace("delivery", "DELIVERY")), outcome="repaired"),
+    "repaired": Traffic(
+        request(1600), whole(answer(1000).replace("delivery", "DELIVERY")), outcome="repaired"
+    ),
     "rejected": Traffic(request(1600), whole(answer(1000).replace("0.8", "85")), outcome="rejected"),
-    "open": Traffic(request(1600, stream=True), streamed_text(1000)[:30]),
+    "open-forwarded": Traffic(request(1600, schema=False, stream=True), streamed_text(1000)[:31]),
+    "open-held": Traffic(request(1600, stream=True), streamed_text(1000)[:31]),
 }
 for times in (1, 10, 100):
     TRAFFIC[f"request-{times}"] = Traffic(request(1600 * times), USUAL)
     TRAFFIC[f"answer-{times}"] = Traffic(request(1600), whole(answer(1000 * times)))
-    TRAFFIC[f"mended-{times}"] = Traffic(request(1600), whole(f"Here: {answer(1000 * times)}"), outcome="repaired")
+    TRAFFIC[f"mended-{times}"] = Traffic(
+        request(1600), whole(f"Here: {answer(1000 * times)}"), outcome="repaired"
+    )
     TRAFFIC[f"held-{times}"] = Traffic(request(1600, stream=True), streamed_text(1000 * times))
-    TRAFFIC[f"live-{times}"] = Traffic(request(1600, stream=True), streamed_text(1000 * times), contract="live")
+    TRAFFIC[f"live-{times}"] = Traffic(
+        request(1600, stream=True), streamed_text(1000 * times), contract="live"
+    )
