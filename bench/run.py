@@ -25,7 +25,11 @@ PATHS = {
     "rule": "The same with one Rust check rule",
     "agent": "200 KB agent request, 40 tools, streamed, one call judged",
 }
-SCRIPT = 'wrk.method = "POST"; wrk.headers["content-type"] = "application/json"; wrk.body = io.open("body"):read("*a")'
+SCRIPT = """
+wrk.method = "POST"
+wrk.headers["content-type"] = "application/json"
+wrk.body = io.open("body"):read("*a")
+"""
 
 
 def target(name: str) -> str:

@@ -155,6 +155,7 @@ impl Exchange {
         headers::forget_body(&mut head.headers);
         if first.is_stream() {
             self.watch = text.and_then(|binding| Watch::new(binding, self.request.ask()));
+            self.inbound.note_stream();
             headers::detach(&mut self.inbound.headers);
             headers::detach(&mut head.headers);
             self.recorder.stamp_pending(&mut head.headers);

@@ -45,7 +45,8 @@ pub struct Inbound {
     /// When its body had arrived.
     pub came: Instant,
     method: Method,
-    worker: usize,
+    /// The worker whose pool its calls use. None for a connection of their own.
+    pool: Option<usize>,
     open: Lease,
 }
 
@@ -92,7 +93,7 @@ async fn serve(
         buffered,
         came: Instant::now(),
         method,
-        worker,
+        pool: Some(worker),
         open,
     };
 
@@ -121,7 +122,7 @@ impl Inbound {
     ) -> Result<Response<Incoming>, Failure> {
         let mut request = Request::new(body);
         (*request.method_mut(), *request.headers_mut()) = (self.method.clone(), headers);
-        let mut response = self.upstream.send(self.worker, target, request).await?;
+        let mut response = self.upstream.send(self.pool, target, request).await?;
         headers::strip(response.headers_mut());
         Ok(response)
     }
@@ -137,6 +138,12 @@ impl Inbound {
     pub fn flow(&mut self, response: Response<Incoming>) -> Response<Body> {
         let (silence, open) = (self.state.limits().upstream_silence, self.open.take());
         response.map(|body| body::boxed(Watched::new(body, silence, open)))
+    }
+
+    /// Local servers may close a connection just after a stream, unannounced, which is when a
+    /// re-ask would take it from the pool. Without TLS a new one costs little.
+    pub fn note_stream(&mut self) {
+        self.pool = self.pool.filter(|_| !self.upstream.is_plain());
     }
 
     /// Counts `bytes` against the limit on buffers.

@@ -31,7 +31,7 @@ pub async fn open(mut inbound: Inbound, upgrade: Upgrade) -> Result<Response<Bod
     (*request.method_mut(), *request.headers_mut()) =
         (inbound.method.clone(), inbound.headers.clone());
     offer(request.headers_mut(), upgrade.protocol);
-    let mut response = inbound.upstream.send_alone(&inbound.target, request).await?;
+    let mut response = inbound.upstream.send(None, &inbound.target, request).await?;
 
     let agreed = response.headers().get(header::UPGRADE).cloned();
     headers::strip(response.headers_mut());

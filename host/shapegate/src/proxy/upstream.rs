@@ -120,42 +120,25 @@ impl Upstream {
     }
 
     /// The pool sends a request again only if none of it was written, so one that may have
-    /// reached the model is never resent. Redirects are handed back.
+    /// reached the model is never resent. Redirects are handed back. Without a worker's `pool`,
+    /// it goes on an HTTP/1 connection of its own, which can be upgraded.
     pub async fn send(
         &self,
-        worker: usize,
-        target: &str,
-        request: Request<Body>,
-    ) -> Result<Response<Incoming>, Failure> {
-        if self.closes_unannounced.load(Relaxed) {
-            return self.send_alone(target, request).await;
-        }
-        let client = self.pools[worker % self.pools.len()].get_or_init(|| self.client(true));
-        self.send_with(client, target, request).await
-    }
-
-    /// On an HTTP/1 connection of its own, which can be upgraded.
-    pub async fn send_alone(
-        &self,
-        target: &str,
-        request: Request<Body>,
-    ) -> Result<Response<Incoming>, Failure> {
-        self.send_with(self.unpooled.get_or_init(|| self.client(false)), target, request).await
-    }
-
-    async fn send_with(
-        &self,
-        client: &Client,
+        pool: Option<usize>,
         target: &str,
         mut request: Request<Body>,
     ) -> Result<Response<Incoming>, Failure> {
+        let client = match pool.filter(|_| !self.closes_unannounced.load(Relaxed)) {
+            Some(worker) => self.pools[worker % self.pools.len()].get_or_init(|| self.client(true)),
+            None => self.unpooled.get_or_init(|| self.client(false)),
+        };
         let uri = Uri::builder().scheme(self.scheme.clone()).authority(self.authority.clone());
         *request.uri_mut() =
             uri.path_and_query([&self.base_path, target].concat()).build().map_err(|error| {
                 failure(400, "bad-target", format!("the path cannot be forwarded: {error}"))
             })?;
         // Saves formatting it for each request. Over TLS the pool knows whether HTTP/2 forbids it.
-        if self.scheme == uri::Scheme::HTTP {
+        if self.is_plain() {
             request.headers_mut().insert(header::HOST, self.host.clone());
         }
         match timeout(self.silence, client.request(request)).await {
@@ -173,6 +156,10 @@ impl Upstream {
             Ok(Err(error)) => Err(self.broken(&error)),
             Err(_) => Err(self.timed_out("upstream_silence")),
         }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.scheme == uri::Scheme::HTTP
     }
 
     /// The failure for an error in a call or in its reply's body.

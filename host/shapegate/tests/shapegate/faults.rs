@@ -76,7 +76,11 @@ fn a_pooled_connection_that_the_upstream_closed_is_replaced() {
 }
 
 #[test]
-fn a_connection_to_llama_cpp_is_not_trusted_to_stay_open() {
+fn a_connection_is_not_trusted_to_stay_open_after_a_stream_or_with_llama_cpp() {
+    let stream = |text| Script::stream().text(text).finish("stop").sleep(500).close();
+    let proxy = Proxy::start(&Upstream::plays([stream(BAD), stream(GOOD)]), "");
+    assert_eq!(proxy.chat(&with(asking(&review()), "stream", true)).ending(), "200 reasked");
+
     let body = |text| completion(json!({ "content": text }), "stop").to_string();
     let closing_soon =
         |text| Script::http(200, "server: llama.cpp\r\n", body(text)).sleep(500).close();
