@@ -35,8 +35,8 @@ pub fn component(name: &str) -> Vec<u8> {
 }
 
 pub async fn plugin(name: &'static str) -> Plugin {
-    static PLUGINS: LazyLock<Mutex<HashMap<&str, Arc<OnceCell<Plugin>>>>> =
-        LazyLock::new(Mutex::default);
+    type Once = Arc<OnceCell<Plugin>>;
+    static PLUGINS: LazyLock<Mutex<HashMap<&str, Once>>> = LazyLock::new(Mutex::default);
     let cell = PLUGINS.lock().unwrap().entry(name).or_default().clone();
     cell.get_or_init(async || SANDBOX.load(name, &component(name)).await.unwrap()).await.clone()
 }
