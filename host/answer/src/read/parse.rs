@@ -51,7 +51,7 @@ pub(super) struct Parser {
     levels: usize,
     expect: Expect,
     mends: Vec<Change>,
-    /// The room to make in a new object: as much as the last one needed, since items tend to be alike.
+    /// The room to make in the next object: as much as the last one needed, since items tend to be alike.
     usual_keys: usize,
     /// Where the latest value ended, if its own spelling shows that it is whole. A number's does not.
     whole_until: Option<usize>,
@@ -191,7 +191,7 @@ impl Parser {
             }
             (_, Token::Open(bracket)) => {
                 let value = if bracket == '{' {
-                    Value::Object(Map::with_capacity(self.usual_keys))
+                    Value::Object(Map::with_capacity(std::mem::take(&mut self.usual_keys)))
                 } else {
                     Value::Array(Vec::new())
                 };

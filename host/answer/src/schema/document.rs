@@ -21,6 +21,8 @@ pub(super) const BASE: &str = "json-schema:///";
 const MAX_DEPTH: usize = 128;
 /// For the pointers to all of a document's objects together, which the validator keeps too.
 const MAX_POINTER_BYTES: usize = 64 << 20;
+/// References that others refer to. In drafts 4 to 7, compiling a chain of them cannot be interrupted.
+const MAX_ALIASES: usize = 2000;
 /// Compiling recurses through the document and several references deep. Untouched pages are free.
 pub(super) const COMPILE_STACK: usize = 64 << 20;
 
@@ -96,7 +98,11 @@ impl Document {
     }
 
     pub fn is_interruptible(&self) -> bool {
-        self.patterns.are_interruptible() && self.entries.len() <= 2000
+        self.patterns.are_interruptible() && !self.is_large()
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.entries.len() > 2000
     }
 
     /// Whether anything below the root has an id of its own.
@@ -151,6 +157,17 @@ impl Document {
         for (index, draft, target) in links {
             let entry = &mut self.entries[index];
             (entry.reachable, entry.draft, entry.target) = (true, draft, target);
+        }
+        let targets = self.entries.iter().filter_map(|entry| entry.target);
+        if targets
+            .filter(|target| self.entries[*target].target.is_some())
+            .collect::<HashSet<_>>()
+            .len()
+            > MAX_ALIASES
+        {
+            return Err(SchemaError::PastLimit(format!(
+                "more than {MAX_ALIASES} references are the targets of other references"
+            )));
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ const MAX_TOTAL_SIZE: usize = 64 << 20;
 
 /// How often a match may backtrack. Each time may read the whole string, so a longer string gets a
 /// lower limit, whose product with its length stays under [`MAX_WORK`].
-pub(super) const BACKTRACKS: [usize; 4] = [100_000, 10_000, 1000, 30];
+pub(super) const BACKTRACKS: [usize; 5] = [100_000, 30_000, 10_000, 1000, 30];
 const MAX_WORK: usize = 1 << 28;
 
 pub(super) struct Pattern {
@@ -42,7 +42,7 @@ enum Engine {
     /// Stepped through the string here, so that it can be interrupted.
     Automaton(Box<(DFA, Pool<Option<Cache>>)>),
     /// For lookaround and backreferences, with one regex for each of [`BACKTRACKS`].
-    Backtracking { source: String, width: usize, regexes: Box<[OnceLock<Regex>; 4]> },
+    Backtracking { source: String, width: usize, regexes: Box<[OnceLock<Regex>; BACKTRACKS.len()]> },
 }
 
 impl Pattern {
@@ -55,7 +55,9 @@ impl Pattern {
             .map_err(|()| invalid("it breaks ECMA-262 syntax"))?;
         for (size, time) in SIZES {
             budget::need(time);
-            if let Some(engine) = Engine::build(&source, size).map_err(|cause| invalid(&cause))? {
+            if let Some(engine) =
+                Engine::build(&source, size, width(ecma)).map_err(|cause| invalid(&cause))?
+            {
                 return Ok(Self { size, engine });
             }
         }
@@ -87,7 +89,7 @@ impl Pattern {
 
 impl Engine {
     /// None if it takes more than `size`.
-    fn build(source: &str, size: usize) -> Result<Option<Self>, String> {
+    fn build(source: &str, size: usize, width: usize) -> Result<Option<Self>, String> {
         let config =
             thompson::Config::new().nfa_size_limit(Some(size)).which_captures(WhichCaptures::None);
         let mut builder = DFA::builder();
@@ -96,24 +98,18 @@ impl Engine {
                 .cache_capacity(size.clamp(128 << 10, 2 << 20))
                 .skip_cache_capacity_check(true),
         );
-        match thompson::Compiler::new()
-            .configure(config)
-            .build(source)
-            .map(|nfa| builder.build_from_nfa(nfa))
-        {
-            Ok(Ok(dfa)) => return Ok(Some(Self::Automaton(Box::new((dfa, Pool::new(|| None)))))),
+        match thompson::Compiler::new().configure(config).build(source) {
+            Ok(nfa) if let Ok(dfa) = builder.build_from_nfa(nfa.clone()) => {
+                return Ok(Some(Self::Automaton(Box::new((dfa, Pool::new(|| None))))));
+            }
             Err(error) if error.size_limit().is_some() => return Ok(None),
             _ => {}
         }
         match backtracking(source, size, 0) {
             Ok(regex) => {
-                let regexes =
-                    Box::new([regex.into(), OnceLock::new(), OnceLock::new(), OnceLock::new()]);
-                Ok(Some(Self::Backtracking {
-                    source: source.into(),
-                    width: width(source),
-                    regexes,
-                }))
+                let mut regexes = Box::<[OnceLock<Regex>; BACKTRACKS.len()]>::default();
+                regexes[0] = regex.into();
+                Ok(Some(Self::Backtracking { source: source.into(), width, regexes }))
             }
             Err(fancy_regex::Error::CompileError(error)) if matches!(&*error, CompileError::InnerError(inner) if inner.size_limit().is_some()) => {
                 Ok(None)
@@ -128,8 +124,8 @@ fn backtracking(source: &str, size: usize, tier: usize) -> Result<Regex, fancy_r
 }
 
 /// About how many steps a byte may cost even without backtracking: a few for each counted repeat.
-fn width(source: &str) -> usize {
-    let counts = source.split('{').filter_map(|rest| {
+fn width(ecma: &str) -> usize {
+    let counts = ecma.split('{').filter_map(|rest| {
         rest.split_once('}')?.0.rsplit(',').find_map(|count| count.parse().ok())
     });
     counts.fold(0_usize, usize::saturating_add).saturating_mul(4)

@@ -68,10 +68,10 @@ impl Validators {
     }
 
     pub fn compile_root(document: &Document) -> Result<(), SchemaError> {
-        // The validator compiles a subschema anew for each way to it through ids, and ways can double at
-        // each step. Only a keyword of ours in every subschema can stop that.
+        // Compiling takes quadratic time along a chain of references, and exponential time where ids
+        // multiply the ways to a subschema. Only a keyword of ours in every subschema can stop it.
         let mut json = Cow::Borrowed(&*document.json);
-        if document.has_inner_ids() {
+        if document.is_large() || document.has_inner_ids() {
             for node in document.subschemas() {
                 if let Some(Value::Object(keywords)) = json.to_mut().pointer_mut(node.pointer()) {
                     keywords.insert(METER.into(), true.into());

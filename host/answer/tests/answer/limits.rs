@@ -191,7 +191,9 @@ fn a_long_recursive_chain_of_references() {
 #[test]
 fn references_that_never_reach_a_value() {
     on_small_stack(|| {
-        expect(&terms(chain(5000, |next| next, json!({"type": "integer"}))), &[("1", "valid")]);
+        let aliases = |count| chain(count, |next| next, json!({"type": "integer"}));
+        expect(&terms(aliases(2000)), &[("1", "valid"), ("true", "type")]);
+        assert!(is_past_limit(aliases(2001), NO_HURRY));
         let circle = json!({"anyOf": [{"allOf": [{"$ref": "#"}]}, {"type": "null"}], "properties": {"a": {"type": "integer"}}});
         expect(&terms(circle), &[(r#"{"a":true}"#, "type/a")]);
     });
@@ -248,7 +250,7 @@ fn ordinary_patterns_pass_long_strings() {
     expect(&terms(json!({"pattern": r"^[a-z0-9]+$"})), &[(&text(1 << 20), "valid")]);
     expect(
         &terms(json!({"pattern": r"^(?=.*\d)(?!\s).+$"})),
-        &[(&text(5000), "valid"), (&text(1 << 20), "pattern-limit")],
+        &[(&text(8000), "valid"), (&text(1 << 20), "pattern-limit")],
     );
     assert!(compile(json!({"pattern": r"^[a-z0-9]+$"})).is_interruptible());
 }
