@@ -247,10 +247,13 @@ fn a_pattern_that_backtracks() {
 #[test]
 fn ordinary_patterns_pass_long_strings() {
     let text = |length| json!(format!("a1{}", "b".repeat(length))).to_string();
-    expect(&terms(json!({"pattern": r"^[a-z0-9]+$"})), &[(&text(1 << 20), "valid")]);
+    for pattern in [r"^[a-z0-9]+$", r"^(?=.*\d)(?!\s).+$"] {
+        expect(&terms(json!({"pattern": pattern})), &[(&text(1 << 20), "valid")]);
+    }
+    // This one backtracks at each letter.
     expect(
-        &terms(json!({"pattern": r"^(?=.*\d)(?!\s).+$"})),
-        &[(&text(8000), "valid"), (&text(1 << 20), "pattern-limit")],
+        &terms(json!({"pattern": r"^(?:(?!foo).)*$"})),
+        &[(&text(8000), "valid"), (&text(40_000), "pattern-limit")],
     );
     assert!(compile(json!({"pattern": r"^[a-z0-9]+$"})).is_interruptible());
 }
