@@ -98,6 +98,7 @@ class Bench:
 
     def memory(self) -> None:
         table("Start and memory", "")
+        (self.folder / "plugins").mkdir(exist_ok=True)
         starts = []
         # The first start fills the cache.
         for _ in range(6):
@@ -107,8 +108,22 @@ class Bench:
         with self.shapegate() as gate:
             time.sleep(2)
             row("Idle", f"{gate.megabytes():.0f} MB")
+            swaps = [self.swap(gate) for _ in range(5)]
+            row("A new Rust plugin is live, median of 5", f"{statistics.median(swaps) * 1000:.0f} ms")
+        (self.folder / "plugins/range.wasm").unlink()
         for name, label in (("open-forwarded", "forwarded"), ("open-held", "each held, 30 events in")):
             row(f"5,000 open streams, {label}", f"{self.open_streams(name, 5000):.0f} MB")
+
+    def swap(self, gate: Server) -> float:
+        # A custom section of random bytes makes it a component that no cache knows.
+        component = (ROOT / "host/sandbox/bundled/range.wasm").read_bytes() + b"\0\x0a\1x" + os.urandom(8)
+        reloads, started = gate.count("reloads", 'result="ok"'), time.perf_counter()
+        (self.folder / "plugins/range.wasm").write_bytes(component)
+        while gate.count("reloads", 'result="ok"') == reloads:
+            if time.perf_counter() > started + 30:
+                sys.exit("the plugin was not loaded")
+            time.sleep(0.01)
+        return time.perf_counter() - started
 
     def open_streams(self, name: str, count: int) -> float:
         body = TRAFFIC[name].request

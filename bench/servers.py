@@ -58,12 +58,13 @@ class Server:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e6
 
-    def exchanges(self, outcome: str) -> int:
+    def count(self, metric: str, label: str) -> int:
         with urllib.request.urlopen(f"{self.admin}/metrics") as response:
             metrics = response.read().decode()
-        return sum(
-            map(int, re.findall(rf'shapegate_exchanges_total{{.*outcome="{outcome}".*}} (\d+)', metrics))
-        )
+        return sum(map(int, re.findall(rf"shapegate_{metric}_total{{.*{label}.*}} (\d+)", metrics)))
+
+    def exchanges(self, outcome: str) -> int:
+        return self.count("exchanges", f'outcome="{outcome}"')
 
 
 def free_port() -> int:
