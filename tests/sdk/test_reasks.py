@@ -110,9 +110,9 @@ def test_a_reask_in_a_chained_turn_keeps_the_chain(exchange, app, streamed):
     assert exchange(app, tool="offered", streamed=streamed, extra=seen.next_turn).text == "Done."
 
 
-@pytest.mark.parametrize("app", apps.PLAIN)
+@pytest.mark.parametrize("app", [app for app in apps.PLAIN if app.dialect != "ollama-generate"])
 def test_a_held_stream_is_asked_again_at_its_first_certain_violation(exchange, app):
-    """The gate never opens. A stored reply would be read to its end."""
+    """The gate never opens. A stored reply, or one that ends in a `context`, would be read to its end."""
     failed = Turn(text(BAD).replace('"summary"', f'"summary"{Cue.GATE}'), reasoning=REASONING)
     seen = exchange(app, failed, says(GOOD), output="Review", streamed=True, extra=app.unstored)
     assert (seen.error, seen.outcome, json.loads(seen.text)) == (None, "reasked", GOOD)

@@ -87,8 +87,8 @@ impl Replies for Ollama {
                 if self.is_chat { frame.set("message", holder) } else { holder }.remove("logprobs");
         }
         if edit.has_new_text(0) {
-            // The context encodes the model's own words, and would carry them into the next request.
-            new = new.remove("context").remove("logprobs");
+            // `context` stays, with the model's own words in it: it is the app's only history.
+            new = new.remove("logprobs");
         }
         if edit.ends_with_calls(0).is_some() {
             new = new.set("done", true).set("done_reason", "stop");

@@ -33,6 +33,8 @@ impl Requests for Ollama {
             stop_sequences: body.get("options.stop").is_filled(),
             deterministic: body.get("options.temperature").is_zero(),
             token_limit: body.token_limit(&["options.num_predict"]),
+            // Its last line has the `context` for the app's next request.
+            stored: !self.is_chat,
             ..Ask::default()
         }
     }
