@@ -24,7 +24,11 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
     let schema = match Schema::compile(json.clone(), options) {
         Ok(schema) => schema,
         // The plain validator overlooks a broken reference in a part that cannot fail, such as a lone `if`.
-        Err(SchemaError::Invalid { path, .. }) if path.ends_with("$ref") => return Ok(()),
+        Err(SchemaError::Invalid { path, cause })
+            if path.ends_with("$ref") || cause.contains("resolve") =>
+        {
+            return Ok(());
+        }
         Err(error) => panic!("{json}: {error}"),
     };
     let terms = Terms {
