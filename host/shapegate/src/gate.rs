@@ -29,6 +29,8 @@ pub struct Gate {
     pub recent: RecentTraffic,
     /// Cancelled once the proxy is told to stop.
     pub draining: CancellationToken,
+    /// Cancelled once a drain has seen the last request end.
+    pub drained: CancellationToken,
     /// Connections and judging on the side, which a drain waits for.
     pub work: TaskTracker,
 }
@@ -55,6 +57,7 @@ impl Gate {
             open_requests: Capacity::default(),
             recent: RecentTraffic::default(),
             draining: CancellationToken::new(),
+            drained: CancellationToken::new(),
             work: TaskTracker::new(),
         };
         Ok((Arc::new(gate), sources))

@@ -21,7 +21,7 @@ use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpSocket, TcpStream},
     runtime::{self, Handle},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -33,8 +33,8 @@ use crate::{
     proxy, state,
 };
 
-/// Idle connections may still bring a request for this long into a drain. Closing them at once
-/// would lose one that is already on its way.
+/// A drain closes idle HTTP/1 connections only once no request has been open for this long. An
+/// app that has just had its reply may send the next request, and it would cross with the close.
 const LINGER: Duration = Duration::from_millis(250);
 
 /// A running proxy. Dropping it stops it at once.
@@ -80,8 +80,20 @@ impl Server {
     pub async fn drain(self, impatience: impl Future) {
         self.gate.draining.cancel();
         self.gate.work.close();
+        let close_idle = async {
+            let mut busy = Instant::now();
+            while busy.elapsed() < LINGER {
+                sleep(LINGER / 25).await;
+                if !self.gate.open_requests.is_unused() {
+                    busy = Instant::now();
+                }
+            }
+            self.gate.drained.cancel();
+            std::future::pending::<()>().await;
+        };
         tokio::select! {
             () = self.gate.work.wait() => {}
+            () = close_idle => {}
             () = sleep(self.gate.state().limits().drain) => tracing::warn!("limits.drain has passed with requests still open"),
             _ = impatience => {}
         }
@@ -168,7 +180,8 @@ async fn connection(stream: std::net::TcpStream, gate: Arc<Gate>, worker: usize)
         let mut http = http2::Builder::new(TokioExecutor::new());
         http.timer(TokioTimer::new()).keep_alive_interval(patience);
         let connection = http.serve_connection(TokioIo::new(stream), service);
-        until_drained(connection, &gate, |connection| connection.graceful_shutdown()).await
+        // GOAWAY tells the app which requests were not taken, so it need not wait.
+        until(&gate.draining, connection, |connection| connection.graceful_shutdown()).await
     };
     // Boxed, so that plain connections do not carry the room for it.
     Box::pin(secure).await
@@ -186,23 +199,23 @@ where
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(patience);
     let connection = http.serve_connection(TokioIo::new(stream), service).with_upgrades();
-    until_drained(connection, gate, |connection| connection.graceful_shutdown()).await
+    until(&gate.drained, connection, |connection| connection.graceful_shutdown()).await
 }
 
-async fn until_drained<C>(connection: C, gate: &Gate, shut_down: fn(Pin<&mut C>)) -> Option<()>
+async fn until<C>(
+    closing: &CancellationToken,
+    connection: C,
+    shut_down: fn(Pin<&mut C>),
+) -> Option<()>
 where
     C: Future<Output = hyper::Result<()>>,
 {
-    let mut connection = pin!(connection);
-    let lingered = async {
-        // Each poll locks the token, so each connection has its own.
-        gate.draining.child_token().cancelled().await;
-        sleep(LINGER).await;
-    };
+    // Each poll locks the token, so each connection has its own.
+    let (mut connection, closing) = (pin!(connection), closing.child_token());
     tokio::select! {
         biased;
         ended = connection.as_mut() => return ended.ok(),
-        () = lingered => shut_down(connection.as_mut()),
+        () = closing.cancelled() => shut_down(connection.as_mut()),
     }
     connection.await.ok()
 }

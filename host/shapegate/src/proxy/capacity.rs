@@ -16,6 +16,10 @@ pub struct Lease {
 }
 
 impl Capacity {
+    pub fn is_unused(&self) -> bool {
+        self.0.load(Relaxed) == 0
+    }
+
     /// The ceiling comes with each lease, because a reload may change it.
     pub fn lease(&self, ceiling: usize) -> Lease {
         Lease { used: self.0.clone(), ceiling, held: 0 }

@@ -13,7 +13,7 @@ pub use body::Body;
 use body::{Collected, Watched};
 use bytes::Bytes;
 pub use capacity::{Capacity, Lease};
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Version, header};
 use hyper::body::Incoming;
 use route::Route;
 pub use route::has_dot_segment;
@@ -54,14 +54,22 @@ pub async fn handle(gate: Arc<Gate>, worker: usize, request: Request<Incoming>) 
     let route = Route::of(&request);
     let posted = route.as_ref().ok().filter(|_| request.method() == Method::POST);
     let dialect = posted.and_then(|route| shapegate_dialect::find(route.path()));
-    let served = async { serve(gate, worker, route?, dialect, request).await };
-    served.await.unwrap_or_else(|failure| {
+    let keeps_alive = request.version() == Version::HTTP_11;
+    let served = async { serve(&gate, worker, route?, dialect, request).await };
+    let mut response = served.await.unwrap_or_else(|failure| {
         refuse(dialect.unwrap_or(UpstreamDialect::default().get()), &failure, None)
-    })
+    });
+    if keeps_alive && gate.draining.is_cancelled() {
+        response
+            .headers_mut()
+            .entry(header::CONNECTION)
+            .or_insert(HeaderValue::from_static("close"));
+    }
+    response
 }
 
 async fn serve(
-    gate: Arc<Gate>,
+    gate: &Arc<Gate>,
     worker: usize,
     route: Route,
     dialect: Option<&'static dyn Dialect>,
@@ -70,7 +78,7 @@ async fn serve(
     let state = gate.state();
     let mut open = gate.open_requests.lease(state.limits().open_requests);
     if !open.grow(1) {
-        return Err(overloaded(&gate, "open_requests"));
+        return Err(overloaded(gate, "open_requests"));
     }
     let upstream = route.upstream(&state)?;
     let named = route.contract(&state, request.headers())?;
@@ -84,7 +92,7 @@ async fn serve(
     let buffered = gate.buffered.lease(state.limits().buffered);
     let (target, headers, method) = (route.target, head.headers, head.method);
     let mut inbound = Inbound {
-        gate,
+        gate: gate.clone(),
         state,
         upstream,
         named,

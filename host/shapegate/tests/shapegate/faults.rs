@@ -198,6 +198,29 @@ fn sigterm_turns_readiness_off_and_finishes_open_streams() {
 }
 
 #[test]
+fn a_kept_connection_is_told_to_close_before_a_drain_closes_it() {
+    let (first, last) = (Latch::default(), Latch::default());
+    let held = |latch| Script::stream().wait(latch).finish("stop");
+    let upstream = Upstream::plays([held(&first), held(&last), good()]);
+    let proxy = Proxy::start(&upstream, "");
+    let mut app = proxy.begin(&plain());
+    let mut reply = app.read_head().unwrap();
+    let mut other = proxy.begin(&plain());
+    other.read_head().unwrap();
+
+    proxy.signal("TERM");
+    eventually("it is not ready", || proxy.admin_get("/readyz").status() == 503);
+    std::thread::sleep(std::time::Duration::from_millis(400));
+    first.open();
+    app.read_rest(&mut reply);
+    app.send(&format!("POST {CHAT}"), &[], asking(&review()).to_string());
+    let reply = app.read().unwrap();
+    assert_eq!((reply.outcome(), reply.header("connection")), ("valid", Some("close")));
+    last.open();
+    assert_eq!(proxy.wait().0, Some(0));
+}
+
+#[test]
 fn the_drain_has_a_limit() {
     let upstream = Upstream::plays([Script::stream().stall()]);
     let proxy = Proxy::start(&upstream, "limits.drain = '200ms'");
