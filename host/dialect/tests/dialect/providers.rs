@@ -84,7 +84,10 @@ fn what_describes_the_old_text_goes_with_it() {
     let expected = json!({"content": content("{}"), "finishReason": "STOP", "groundingMetadata": {"groundingChunks": [1]}});
     assert_eq!(with_new_text(Gemini, json!({"candidates": [grounded]}))["candidates"][0], expected);
     assert_eq!(
-        with_new_text(Generate, json!({"response": "x", "done": true, "context": [1], "logprobs": []})),
+        with_new_text(
+            Generate,
+            json!({"response": "x", "done": true, "context": [1], "logprobs": []})
+        ),
         json!({"response": "{}", "done": true, "context": [1]})
     );
 }
