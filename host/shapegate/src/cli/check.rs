@@ -1,6 +1,6 @@
 //! `shapegate check`.
 
-use std::{io::Read, path::PathBuf, process::ExitCode, sync::Arc};
+use std::{io::Read, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use shapegate_answer::{Finish, Origin, Verdict};
@@ -8,7 +8,7 @@ use shapegate_answer::{Finish, Origin, Verdict};
 use crate::{
     config::{ConfigFile, Options},
     files, gate, judging,
-    state::{Binding, Contract, Sources, State, load_schema},
+    state::{Binding, Sources, State, load_schema},
     telemetry::log::printable,
 };
 
@@ -22,13 +22,13 @@ use crate::{
 pub struct Args {
     /// A JSON Schema file
     schema: PathBuf,
-    /// What the model said [default: standard input]
+    /// A file with what the model said [default: standard input]
     answer: Option<PathBuf>,
-    /// Take the rules, settings and limits of this config's [defaults]
-    #[arg(long, short, value_name = "FILE")]
+    /// Take the rules, settings and limits of this config's [defaults] [default: shapegate.toml, if there is one]
+    #[arg(long, short, value_name = "FILE", env = "SHAPEGATE_CONFIG")]
     config: Option<PathBuf>,
-    /// Take the rules and settings of this contract of the config
-    #[arg(long, value_name = "NAME", requires = "config")]
+    /// Hold the answer to this contract of the config too
+    #[arg(long, value_name = "NAME")]
     contract: Option<String>,
     /// The text that the model worked from, for rules such as `grounded`
     #[arg(long, value_name = "FILE")]
@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let file = ConfigFile::read(&Options { config: args.config, ..Options::default() })?;
+    let file = ConfigFile::read(&Options { config: args.config, ..Options::default() }.located())?;
     let sandbox = gate::sandbox(&file)?;
     let state = State::build(file, &sandbox, None, &mut Sources::default()).await?;
     let contract = match &args.contract {
@@ -50,10 +50,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         None => &state.defaults,
     };
     let schema = load_schema(&args.schema, contract.settings.formats, &mut Sources::default())?;
-    let contract = Arc::new(Contract { schema: Some(schema), ..Contract::clone(contract) });
     let arguments = contract.tool().is_some();
-    let binding = Binding::new(contract, None, None, arguments, state.limits())
-        .expect("the contract has a schema");
+    let binding = Binding::new(contract.clone(), Some(schema), None, arguments, state.limits())
+        .expect("there is a schema");
 
     let text = match args.answer.filter(|path| path.as_os_str() != "-") {
         Some(path) => files::read_text(&path)?,

@@ -56,7 +56,9 @@ pub fn open_to_read(folder: &Path) -> Result<Connection> {
         );
         Ok(db)
     };
-    open().with_context(|| format!("cannot read the journal {}", path.display()))
+    let hint =
+        if path.exists() { "" } else { " (run `shapegate serve` first, or give its --data-dir)" };
+    open().with_context(|| format!("cannot read the journal {}{hint}", path.display()))
 }
 
 pub fn is_damage(error: &anyhow::Error) -> bool {

@@ -28,6 +28,15 @@ fn check_takes_a_contracts_rules() {
 }
 
 #[test]
+fn check_holds_an_answer_to_the_contracts_schema_too() {
+    let folder = Folder::new()
+        .file("shapegate.toml", "contracts.r.schema = 'review.json'")
+        .file("any.json", "{}");
+    let code = |answer| folder.run_with(&["check", "any.json", "--contract", "r"], answer).code;
+    assert_eq!([GOOD, BAD].map(code), [0, 1]);
+}
+
+#[test]
 fn render_prints_the_prompt_or_an_example_that_check_accepts() {
     let folder = Folder::new();
     let prompt = folder.run(&["render", "review.json"]).stdout;

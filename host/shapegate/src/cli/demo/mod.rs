@@ -17,7 +17,7 @@ use crate::{config::Options, proxy::headers, server::Server};
 
 type Client = legacy::Client<legacy::connect::HttpConnector, Full<Bytes>>;
 
-/// See each outcome, with no key and no network
+/// See the main outcomes, with no key and no network
 ///
 /// Starts the real proxy before a scripted upstream, sends a few shop reviews through it, and
 /// prints what the model said beside what the app got. Then it stays up for you to try, and keeps
@@ -46,11 +46,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     fs::write(folder.path().join("shapegate.toml"), include_str!("shapegate.toml"))?;
     fs::write(folder.path().join("review.json"), include_str!("review.json"))?;
     fs::write(folder.path().join("invoice.json"), include_str!("invoice.json"))?;
+    // Nobody else connects to a demo that exits at once.
+    let address = |wanted| if args.once { ([127, 0, 0, 1], 0).into() } else { wanted };
     let server = Server::start(Options {
         config: Some(folder.path().join("shapegate.toml")),
         upstream: Some(script::serve().await?),
-        listen: Some(args.listen),
-        admin: Some(args.admin),
+        listen: Some(address(args.listen)),
+        admin: Some(address(args.admin)),
         ..Options::default()
     })
     .await?;

@@ -37,7 +37,7 @@ pub fn run(Args { name: folder, lang }: &Args) -> Result<ExitCode> {
         "Your rule is in {}, and its test cases are in {}. Next:\n\n    \
          shapegate plugin build {shown}\n    shapegate plugin test {shown}\n\n\
          Then add it to a contract in shapegate.toml:\n\n    \
-         [[contracts.{name}.rules]]\n    plugin = \"{name}\"",
+         [[contracts.YOUR-CONTRACT.rules]]\n    plugin = \"{name}\"",
         folder.join(template::own(*lang)[0].0).display(),
         folder.join(CASES).display(),
     ))
