@@ -13,7 +13,9 @@ pub use body::Body;
 use body::{Collected, Watched};
 use bytes::Bytes;
 pub use capacity::{Capacity, Lease};
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Version, header};
+use http::{
+    HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Version, header, request,
+};
 use hyper::body::Incoming;
 use route::Route;
 pub use route::has_dot_segment;
@@ -85,18 +87,18 @@ async fn serve(
     let structured = request.method() == Method::POST && route.path() == "/v1/structured";
     let upgrade = tunnel::Upgrade::take(&mut request).filter(|_| dialect.is_none());
 
-    let (mut head, body) = request.into_parts();
-    headers::strip(&mut head.headers);
-    head.headers.remove(header::HOST);
+    // The URI is dropped here: it is a slice of the connection's read buffer, and would keep it.
+    let (request::Parts { method, mut headers, .. }, body) = request.into_parts();
+    headers::strip(&mut headers);
+    headers.remove(header::HOST);
     let body = Watched::new(body, state.limits().app_silence, ());
     let buffered = gate.buffered.lease(state.limits().buffered);
-    let (target, headers, method) = (route.target, head.headers, head.method);
     let mut inbound = Inbound {
         gate: gate.clone(),
         state,
         upstream,
         named,
-        target,
+        target: route.target,
         headers,
         buffered,
         came: Instant::now(),
