@@ -15,7 +15,8 @@ const NUMBERS: [&str; 9] =
 const STRINGS: [&str; 10] =
     ["", "cat", "Cat", "dog", "1", " 0.5", "true", "null", "[1]", r#"{"a":"1"}"#];
 const PATTERNS: [&str; 6] = ["^a", r"^\d{2,4}$", "^(?!c)[a-z]+$", "[A-Z]|^$", r"^(.)\1", r"\bat?$"];
-const FORMATS: [&str; 6] = ["date", "date-time", "email", "uuid", "uri", "other"];
+/// Not `uuid`, which shapegate asserts in older drafts too, and the plain validator does not.
+const FORMATS: [&str; 6] = ["date", "date-time", "email", "ipv4", "uri", "other"];
 const REFERENCES: [&str; 6] =
     ["#/$defs/part", "#/properties/a", "#", "a.json", "urn:x:a", "https://schemas.invalid/a.json"];
 const DRAFTS: [&str; 3] = [

@@ -99,6 +99,8 @@ impl<'a> Aligner<'a> {
     fn convert(&mut self, place: &Place<'_>, value: &mut Value, path: &str) -> bool {
         let kinds = place.kinds();
         let converted = match &*value {
+            // No type is asked for, so another one would only slip past what strings must meet.
+            _ if kinds == Kinds::ALL => None,
             Value::String(text) => self.decode(text, kinds, path).filter(|(_, decoded)| {
                 // Where strings are allowed too, only a valid result shows that this one was not meant.
                 !kinds.has(Kinds::STRING) || !decoded.is_null() && place.accepts(decoded)

@@ -10,7 +10,7 @@ mod parse;
 mod prose;
 mod scan;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use self::parse::{Parser, Step};
 pub(crate) use self::{
@@ -48,10 +48,11 @@ fn scalar(text: &str, start: usize, finish: Finish) -> Option<Result<Reading, Vi
         return None;
     }
     let (mut parser, mut spellings) = (Parser::new(0, 0), Spellings::default());
-    let Step::Done(value) = parser.step(body, true, &mut spellings) else { return None };
-    if parser.at() < body.len() {
-        return None;
-    }
+    let value = match parser.step(body, true, &mut spellings) {
+        Step::Done(value) if parser.at() == body.len() => value,
+        Step::Broken(too_wide) if body.parse::<Number>().is_ok() => return Some(Err(too_wide)),
+        _ => return None,
+    };
     if value.is_number() && finish != Finish::Stop && span.end == text.len() {
         return Some(Err(contest::truncated()));
     }

@@ -49,6 +49,15 @@ fn a_number_in_a_string() {
 }
 
 #[test]
+fn a_string_keeps_its_type_where_the_schema_names_none() {
+    expect_field(
+        json!({"pattern": "^[0-9]{5}$"}),
+        &[(r#""123""#, "pattern/x"), (r#""true""#, "pattern/x"), (r#""[1]""#, "pattern/x")],
+    );
+    expect_field(json!({"format": "uuid"}), &[(r#""1""#, "format/x")]);
+}
+
+#[test]
 fn a_boolean_in_a_string() {
     expect_field(
         json!({"type": "boolean"}),

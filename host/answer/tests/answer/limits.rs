@@ -77,6 +77,7 @@ fn the_digits_of_a_number() {
         &[
             (&"7".repeat(4000), "valid"),
             ("7e3900", "valid"),
+            ("7e4001", "number-size"),
             (&format!("[{}]", "7".repeat(4001)), "number-size"),
         ],
     );
