@@ -204,6 +204,13 @@ impl Events<'_> {
         self.grow_by_rest(rest, |_| part);
     }
 
+    /// What began as no answer may have left unjudged, so it must not end as one.
+    pub fn confirm_role(&mut self, part: usize, role: Role) {
+        if self.role(part) == Role::Other && role != Role::Other {
+            self.fault = Some("ends a block as an answer that began as none");
+        }
+    }
+
     /// The provider repeats its only candidate's text, and each call with its block and tool.
     pub fn confirm_all<'t>(
         &mut self,

@@ -227,6 +227,17 @@ fn responses_judges_what_its_last_event_repeats() {
 }
 
 #[test]
+fn an_item_that_began_as_no_answer_cannot_end_as_one() {
+    let wire = stream(Responses);
+    for (part, kind) in [(Text("{}"), "message"), (Call("save", "{}"), "function_call")] {
+        let script = wire.script(&[part], false).concat();
+        let changed = script.replacen(&format!(r#""type":"{kind}""#), r#""type":"other""#, 1);
+        let error = wire.start(&wire.request()).push(changed.into()).unwrap_err();
+        assert!(error.to_string().contains("began as none"), "{error}");
+    }
+}
+
+#[test]
 fn commentary_and_the_providers_own_tools_are_no_answers() {
     let message = |phase, text| json!({"type": "message", "phase": phase, "content": [{"type": "output_text", "text": text}]});
     let output = json!({"status": "completed", "output": [message("commentary", "Searching"), {"type": "web_search_call"}, message("final_answer", "{}")]});

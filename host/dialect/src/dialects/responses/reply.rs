@@ -269,7 +269,8 @@ fn decode_item_event(event: &str, frame: Json<'_>, events: &mut Events<'_>) {
             events.end(part);
         }
         "output_item.done" => {
-            let text = Item::read(item, events).text;
+            let Item { role, text, .. } = Item::read(item, events);
+            events.confirm_role(part, role);
             events.confirm(part, &text);
             events.update(part, item);
             events.close(part, "arguments");
