@@ -23,9 +23,12 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
     );
     let schema = match Schema::compile(json.clone(), options) {
         Ok(schema) => schema,
-        // The plain validator overlooks a broken reference in a part that cannot fail, such as a lone `if`.
+        // The plain validator overlooks a broken reference in a part that cannot fail, such as a
+        // lone `if`, and a bad step where the metaschema does not look.
         Err(SchemaError::Invalid { path, cause })
-            if path.ends_with("$ref") || cause.contains("resolve") =>
+            if path.ends_with("$ref")
+                || path.ends_with("multipleOf")
+                || cause.contains("resolve") =>
         {
             return Ok(());
         }

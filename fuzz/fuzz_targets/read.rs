@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::{Value, json, value::RawValue};
-use shapegate_answer::{Finish, Live, Terms, Verdict};
+use shapegate_answer::{Finish, Live, Stop, Terms, Verdict};
 use shapegate_fuzz::{kit, pieces};
 
 static TERMS: LazyLock<[Terms; 3]> = LazyLock::new(|| {
@@ -48,10 +48,10 @@ fuzz_target!(|bytes: &[u8]| {
 
     let sent = |size| {
         let (mut live, mut out) = (Live::new(terms.clone(), true), String::new());
-        let stops = pieces(text, size)
-            .filter(|piece| kit::wait(live.push(piece, &kit::context(), &mut out)).is_err())
-            .count();
-        (stops, out)
+        let stop = pieces(text, size)
+            .find_map(|piece| kit::wait(live.push(piece, &kit::context(), &mut out)).err());
+        // Nothing leaves of the piece that reaches a limit.
+        (stop.is_some(), (!matches!(stop, Some(Stop::PastLimit(_)))).then_some(out))
     };
     // A piece that ends the reasoning takes back what it held before that, so there the cuts matter.
     if !["</", "[/", "◁/", "<|"].iter().any(|closing| text.contains(closing)) {

@@ -151,6 +151,10 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
         return Ok(());
     };
     request.with_feedback(&whole, 0, &[(0, "Again.".into())]);
+    // A call that names no tool has no schema, so the proxy never replaces one as `relay` does.
+    if whole.answers().iter().any(|answer| answer.kind == Kind::Call(String::new())) {
+        return Ok(());
+    }
     // From a damaged reply the app may get an error, but never an answer that was replaced.
     match decode(wire, &request, &sent, usize::MAX).filter(|seen| !seen.has_error()) {
         Some(seen) => assert!(

@@ -13,7 +13,7 @@ use jsonschema::{
     json::Node as _,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Number, Value, json};
 
 use super::{
     Node, SchemaError, SchemaOptions,
@@ -68,6 +68,14 @@ impl Validators {
     }
 
     pub fn compile_root(document: &Document) -> Result<(), SchemaError> {
+        // The library leaves this to the metaschema, which an older draft does not apply in `$defs`.
+        for node in document.subschemas() {
+            let step = node.get("multipleOf").and_then(Value::as_number).map(Number::as_str);
+            if step.is_some_and(|step| !is_positive(step)) {
+                let path = format!("{}/multipleOf", node.pointer());
+                return Err(SchemaError::invalid(&path, "it must be greater than 0"));
+            }
+        }
         // Compiling takes quadratic time along a chain of references, and exponential time where ids
         // multiply the ways to a subschema. Only a keyword of ours in every subschema can stop it.
         let mut json = Cow::Borrowed(&*document.json);
@@ -110,6 +118,10 @@ impl Validators {
             |assertion: &&Assertion| !with_stack(0, || assertion.1.is_valid(Watched::new(value)));
         assertions.iter().filter(fails).map(|assertion| assertion.0).collect()
     }
+}
+
+fn is_positive(number: &str) -> bool {
+    number.trim_start_matches(['0', '.']).starts_with(|letter: char| letter.is_ascii_digit())
 }
 
 /// Unlike `get_or_init`, it never waits for another thread, whose deadline may be far later.

@@ -195,6 +195,11 @@ fn a_bad_schema_is_refused_with_its_place() {
         (json!({"$schema": "https://example.com/mine"}), "/$schema"),
         (json!({"properties": {"a": {"type": "text"}}}), "/properties/a/type"),
         (json!({"items": {"pattern": "("}}), "/items/pattern"),
+        (
+            json!({"$schema": DRAFT_7, "$ref": "#/$defs/a", "$defs": {"a": {"multipleOf": 0}}}),
+            "/$defs/a/multipleOf",
+        ),
+        (json!({"multipleOf": -0.5}), "/multipleOf"),
         (json!({"items": {"$ref": "#/$defs/absent"}}), "/items/$ref"),
         (json!({"items": {"$ref": "other.json"}}), "/items/$ref"),
         (json!({"items": {"$ref": "https://schemas.invalid/a.json"}}), "/items/$ref"),

@@ -89,7 +89,7 @@ impl Relay {
     }
 
     /// Bytes that the dialect's SDKs pass over, between any two frames.
-    pub fn keep_alive(&self) -> Bytes {
+    pub fn keep_alive(&mut self) -> Bytes {
         self.writer.keep_alive()
     }
 

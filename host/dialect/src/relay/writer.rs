@@ -1,12 +1,14 @@
 //! Frames JSON for the app.
 
+use std::mem::{replace, take};
+
 use bytes::Bytes;
 
 use crate::{
     Reply,
     dialect::{Blocks, Framing, Raise, Wire},
     json::{Json, Raw, ToJson},
-    reply::Frame,
+    reply::{Frame, ends_blank},
 };
 
 pub enum Outgoing<'a> {
@@ -22,6 +24,8 @@ pub struct Writer {
     written: usize,
     /// Once a frame is new, the events after it are numbered anew.
     renumbers: bool,
+    /// What the latest frame lacks of its end, as a body's last may. It is sent if more follows.
+    owed: &'static str,
 }
 
 impl Writer {
@@ -32,25 +36,24 @@ impl Writer {
             blocks: first.blocks(),
             written: 0,
             renumbers: false,
+            owed: "",
         }
     }
 
-    pub fn keep_alive(&self) -> Bytes {
+    pub fn keep_alive(&mut self) -> Bytes {
         // A blank line between lines of JSON is an error to Ollama's Python SDK.
-        Bytes::from(if self.framing == Framing::Events { self.wire.keep_alive } else { " " })
+        let idle = if self.framing == Framing::Events { self.wire.keep_alive } else { " " };
+        [take(&mut self.owed), idle].concat().into()
     }
 
     pub fn write(&mut self, frames: Vec<Outgoing<'_>>) -> Bytes {
         let framed = frames.into_iter().map(|frame| match frame {
-            Outgoing::Kept(frame) if self.can_keep(frame) => {
-                self.written += usize::from(!frame.data.is_empty());
-                frame.raw.clone()
-            }
+            Outgoing::Kept(frame) if self.can_keep(frame) => self.keep(frame),
             Outgoing::Kept(frame) => self.frame(Json::new(&frame.data).into_raw()).into(),
             Outgoing::New(data) => self.frame(data).into(),
         });
         match &mut framed.collect::<Vec<Bytes>>()[..] {
-            [only] => std::mem::take(only),
+            [only] => take(only),
             all => all.concat().into(),
         }
     }
@@ -76,8 +79,23 @@ impl Writer {
         frame.data.is_empty() || !frame.raw.is_empty() && !is_misplaced
     }
 
+    fn keep(&mut self, Frame { raw, data, .. }: &Frame) -> Bytes {
+        self.written += usize::from(!data.is_empty());
+        let lacks = match (self.framing, raw.strip_suffix(b"\n")) {
+            _ if raw.is_empty() => return Bytes::new(),
+            (Framing::Events, before) if !before.is_some_and(ends_blank) => "\n\n",
+            (Framing::Lines, None) if !data.is_empty() => "\n",
+            _ => "",
+        };
+        match replace(&mut self.owed, lacks) {
+            "" => raw.clone(),
+            owed => [owed.as_bytes(), raw].concat().into(),
+        }
+    }
+
     fn frame(&mut self, mut data: Raw) -> Vec<u8> {
         let mut out = Vec::with_capacity(data.json().bytes().len() + 64);
+        out.extend(take(&mut self.owed).as_bytes());
         if let Some(key) = self.sequence_key() {
             data = data.set(key, self.written);
         }

@@ -35,6 +35,11 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
+/// Whether a line feed after `before` ends a blank line, and so an event.
+pub fn ends_blank(before: &[u8]) -> bool {
+    matches!(before, [] | [b'\r'] | [.., b'\n'] | [.., b'\n', b'\r'])
+}
+
 pub fn not_json() -> Malformed {
     Malformed("the upstream's reply is not the JSON that its API sends".into())
 }
@@ -59,12 +64,7 @@ impl Framer {
             _ if self.buffer.starts_with(b"<") => Err(not_json()),
             Framing::Lines => Ok(self.through_line(|_| true).map(plain)),
             Framing::List => self.list_item(),
-            Framing::Events => {
-                let ends_blank = |before: &[u8]| {
-                    matches!(before, [] | [b'\r'] | [.., b'\n'] | [.., b'\n', b'\r'])
-                };
-                self.through_line(ends_blank).map(event).transpose()
-            }
+            Framing::Events => self.through_line(ends_blank).map(event).transpose(),
         }
     }
 

@@ -11,8 +11,8 @@ pub use answer::{Answer, Ending, Kind, Usage};
 use bytes::Bytes;
 pub use draft::Draft;
 pub use events::Events;
-pub use framer::without_bom;
 use framer::{Cut, Framer};
+pub use framer::{ends_blank, without_bom};
 use transcript::{Candidate, Transcript};
 pub use transcript::{Frame, Part, Piece, Role};
 

@@ -193,6 +193,25 @@ fn a_stream_may_have_comments_azure_chunks_and_a_split_surrogate_pair() {
 }
 
 #[test]
+fn what_follows_a_last_frame_without_its_end_is_not_glued_to_it() {
+    let wire = stream(Chat);
+    let said = events(&[chunk(0, json!({"content": "{"}), Some("stop"))]);
+    for last in [": bye", ": bye\n", r#"data: {"choices":[]}"#] {
+        for waits in [false, true] {
+            let first = read(wire, &format!("{said}{last}"));
+            let mut relay = Relay::new(&first, Flow::Live);
+            let mut sent = text(relay.flow(&first)) + &text(relay.grow(&first, 0, "[1"));
+            if waits {
+                sent += &text(relay.keep_alive());
+            }
+            relay.settle(0, replaced("[1,2]"));
+            sent += &text(relay.finish(&first, &[], Some(&mark())));
+            assert_eq!(texts(&read(wire, &sent)), ["[1,2]"], "{sent}");
+        }
+    }
+}
+
+#[test]
 fn openrouters_reasoning_details_and_geminis_signature_are_echoed_whole() {
     let detail = |text, signature: Option<&str>| json!({"reasoning_details": [{"type": "reasoning.text", "index": 0, "text": text, "signature": signature}]});
     let call = json!({"id": "a", "type": "function", "function": {"name": "save", "arguments": "{}"}, "extra_content": {"google": {"thought_signature": "s"}}});

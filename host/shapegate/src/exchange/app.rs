@@ -76,7 +76,8 @@ impl App {
                 return done;
             }
             self.beat = Some((Instant::now() + every, every));
-            self.write(self.relay.as_ref().map(Relay::keep_alive).unwrap_or_default()).await;
+            let idle = self.relay.as_mut().map(Relay::keep_alive).unwrap_or_default();
+            self.write(idle).await;
         }
     }
 
