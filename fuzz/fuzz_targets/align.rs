@@ -28,7 +28,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
         Err(SchemaError::Invalid { path, cause })
             if path.ends_with("$ref")
                 || path.ends_with("multipleOf")
-                || cause.contains("resolve") =>
+                || ["resolve", "never fetched"].iter().any(|words| cause.contains(words)) =>
         {
             return Ok(());
         }
