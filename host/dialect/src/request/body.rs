@@ -22,7 +22,7 @@ impl Body {
     /// Of a repeated key only the last value is kept. The flag is true if there was one.
     pub fn parse(target: &str, bytes: &Bytes, folds_keys: bool) -> Result<(Self, bool), Malformed> {
         let mut found = Json::new(without_bom(bytes)).members();
-        let mut unique = IndexMap::with_capacity(16);
+        let mut unique = IndexMap::with_capacity(7);
         let mut repeats = false;
         for (key, value) in &mut found {
             let key = match has_escape(key.bytes()) {
