@@ -28,6 +28,10 @@ impl Decimal {
         let shift = (all.len() - leading.len()) as i64 - fraction.len() as i64;
         Self { negative: whole.starts_with('-'), digits, exponent: exponent.saturating_add(shift) }
     }
+
+    pub fn is_positive(&self) -> bool {
+        !self.negative && !self.digits.is_empty()
+    }
 }
 
 fn split_exponent(text: &str) -> (&str, i64) {

@@ -13,7 +13,7 @@ use jsonschema::{
     json::Node as _,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Map, Number, Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
     Node, SchemaError, SchemaOptions,
@@ -21,7 +21,7 @@ use super::{
     pattern::{self, Pattern},
     watched::{Watched, Watching, with_stack},
 };
-use crate::{Limit, budget};
+use crate::{Limit, budget, number::Decimal};
 
 /// The keywords that look at a value alone, and fail with one violation at that value.
 const ASSERTIONS: [&str; 17] = [
@@ -70,8 +70,8 @@ impl Validators {
     pub fn compile_root(document: &Document) -> Result<(), SchemaError> {
         // The library leaves this to the metaschema, which an older draft does not apply in `$defs`.
         for node in document.subschemas() {
-            let step = node.get("multipleOf").and_then(Value::as_number).map(Number::as_str);
-            if step.is_some_and(|step| !is_positive(step)) {
+            let step = node.get("multipleOf").and_then(Value::as_number).map(Decimal::of);
+            if step.is_some_and(|step| !step.is_positive()) {
                 let path = format!("{}/multipleOf", node.pointer());
                 return Err(SchemaError::invalid(&path, "it must be greater than 0"));
             }
@@ -118,10 +118,6 @@ impl Validators {
             |assertion: &&Assertion| !with_stack(0, || assertion.1.is_valid(Watched::new(value)));
         assertions.iter().filter(fails).map(|assertion| assertion.0).collect()
     }
-}
-
-fn is_positive(number: &str) -> bool {
-    number.trim_start_matches(['0', '.']).starts_with(|letter: char| letter.is_ascii_digit())
 }
 
 /// Unlike `get_or_init`, it never waits for another thread, whose deadline may be far later.

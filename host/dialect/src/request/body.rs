@@ -22,6 +22,7 @@ impl Body {
     /// Of a repeated key only the last value is kept. The flag is true if there was one.
     pub fn parse(target: &str, bytes: &Bytes, folds_keys: bool) -> Result<(Self, bool), Malformed> {
         let mut found = Json::new(without_bom(bytes)).members();
+        // Room for a usual request and no more, since a held stream keeps it.
         let mut unique = IndexMap::with_capacity(7);
         let mut repeats = false;
         for (key, value) in &mut found {
