@@ -37,6 +37,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
     let terms = Terms {
         schema,
         drop_unknown,
+        reject_prose: false,
         arguments,
         ..kit::with_rules(true.into(), [kit::enum_case()])
     };

@@ -10,9 +10,9 @@ use serde_json::{Map, Value};
 use crate::{
     Change, Terms, budget, json,
     number::Spellings,
-    place::{Place, consequences},
-    read::{self, Outline},
+    read::{self, Expected},
     schema::{Kinds, NodeId},
+    subschemas::{Subschemas, consequences},
     union::Union,
 };
 
@@ -22,30 +22,30 @@ pub(crate) struct Aligner<'a> {
     changes: Vec<Change>,
     /// What became of a value under a union with several likely branches. Each of those may lead
     /// to the same inner union, so without this the work would multiply at every level.
-    trials: HashMap<(Vec<NodeId>, u64), Trial>,
+    tried: HashMap<(Vec<NodeId>, u64), Aligned>,
 }
 
 #[derive(Clone)]
-struct Trial {
+struct Aligned {
     /// None if the value stays as it was.
     result: Option<Value>,
     changes: Vec<Change>,
 }
 
 impl<'a> Aligner<'a> {
-    /// Aligns `value`, which stands at `path` and fails `place`.
+    /// Aligns `value`, which stands at `path` and fails `subschemas`.
     pub fn align(
         terms: &'a Terms,
         spellings: &'a mut Spellings,
-        place: &Place<'_>,
+        subschemas: &Subschemas<'_>,
         value: &mut Value,
         path: &str,
     ) -> Vec<Change> {
-        let mut aligner = Self { terms, spellings, changes: Vec::new(), trials: HashMap::new() };
+        let mut aligner = Self { terms, spellings, changes: Vec::new(), tried: HashMap::new() };
         if path.is_empty() {
-            aligner.unwrap(place, value);
+            aligner.unwrap(subschemas, value);
         }
-        aligner.value(place, value, path);
+        aligner.value(subschemas, value, path);
         aligner.changes
     }
 
@@ -55,29 +55,29 @@ impl<'a> Aligner<'a> {
     }
 
     /// Takes the answer out of a wrapper.
-    fn unwrap(&mut self, place: &Place<'_>, value: &mut Value) {
-        let outline = Outline::of(self.terms);
+    fn unwrap(&mut self, subschemas: &Subschemas<'_>, value: &mut Value) {
+        let expected = Expected::of(self.terms);
         let Some((key, inner)) =
             value.as_object().filter(|only| only.len() == 1).and_then(|only| only.iter().next())
         else {
             return;
         };
-        if !outline.is_wrapper(key) {
+        if !expected.is_wrapper(key) {
             return;
         }
         let (mut inner, before) = (inner.clone(), self.changes.len());
         self.record("", "wrapper", Some(&key.as_str().into()), None);
         let is_text = inner.is_string();
         if is_text {
-            self.convert(place, &mut inner, "");
+            self.convert(subschemas, &mut inner, "");
         }
         // With no keys to know the answer by, only its validity tells that the key was a wrapper.
         let is_answer = match &inner {
-            Value::Object(members) if outline.has_keys() => {
-                members.keys().any(|key| outline.declares(key))
+            Value::Object(members) if expected.has_keys() => {
+                members.keys().any(|key| expected.declares(key))
             }
-            Value::Object(_) => place.accepts(&inner),
-            other => place.kinds().admits(other) && !place.kinds().has(Kinds::OBJECT),
+            Value::Object(_) => subschemas.accepts(&inner),
+            other => subschemas.kinds().admits(other) && !subschemas.kinds().has(Kinds::OBJECT),
         };
         if is_answer {
             *value = inner;
@@ -86,24 +86,26 @@ impl<'a> Aligner<'a> {
         }
     }
 
-    fn value(&mut self, place: &Place<'_>, value: &mut Value, path: &str) {
-        if place.accepts(value) || self.convert(place, value, path) && place.accepts(value) {
+    fn value(&mut self, subschemas: &Subschemas<'_>, value: &mut Value, path: &str) {
+        if subschemas.accepts(value)
+            || self.convert(subschemas, value, path) && subschemas.accepts(value)
+        {
             return;
         }
-        if json::is_container(value) && place.kinds().admits(value) {
-            self.container(place, 0, value, path);
+        if json::is_container(value) && subschemas.kinds().admits(value) {
+            self.container(subschemas, 0, value, path);
         }
     }
 
     /// Gives `value` the type that belongs here, if it spells a value of that type.
-    fn convert(&mut self, place: &Place<'_>, value: &mut Value, path: &str) -> bool {
-        let kinds = place.kinds();
+    fn convert(&mut self, subschemas: &Subschemas<'_>, value: &mut Value, path: &str) -> bool {
+        let kinds = subschemas.kinds();
         let converted = match &*value {
             // No type is asked for, so another one would only slip past what strings must meet.
             _ if kinds == Kinds::ALL => None,
             Value::String(text) => self.decode(text, kinds, path).filter(|(_, decoded)| {
                 // Where strings are allowed too, only a valid result shows that this one was not meant.
-                !kinds.has(Kinds::STRING) || !decoded.is_null() && place.accepts(decoded)
+                !kinds.has(Kinds::STRING) || !decoded.is_null() && subschemas.accepts(decoded)
             }),
             Value::Number(number)
                 if kinds.has(Kinds::STRING)
@@ -113,7 +115,7 @@ impl<'a> Aligner<'a> {
                 Some(("number-to-string", self.spellings.spell(number.as_str()).into()))
             }
             Value::Object(members)
-                if !kinds.has(Kinds::OBJECT) && is_lone_item(place, value, members) =>
+                if !kinds.has(Kinds::OBJECT) && is_lone_item(subschemas, value, members) =>
             {
                 Some(("object-to-list", Value::Array(vec![value.clone()])))
             }
@@ -147,32 +149,38 @@ impl<'a> Aligner<'a> {
         kinds.admits(&decoded).then_some((code, decoded))
     }
 
-    /// Aligns what `value` holds. The first `settled` unions of `place` have been dealt with.
-    fn container(&mut self, place: &Place<'_>, settled: usize, value: &mut Value, path: &str) {
+    /// Aligns what `value` holds. The first `settled` unions of `subschemas` have been dealt with.
+    fn container(
+        &mut self,
+        subschemas: &Subschemas<'_>,
+        settled: usize,
+        value: &mut Value,
+        path: &str,
+    ) {
         budget::descend(|| {
-            let failing = place
+            let failing = subschemas
                 .unions()
                 .enumerate()
                 .skip(settled)
                 .find(|(_, union)| union.matches(value) == 0);
             if let Some((index, union)) = failing {
-                return self.union(place, union, index + 1, value, path);
+                return self.union(subschemas, union, index + 1, value, path);
             }
             let before = self.changes.len();
             let fits = match value {
-                Value::Object(members) => self.members(place, members, path),
-                Value::Array(items) => self.items(place, items, path),
+                Value::Object(members) => self.members(subschemas, members, path),
+                Value::Array(items) => self.items(subschemas, items, path),
                 _ => true,
             };
             // A condition on a value that is yet to be mended may choose the wrong branch.
             if fits && self.changes.len() == before {
-                let mut wider = place.clone();
-                place
+                let mut wider = subschemas.clone();
+                subschemas
                     .nodes()
                     .flat_map(|node| consequences(node, value))
                     .for_each(|node| wider.add(node));
-                if wider.ids() != place.ids() {
-                    self.container(&wider, place.unions().count(), value, path);
+                if wider.ids() != subschemas.ids() {
+                    self.container(&wider, subschemas.unions().count(), value, path);
                 }
             }
         });
@@ -180,7 +188,7 @@ impl<'a> Aligner<'a> {
 
     fn union<'s>(
         &mut self,
-        place: &Place<'s>,
+        subschemas: &Subschemas<'s>,
         union: Union<'s>,
         settled: usize,
         value: &mut Value,
@@ -188,53 +196,66 @@ impl<'a> Aligner<'a> {
     ) {
         let likely = union.likely(value);
         if let [only] = likely[..] {
-            return self.container(&place.with(only), settled, value, path);
+            return self.container(&subschemas.with(only), settled, value, path);
         }
-        let mut ids = place.ids();
+        let mut ids = subschemas.ids();
         ids.extend(likely.iter().map(|branch| branch.id()));
-        let key = (ids, self.trials.hasher().hash_one((path, json::digest(value))));
-        if !self.trials.contains_key(&key) {
-            let mut valid: Vec<Trial> = Vec::new();
+        let key = (ids, self.tried.hasher().hash_one((path, json::digest(value))));
+        if !self.tried.contains_key(&key) {
+            let mut valid: Vec<Aligned> = Vec::new();
             for branch in likely {
-                let trial = self.try_out(&place.with(branch), settled, value, path);
+                let aligned = self.try_out(&subschemas.with(branch), settled, value, path);
                 let is_new =
                     |result| !valid.iter().any(|other| other.result.as_ref() == Some(result));
-                if trial
+                if aligned
                     .result
                     .as_ref()
                     .is_some_and(|result| branch.accepts(result) && is_new(result))
                 {
-                    valid.push(trial);
+                    valid.push(aligned);
                 }
             }
-            let trial = match (valid.len(), &union.nearest(value)[..]) {
+            let aligned = match (valid.len(), &union.nearest(value)[..]) {
                 (1, _) => valid.remove(0),
-                (0, [nearest]) => self.try_out(&place.with(*nearest), settled, value, path),
-                _ => self.try_out(place, settled, value, path),
+                (0, [nearest]) => self.try_out(&subschemas.with(*nearest), settled, value, path),
+                _ => self.try_out(subschemas, settled, value, path),
             };
-            self.trials.insert(key.clone(), trial);
+            self.tried.insert(key.clone(), aligned);
         }
-        let Trial { result, changes } = self.trials[&key].clone();
+        let Aligned { result, changes } = self.tried[&key].clone();
         self.changes.extend(changes);
         if let Some(result) = result {
             *value = result;
         }
     }
 
-    fn try_out(&mut self, place: &Place<'_>, settled: usize, value: &Value, path: &str) -> Trial {
+    fn try_out(
+        &mut self,
+        subschemas: &Subschemas<'_>,
+        settled: usize,
+        value: &Value,
+        path: &str,
+    ) -> Aligned {
         let (mut result, before) = (value.clone(), self.changes.len());
-        self.container(place, settled, &mut result, path);
+        self.container(subschemas, settled, &mut result, path);
         let changes = self.changes.split_off(before);
-        Trial { result: (!changes.is_empty()).then_some(result), changes }
+        Aligned { result: (!changes.is_empty()).then_some(result), changes }
     }
 
-    /// Returns whether each member now fits its place.
-    fn members(&mut self, place: &Place<'_>, members: &mut Map<String, Value>, path: &str) -> bool {
-        let mut renames = renames(place, members);
-        let declared: HashSet<_> = place.keys().map(json::fold).collect();
+    /// Returns whether each member now fits its subschemas.
+    fn members(
+        &mut self,
+        subschemas: &Subschemas<'_>,
+        members: &mut Map<String, Value>,
+        path: &str,
+    ) -> bool {
+        let mut renames = renames(subschemas, members);
+        let declared: HashSet<_> = subschemas.keys().map(json::fold).collect();
         // With nothing left of it, an error or a refusal would pass for an empty answer.
         let may_drop = self.terms.drop_unknown
-            && members.keys().any(|key| declared.contains(&json::fold(key)) || place.declares(key));
+            && members
+                .keys()
+                .any(|key| declared.contains(&json::fold(key)) || subschemas.declares(key));
         let mut fits = true;
         for (mut key, mut member) in std::mem::take(members) {
             if let Some(name) = renames.remove(&key) {
@@ -246,16 +267,16 @@ impl<'a> Aligner<'a> {
                 );
                 key = name.to_owned();
             }
-            let (inner, inner_path) = (place.member(&key), json::join(path, &key));
+            let (inner, inner_path) = (subschemas.member(&key), json::join(path, &key));
             if inner.accepts(&member) {
                 // It stays as it is.
-            } else if is_absent_null(place, &key, &member, self.terms) {
+            } else if is_absent_null(subschemas, &key, &member, self.terms) {
                 self.record(&inner_path, "null-removed", Some(&member), None);
                 continue;
             } else if may_drop
                 && inner.kinds() == Kinds::NONE
                 && !declared.contains(&json::fold(&key))
-                && !place.declares(&key)
+                && !subschemas.declares(&key)
             {
                 self.record(&inner_path, "unknown-key-dropped", Some(&member), None);
                 continue;
@@ -268,10 +289,10 @@ impl<'a> Aligner<'a> {
         fits
     }
 
-    fn items(&mut self, place: &Place<'_>, items: &mut [Value], path: &str) -> bool {
+    fn items(&mut self, subschemas: &Subschemas<'_>, items: &mut [Value], path: &str) -> bool {
         let mut fits = true;
         for (index, item) in items.iter_mut().enumerate() {
-            let inner = place.item(index);
+            let inner = subschemas.item(index);
             if !inner.accepts(item) {
                 self.value(&inner, item, &json::join(path, &index.to_string()));
                 fits = false;
@@ -281,34 +302,42 @@ impl<'a> Aligner<'a> {
     }
 }
 
-/// Whether `member`, which fails its place, is a null that stands for leaving an optional field out.
+/// Whether `member`, which fails its subschemas, is a null that stands for leaving an optional field out.
 /// In a tool's arguments it may mean "clear this".
-pub(crate) fn is_absent_null(place: &Place<'_>, key: &str, member: &Value, terms: &Terms) -> bool {
-    member.is_null() && !terms.arguments && place.names(key) && !place.requires(key)
+pub(crate) fn is_absent_null(
+    subschemas: &Subschemas<'_>,
+    key: &str,
+    member: &Value,
+    terms: &Terms,
+) -> bool {
+    member.is_null() && !terms.arguments && subschemas.names(key) && !subschemas.requires(key)
 }
 
-/// The one key that `place` declares and that `key`, which it does not, is a spelling of.
-pub(crate) fn declared_spelling<'a>(place: &Place<'a>, key: &str) -> Option<&'a str> {
-    if place.declares(key) {
+/// The one key that `subschemas` declares and that `key`, which it does not, is a spelling of.
+pub(crate) fn declared_spelling<'a>(subschemas: &Subschemas<'a>, key: &str) -> Option<&'a str> {
+    if subschemas.declares(key) {
         return None;
     }
     let folded = json::fold(key);
-    let mut alike = place.keys().filter(|name| json::fold(name) == folded);
+    let mut alike = subschemas.keys().filter(|name| json::fold(name) == folded);
     alike.next().filter(|first| alike.all(|other| other == *first))
 }
 
 /// The keys that fail as they are spelled, each with the absent key that it alone can stand for.
-fn renames<'a>(place: &Place<'a>, members: &Map<String, Value>) -> HashMap<String, &'a str> {
+fn renames<'a>(
+    subschemas: &Subschemas<'a>,
+    members: &Map<String, Value>,
+) -> HashMap<String, &'a str> {
     let mut spellings: HashMap<&str, Vec<&String>> = HashMap::new();
     for key in members.keys() {
         if let Some(name) =
-            declared_spelling(place, key).filter(|name| !members.contains_key(*name))
+            declared_spelling(subschemas, key).filter(|name| !members.contains_key(*name))
         {
             spellings.entry(name).or_default().push(key);
         }
     }
     let is_certain = |name: &str, keys: &[&String]| {
-        keys.len() == 1 && (place.requires(name) || place.forbids(keys[0]))
+        keys.len() == 1 && (subschemas.requires(name) || subschemas.forbids(keys[0]))
     };
     spellings
         .into_iter()
@@ -317,12 +346,12 @@ fn renames<'a>(place: &Place<'a>, members: &Map<String, Value>) -> HashMap<Strin
         .collect()
 }
 
-/// Whether `members` is one item of the list that belongs at `place`, and not a wrapper around the list.
-fn is_lone_item(place: &Place<'_>, value: &Value, members: &Map<String, Value>) -> bool {
-    if !place.kinds().has(Kinds::ARRAY) {
+/// Whether `members` is one item of the list that belongs at `subschemas`, and not a wrapper around the list.
+fn is_lone_item(subschemas: &Subschemas<'_>, value: &Value, members: &Map<String, Value>) -> bool {
+    if !subschemas.kinds().has(Kinds::ARRAY) {
         return false;
     }
-    let item = place.with_likely_branches(&Value::Array(vec![value.clone()])).item(0);
+    let item = subschemas.with_likely_branches(&Value::Array(vec![value.clone()])).item(0);
     let declared: HashSet<_> = item.with_every_branch().keys().map(json::fold).collect();
     if declared.is_empty() {
         let is_flat = !members.is_empty() && !members.values().any(json::is_container);

@@ -9,9 +9,9 @@ use crate::{
     budget::Budget,
     finding::MAX_RECORDED_BYTES,
     json,
-    mend::{Failure, Mender},
-    place::Place,
+    mend::{Mender, Unmended},
     read::{self, Reading},
+    subschemas::Subschemas,
 };
 
 /// Values are cloned, written and dropped by recursion, which a small stack bears to this depth.
@@ -114,6 +114,8 @@ pub struct Terms {
     /// The answer is a tool call's arguments.
     pub arguments: bool,
     pub drop_unknown: bool,
+    /// Any text around the answer is a violation.
+    pub reject_prose: bool,
     pub rules: Arc<[Arc<dyn Rule>]>,
     pub limits: Limits,
 }
@@ -158,11 +160,11 @@ pub async fn judge(
     {
         Ok(None) => (Verdict::Valid, Vec::new()),
         Ok(Some(repaired)) => (Verdict::Repaired(repaired), Vec::new()),
-        Err(Failure::Invalid(violations)) => (Verdict::Invalid, terms.limits.listed(violations)),
-        Err(Failure::PastLimit(limit)) => {
+        Err(Unmended::Invalid(violations)) => (Verdict::Invalid, terms.limits.listed(violations)),
+        Err(Unmended::PastLimit(limit)) => {
             (Verdict::PastLimit(limit), vec![limit.violation(&terms.limits)])
         }
-        Err(Failure::Plugin(violation)) => (Verdict::PluginFailed, vec![violation]),
+        Err(Unmended::Plugin(violation)) => (Verdict::PluginFailed, vec![violation]),
     };
     Judgement { verdict, changes, violations }
 }
@@ -174,7 +176,7 @@ async fn deliverable(
     terms: &Terms,
     context: &Arc<dyn Context>,
     changes: &mut Vec<Change>,
-) -> Result<Option<String>, Failure> {
+) -> Result<Option<String>, Unmended> {
     if text.len() > terms.limits.answer_bytes {
         return Err(Limit::AnswerBytes.into());
     }
@@ -184,16 +186,16 @@ async fn deliverable(
         Ok((terms.schema.roots().all(|root| root.accepts(&reading.value)), reading))
     })?;
     let (is_valid, Reading { value, changes: mends, mut spellings }) =
-        read.map_err(|unread| Failure::Invalid(vec![unread]))?;
+        read.map_err(|unread| Unmended::Invalid(vec![unread]))?;
     let checks = terms.rules_for(Stage::Check);
     if is_valid && mends.is_empty() && checks.is_empty() {
         return Ok(None);
     }
 
-    let place = &Place::root(&terms.schema);
+    let subschemas = &Subschemas::root(&terms.schema);
     let (answer, spellings, budget) = (Arc::new(value), &mut spellings, &mut budget);
     let mut mender =
-        Mender { terms, context, budget, spellings, answer, path: "", place, changes: mends };
+        Mender { terms, context, budget, spellings, answer, path: "", subschemas, changes: mends };
     let mut outcome =
         if is_valid { Ok(()) } else { mender.repair(&terms.rules_for(Stage::Repair)).await };
     if outcome.is_ok() {

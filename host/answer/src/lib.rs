@@ -11,11 +11,11 @@ mod judge;
 mod live;
 mod mend;
 mod number;
-mod place;
 mod prompt;
 mod read;
 mod rule;
 mod schema;
+mod subschemas;
 mod union;
 mod validate;
 

@@ -3,7 +3,7 @@
 //! This only decides what may leave early and when to stop early. The whole judgement has the last
 //! word, and [`Live::rest`] completes nothing that disagrees with it.
 
-mod slot;
+mod position;
 mod track;
 
 use std::{sync::Arc, time::Duration};
@@ -11,14 +11,14 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 
 use self::{
-    slot::Slot,
+    position::Position,
     track::{Task, Track},
 };
 use crate::{
     Context, Limit, Rule, Stage, Terms, Violation,
     budget::Budget,
     json,
-    mend::{Failure, Mender},
+    mend::{Mender, Unmended},
     number::Spellings,
     read::{self, Event, Reader},
 };
@@ -162,11 +162,11 @@ impl Push<'_> {
             match task {
                 None => return Ok(()),
                 Some(Task::Unreadable(violation)) => return Err(Stop::Invalid(vec![violation])),
-                Some(Task::Mend { slot, value, is_valid }) => {
-                    self.mend(slot, value, is_valid).await?
+                Some(Task::Mend { position, value, is_valid }) => {
+                    self.mend(position, value, is_valid).await?
                 }
-                Some(Task::Fails { slot, value, violation }) => {
-                    self.ask(slot, value, violation).await?
+                Some(Task::Fails { position, value, violation }) => {
+                    self.ask(position, value, violation).await?
                 }
             }
         }
@@ -192,11 +192,16 @@ impl Push<'_> {
         Ok(())
     }
 
-    async fn mend(&mut self, slot: Slot<'_>, value: Value, is_valid: bool) -> Result<(), Stop> {
+    async fn mend(
+        &mut self,
+        position: Position<'_>,
+        value: Value,
+        is_valid: bool,
+    ) -> Result<(), Stop> {
         let (repairs, checks) =
-            (local(self.terms, Stage::Repair), slot.watchers(self.terms, self.sent.is_some()));
-        let path = slot.shown_path();
-        let mut mender = self.mender(&slot, &path, value);
+            (local(self.terms, Stage::Repair), position.watchers(self.terms, self.sent.is_some()));
+        let path = position.shown_path();
+        let mut mender = self.mender(&position, &path, value);
         let mut outcome = if is_valid { Ok(()) } else { mender.repair(&repairs).await };
         let is_repaired = outcome.is_ok();
         if is_repaired {
@@ -206,15 +211,15 @@ impl Push<'_> {
         let Attempt { track, reader, .. } = &mut *self.attempt;
         match (outcome, answer.pointer(&path)) {
             (Ok(()), Some(value)) => {
-                self.budget.run(|| track.write(self.terms, &slot, value, &reader.spellings))?
+                self.budget.run(|| track.write(self.terms, &position, value, &reader.spellings))?
             }
-            (Err(Failure::PastLimit(limit)), _) => return Err(limit.into()),
+            (Err(Unmended::PastLimit(limit)), _) => return Err(limit.into()),
             // What a check rule objects to, another check rule may yet edit.
-            (Err(Failure::Invalid(violations)), _)
+            (Err(Unmended::Invalid(violations)), _)
                 if !is_repaired || checks.len() == self.terms.rules_for(Stage::Check).len() =>
             {
                 return self.fail(
-                    violations.into_iter().map(|violation| slot.relocate(violation)).collect(),
+                    violations.into_iter().map(|violation| position.relocate(violation)).collect(),
                 );
             }
             _ => track.hold(),
@@ -225,28 +230,33 @@ impl Push<'_> {
     /// Stops at `violation`, unless a repair rule does something about it.
     async fn ask(
         &mut self,
-        slot: Slot<'_>,
+        position: Position<'_>,
         value: Value,
         violation: Violation,
     ) -> Result<(), Stop> {
-        let (repairs, path) = (local(self.terms, Stage::Repair), slot.shown_path());
+        let (repairs, path) = (local(self.terms, Stage::Repair), position.shown_path());
         let shown = Violation { path: path.clone(), ..violation.clone() };
-        if self.mender(&slot, &path, value).is_left_alone(&repairs, shown).await {
+        if self.mender(&position, &path, value).is_left_alone(&repairs, shown).await {
             return self.fail(vec![violation]);
         }
         self.attempt.track.hold();
         Ok(())
     }
 
-    fn mender<'m>(&'m mut self, slot: &'m Slot<'_>, path: &'m str, value: Value) -> Mender<'m> {
+    fn mender<'m>(
+        &'m mut self,
+        position: &'m Position<'_>,
+        path: &'m str,
+        value: Value,
+    ) -> Mender<'m> {
         Mender {
             terms: self.terms,
             context: self.context,
             budget: &mut self.budget,
             spellings: &mut self.attempt.reader.spellings,
-            answer: Arc::new(slot.skeleton(value)),
+            answer: Arc::new(position.skeleton(value)),
             path,
-            place: &slot.place,
+            subschemas: &position.subschemas,
             changes: Vec::new(),
         }
     }
@@ -277,7 +287,7 @@ impl Attempt {
                     (*track, *agreed) = (Track::default(), 0);
                     None
                 }
-                Event::Opened if reader.frames().len() == 1 => {
+                Event::Opened if reader.containers().len() == 1 => {
                     track.begin(terms, reader, text, releasing);
                     None
                 }

@@ -6,21 +6,21 @@ use serde_json::Value;
 
 use crate::{
     Call, Change, Context, Finding, Limit, Rule, Stage, Terms, Violation, align::Aligner,
-    budget::Budget, edit, finding::MAX_RECORDED_BYTES, json, number::Spellings, place::Place,
-    validate,
+    budget::Budget, edit, finding::MAX_RECORDED_BYTES, json, number::Spellings,
+    subschemas::Subschemas, validate,
 };
 
 /// A change can uncover others, as when a mended tag selects a branch. This many rounds are made.
 const ROUNDS: usize = 8;
 
 /// Why a value is not good.
-pub(crate) enum Failure {
+pub(crate) enum Unmended {
     Invalid(Vec<Violation>),
     PastLimit(Limit),
     Plugin(Violation),
 }
 
-impl From<Limit> for Failure {
+impl From<Limit> for Unmended {
     fn from(limit: Limit) -> Self {
         Self::PastLimit(limit)
     }
@@ -35,13 +35,13 @@ pub(crate) struct Mender<'a> {
     pub answer: Arc<Value>,
     /// Where the value stands in `answer`. Findings elsewhere are ignored.
     pub path: &'a str,
-    pub place: &'a Place<'a>,
+    pub subschemas: &'a Subschemas<'a>,
     pub changes: Vec<Change>,
 }
 
 impl Mender<'_> {
     /// Makes a value that fails its schema meet it.
-    pub async fn repair(&mut self, rules: &[&dyn Rule]) -> Result<(), Failure> {
+    pub async fn repair(&mut self, rules: &[&dyn Rule]) -> Result<(), Unmended> {
         let mut objections = Vec::new();
         let mut violations = self.align()?;
         for _ in 0..ROUNDS {
@@ -67,11 +67,11 @@ impl Mender<'_> {
         // What a repair rule says of a value that it could not repair helps the model too.
         let mut violations = violations.to_vec();
         violations.append(&mut objections);
-        Err(Failure::Invalid(violations))
+        Err(Unmended::Invalid(violations))
     }
 
     /// Has the rules check a value that meets its schema.
-    pub async fn check(&mut self, rules: &[&dyn Rule]) -> Result<(), Failure> {
+    pub async fn check(&mut self, rules: &[&dyn Rule]) -> Result<(), Unmended> {
         let (mut violations, unedited) = (Vec::new(), self.changes.len());
         for rule in rules {
             let before = self.changes.len();
@@ -99,7 +99,7 @@ impl Mender<'_> {
                 }
             }
         }
-        if violations.is_empty() { Ok(()) } else { Err(Failure::Invalid(violations)) }
+        if violations.is_empty() { Ok(()) } else { Err(Unmended::Invalid(violations)) }
     }
 
     /// Whether no rule edits anything when it is shown `violation`.
@@ -115,14 +115,14 @@ impl Mender<'_> {
 
     /// Returns the violations that are left.
     fn align(&mut self) -> Result<Arc<[Violation]>, Limit> {
-        let Self { terms, spellings, answer, path, place, changes, .. } = self;
+        let Self { terms, spellings, answer, path, subschemas, changes, .. } = self;
         self.budget.run(|| {
             let Some(value) = Arc::make_mut(answer).pointer_mut(path) else { return };
             for _ in 0..ROUNDS {
-                let made = if place.accepts(value) {
+                let made = if subschemas.accepts(value) {
                     Vec::new()
                 } else {
-                    Aligner::align(terms, spellings, place, value, path)
+                    Aligner::align(terms, spellings, subschemas, value, path)
                 };
                 if made.is_empty() {
                     break;
@@ -147,7 +147,7 @@ impl Mender<'_> {
 
     fn violations(&mut self, most: usize) -> Result<Vec<Violation>, Limit> {
         let Some(value) = self.answer.pointer(self.path) else { return Ok(Vec::new()) };
-        self.budget.run(|| validate::violations(self.place, value, self.path, most))
+        self.budget.run(|| validate::violations(self.subschemas, value, self.path, most))
     }
 
     /// Applies the rule's edits, and returns its violations.
@@ -156,7 +156,7 @@ impl Mender<'_> {
         rule: &dyn Rule,
         stage: Stage,
         mut violations: Arc<[Violation]>,
-    ) -> Result<Vec<Violation>, Failure> {
+    ) -> Result<Vec<Violation>, Unmended> {
         let Terms { schema, limits, .. } = self.terms;
         if let Some(most) =
             violations.get(..limits.repair_violations).filter(|most| most.len() < violations.len())
@@ -210,9 +210,9 @@ impl Mender<'_> {
     }
 }
 
-fn failed(rule: &dyn Rule, cause: &str) -> Failure {
+fn failed(rule: &dyn Rule, cause: &str) -> Unmended {
     let cause = json::clip(cause, MAX_RECORDED_BYTES);
-    Failure::Plugin(Violation::new(
+    Unmended::Plugin(Violation::new(
         "",
         "plugin-failed",
         format!("the plugin {} failed: {cause}", rule.name()),

@@ -1,11 +1,11 @@
 //! Finds the answer in a model's text, and mends its syntax where only one reading exists.
 //!
 //! [`Reader`] goes through the text once, in as many pieces as it comes in. It hands each bracket to
-//! a parser, and what that makes of it to a contest between all the values in the text.
+//! a parser, and what that makes of it to a chooser, which decides between all the values in the text.
 
-mod contest;
+mod chooser;
+mod expected;
 mod lex;
-mod outline;
 mod parse;
 mod prose;
 mod scan;
@@ -14,7 +14,7 @@ use serde_json::{Number, Value};
 
 use self::parse::{Parser, Step};
 pub(crate) use self::{
-    outline::Outline,
+    expected::Expected,
     scan::{Event, Reader},
 };
 use crate::{Change, Finish, Terms, Violation, budget, number::Spellings};
@@ -54,7 +54,7 @@ fn scalar(text: &str, start: usize, finish: Finish) -> Option<Result<Reading, Vi
         _ => return None,
     };
     if value.is_number() && finish != Finish::Stop && span.end == text.len() {
-        return Some(Err(contest::truncated()));
+        return Some(Err(chooser::truncated()));
     }
     let mut changes = prose::surroundings(text, start, span);
     changes.extend(parser.into_mends());

@@ -3,10 +3,10 @@
 mod bundle;
 mod document;
 mod kinds;
+mod metered;
 mod node;
 mod pattern;
 mod validator;
-mod watched;
 
 use std::{sync::Arc, time::Duration};
 
@@ -19,7 +19,7 @@ pub(crate) use self::{
     kinds::Kinds,
     node::{Node, NodeId},
 };
-use crate::{Limit, Limits, Violation, budget::Budget, json, place::Place, validate};
+use crate::{Limit, Limits, Violation, budget::Budget, json, subschemas::Subschemas, validate};
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -32,14 +32,14 @@ pub struct Schema {
 pub struct SchemaOptions {
     /// Assert `format`.
     pub formats: bool,
-    /// A time may lack its offset, as in a request's own schema.
-    pub naive_times: bool,
+    /// Read the schema as the library that wrote it means it, as for a request's own.
+    pub lenient: bool,
     pub compile_time: Duration,
 }
 
 impl Default for SchemaOptions {
     fn default() -> Self {
-        Self { formats: true, naive_times: false, compile_time: Duration::from_secs(1) }
+        Self { formats: true, lenient: false, compile_time: Duration::from_secs(1) }
     }
 }
 
@@ -110,18 +110,18 @@ impl Schema {
     pub fn violations(&self, value: &Value) -> Vec<Violation> {
         let limits = Limits::default();
         let found = Budget::aside()
-            .run(|| validate::violations(&Place::root(self), value, "", limits.violations));
+            .run(|| validate::violations(&Subschemas::root(self), value, "", limits.violations));
         found.unwrap_or_else(|limit| vec![limit.violation(&limits)])
     }
 
     /// `path` with only the names that the schema declares, and `*` for items and other keys.
     pub fn label(&self, path: &str) -> String {
         let label = || {
-            let (mut place, mut label) = (Place::root(self), String::new());
+            let (mut subschemas, mut label) = (Subschemas::root(self), String::new());
             for segment in json::segments(path) {
-                let possible = place.with_every_branch();
+                let possible = subschemas.with_every_branch();
                 label = json::join(&label, if possible.names(&segment) { &segment } else { "*" });
-                place = possible.member_or_item(&segment);
+                subschemas = possible.member_or_item(&segment);
             }
             label
         };
@@ -132,13 +132,13 @@ impl Schema {
     /// The list is flat: what a `$ref`, an `allOf` or a union leads to is an entry of its own.
     pub fn schemas_at(&self, answer: &Value, path: &str) -> Vec<Value> {
         let schemas = || {
-            let (mut place, mut value) = (Place::root(self), Some(answer));
+            let (mut subschemas, mut value) = (Subschemas::root(self), Some(answer));
             for segment in json::segments(path) {
                 let likely = value.map_or_else(
-                    || place.with_every_branch(),
-                    |value| place.with_likely_branches(value),
+                    || subschemas.with_every_branch(),
+                    |value| subschemas.with_likely_branches(value),
                 );
-                (place, value) = match (value, segment.parse::<usize>()) {
+                (subschemas, value) = match (value, segment.parse::<usize>()) {
                     (Some(Value::Object(members)), _) => {
                         (likely.member(&segment), members.get(&segment))
                     }
@@ -148,7 +148,7 @@ impl Schema {
                     _ => (likely.member_or_item(&segment), None),
                 };
             }
-            let possible = place.with_every_branch();
+            let possible = subschemas.with_every_branch();
             possible
                 .nodes()
                 .filter(|node| node.resolved() == *node)

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::{
     budget, json,
-    place::Place,
     schema::{Kinds, Node},
+    subschemas::Subschemas,
 };
 
 /// How many unions within a union are looked into when its branches are ranked.
@@ -64,7 +64,9 @@ impl<'a> Union<'a> {
         let branches: IndexSet<_> = self.branches().map(Node::resolved).collect();
         let members = folded(value);
         best(branches, |branch| {
-            best_within(&Place::new([branch]), NESTING, &|place| signs(place, value, &members))
+            best_within(&Subschemas::new([branch]), NESTING, &|subschemas| {
+                signs(subschemas, value, &members)
+            })
         })
     }
 
@@ -76,7 +78,9 @@ impl<'a> Union<'a> {
         }
         let members = folded(value);
         best(likely, |branch| {
-            best_within(&Place::new([branch]), NESTING, &|place| nearness(place, value, &members))
+            best_within(&Subschemas::new([branch]), NESTING, &|subschemas| {
+                nearness(subschemas, value, &members)
+            })
         })
     }
 
@@ -84,12 +88,13 @@ impl<'a> Union<'a> {
     /// with the values that would.
     pub fn unknown_tag(self, value: &'a Value) -> Option<(&'a str, Vec<&'a Value>)> {
         let admitted = self.branches().filter(|branch| branch.kinds().admits(value));
-        let places: Vec<_> = admitted.map(|branch| Place::new([branch])).collect();
+        let places: Vec<_> = admitted.map(|branch| Subschemas::new([branch])).collect();
         value.as_object().filter(|_| places.len() > 1)?.iter().find_map(|(key, given)| {
             let mut allowed = Vec::new();
-            for place in &places {
-                allowed
-                    .extend(place.member(key).choices().filter(|choices| !suits(choices, given))?);
+            for subschemas in &places {
+                allowed.extend(
+                    subschemas.member(key).choices().filter(|choices| !suits(choices, given))?,
+                );
             }
             Some((key.as_str(), allowed))
         })
@@ -105,22 +110,22 @@ fn best<'a, Rank: Ord + Copy>(
     ranked.into_iter().filter(|(rank, _)| Some(*rank) == top).map(|(_, node)| node).collect()
 }
 
-/// The rank of `place` with the best choice in each of its first `levels` unions.
+/// The rank of `subschemas` with the best choice in each of its first `levels` unions.
 fn best_within<Rank: Ord>(
-    place: &Place<'_>,
+    subschemas: &Subschemas<'_>,
     levels: usize,
-    rank: &dyn Fn(&Place<'_>) -> Rank,
+    rank: &dyn Fn(&Subschemas<'_>) -> Rank,
 ) -> Rank {
-    let inner = place
+    let inner = subschemas
         .unions()
         .nth(NESTING - levels)
         .filter(|_| levels > 0)
         .into_iter()
         .flat_map(Union::branches);
     inner
-        .map(|branch| best_within(&place.with(branch), levels - 1, rank))
+        .map(|branch| best_within(&subschemas.with(branch), levels - 1, rank))
         .max()
-        .unwrap_or_else(|| rank(place))
+        .unwrap_or_else(|| rank(subschemas))
 }
 
 fn folded(value: &Value) -> HashMap<String, &Value> {
@@ -140,11 +145,11 @@ fn suits(choices: &[Value], given: &Value) -> bool {
     })
 }
 
-fn signs(place: &Place<'_>, value: &Value, members: &HashMap<String, &Value>) -> Signs {
+fn signs(subschemas: &Subschemas<'_>, value: &Value, members: &HashMap<String, &Value>) -> Signs {
     let (mut right_tags, mut wrong_tags) = (0, 0);
     if value.is_object() {
-        for (key, property) in place.nodes().flat_map(|node| node.named("properties")) {
-            if let Some(tag @ [_]) = Place::new([property]).choices()
+        for (key, property) in subschemas.nodes().flat_map(|node| node.named("properties")) {
+            if let Some(tag @ [_]) = Subschemas::new([property]).choices()
                 && let Some(given) =
                     value.get(key).or_else(|| members.get(&json::fold(key)).copied())
             {
@@ -152,25 +157,34 @@ fn signs(place: &Place<'_>, value: &Value, members: &HashMap<String, &Value>) ->
             }
         }
     }
-    Signs { has_kind: place.kinds().admits(value), wrong_tags: Reverse(wrong_tags), right_tags }
+    Signs {
+        has_kind: subschemas.kinds().admits(value),
+        wrong_tags: Reverse(wrong_tags),
+        right_tags,
+    }
 }
 
-fn nearness(place: &Place<'_>, value: &Value, members: &HashMap<String, &Value>) -> Nearness {
+fn nearness(
+    subschemas: &Subschemas<'_>,
+    value: &Value,
+    members: &HashMap<String, &Value>,
+) -> Nearness {
     let (mut wrong_keys, mut wrong_values, mut known_keys) = (0, 0, 0);
-    let is_wrong = |place: &Place<'_>, given: &Value| {
-        !place.accepts(given) && !place.choices().is_some_and(|choices| suits(choices, given))
+    let is_wrong = |subschemas: &Subschemas<'_>, given: &Value| {
+        !subschemas.accepts(given)
+            && !subschemas.choices().is_some_and(|choices| suits(choices, given))
     };
     match value {
         Value::Object(given) => {
             wrong_keys =
-                place.required().filter(|key| !members.contains_key(&json::fold(key))).count();
-            let declared: IndexSet<_> = place.keys().map(json::fold).collect();
+                subschemas.required().filter(|key| !members.contains_key(&json::fold(key))).count();
+            let declared: IndexSet<_> = subschemas.keys().map(json::fold).collect();
             for (key, member) in given {
                 let is_known = declared.contains(&json::fold(key));
                 known_keys += usize::from(is_known);
-                match place.forbids(key) {
+                match subschemas.forbids(key) {
                     true => wrong_keys += usize::from(!is_known),
-                    false => wrong_values += usize::from(is_wrong(&place.member(key), member)),
+                    false => wrong_values += usize::from(is_wrong(&subschemas.member(key), member)),
                 }
             }
         }
@@ -178,10 +192,10 @@ fn nearness(place: &Place<'_>, value: &Value, members: &HashMap<String, &Value>)
             wrong_values = items
                 .iter()
                 .enumerate()
-                .filter(|(index, item)| is_wrong(&place.item(*index), item))
+                .filter(|(index, item)| is_wrong(&subschemas.item(*index), item))
                 .count();
         }
-        scalar => wrong_values = usize::from(is_wrong(place, scalar)),
+        scalar => wrong_values = usize::from(is_wrong(subschemas, scalar)),
     }
     budget::spend(16);
     Nearness { wrong_keys: Reverse(wrong_keys), wrong_values: Reverse(wrong_values), known_keys }

@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use crate::{
     Violation, budget,
     json::{self, quote, quote_text},
-    place::{Place, consequences},
     schema::{Kinds, Node},
+    subschemas::{Subschemas, consequences},
     union::Union,
 };
 
@@ -19,26 +19,28 @@ const LIST_BYTES: usize = 400;
 /// For the paths of all violations together. Each repeats the keys above it, which may be huge.
 const MAX_PATH_BYTES: usize = 8 << 20;
 
-/// How `value`, which stands at `path`, fails `place`: at most `most` violations, and at least one if it does.
+/// How `value`, which stands at `path`, fails `subschemas`: at most `most` violations, and at least one if it does.
 pub(crate) fn violations(
-    place: &Place<'_>,
+    subschemas: &Subschemas<'_>,
     value: &Value,
     path: &str,
     most: usize,
 ) -> Vec<Violation> {
     let mut report = Report { found: Vec::new(), most: most.max(1), path_bytes: 0 };
-    report.value(place, value, path);
+    report.value(subschemas, value, path);
     report.found
 }
 
 /// The violation of an undeclared `key` in the object at `path`.
-pub(crate) fn forbidden_key(place: &Place<'_>, key: &str, path: &str) -> Violation {
-    let is_closed =
-        |keyword| place.nodes().any(|node| node.get(keyword).is_some_and(|rest| rest == false));
+pub(crate) fn forbidden_key(subschemas: &Subschemas<'_>, key: &str, path: &str) -> Violation {
+    let is_closed = |keyword| {
+        subschemas.nodes().any(|node| node.get(keyword).is_some_and(|rest| rest == false))
+    };
     let code = ["additionalProperties", "unevaluatedProperties"]
         .into_iter()
         .find(|keyword| is_closed(keyword));
-    let allowed = list(place.keys().filter(|known| !place.forbids(known)).map(quote_text));
+    let allowed =
+        list(subschemas.keys().filter(|known| !subschemas.forbids(known)).map(quote_text));
     let expected =
         if allowed.is_empty() { "no such key".into() } else { format!("only the keys {allowed}") };
     Violation::new(
@@ -73,27 +75,27 @@ impl Report {
         self.push(Violation::new(path, code, format!("expected {expected}, got {got}")));
     }
 
-    fn value(&mut self, place: &Place<'_>, value: &Value, path: &str) {
-        if self.is_full() || place.accepts(value) {
+    fn value(&mut self, subschemas: &Subschemas<'_>, value: &Value, path: &str) {
+        if self.is_full() || subschemas.accepts(value) {
             return;
         }
         let before = self.found.len();
-        let mut place = place.clone();
-        place.grow(|node| {
+        let mut subschemas = subschemas.clone();
+        subschemas.grow(|node| {
             let mut branches = consequences(node, value);
             branches.extend(Union::all_of(node).filter_map(|union| self.union(union, value, path)));
             branches
         });
-        for node in place.nodes() {
+        for node in subschemas.nodes() {
             self.keywords(node, value, path);
         }
         budget::descend(|| match value {
-            Value::Object(members) => self.members(&place, members, path),
-            Value::Array(items) => self.items(&place, items, path),
+            Value::Object(members) => self.members(&subschemas, members, path),
+            Value::Array(items) => self.items(&subschemas, items, path),
             _ => {}
         });
         if self.found.len() == before {
-            self.unexplained(&place, value, path);
+            self.unexplained(&subschemas, value, path);
         }
     }
 
@@ -114,7 +116,7 @@ impl Report {
                 return None;
             }
         }
-        let choices = |branch: Node<'a>| Place::new([branch]).choices();
+        let choices = |branch: Node<'a>| Subschemas::new([branch]).choices();
         let admitted: Option<Vec<_>> =
             union.branches().filter(|branch| branch.kinds().admits(value)).map(choices).collect();
         if !union.kinds().admits(value) {
@@ -144,19 +146,20 @@ impl Report {
         }
     }
 
-    fn members(&mut self, place: &Place<'_>, members: &Map<String, Value>, path: &str) {
+    fn members(&mut self, subschemas: &Subschemas<'_>, members: &Map<String, Value>, path: &str) {
         for key in
-            place.required().filter(|key| !members.contains_key(*key)).collect::<IndexSet<_>>()
+            subschemas.required().filter(|key| !members.contains_key(*key)).collect::<IndexSet<_>>()
         {
             self.expected(
                 &json::join(path, key),
                 "required",
-                &expectation(&place.member(key)),
+                &expectation(&subschemas.member(key)),
                 "no such field",
             );
         }
-        for (node, keyword) in
-            place.nodes().flat_map(|node| [(node, "dependentRequired"), (node, "dependencies")])
+        for (node, keyword) in subschemas
+            .nodes()
+            .flat_map(|node| [(node, "dependentRequired"), (node, "dependencies")])
         {
             let dependencies = node.get(keyword).and_then(Value::as_object).into_iter().flatten();
             for (cause, keys) in dependencies.filter(|(cause, _)| members.contains_key(*cause)) {
@@ -171,7 +174,8 @@ impl Report {
             if self.is_full() {
                 return;
             }
-            let names = Place::new(place.nodes().filter_map(|node| node.child("propertyNames")));
+            let names =
+                Subschemas::new(subschemas.nodes().filter_map(|node| node.child("propertyNames")));
             for failure in violations(&names, &key.as_str().into(), "", 1) {
                 self.push(Violation::new(
                     json::join(path, key),
@@ -179,15 +183,18 @@ impl Report {
                     format!("as a key, {}", failure.message),
                 ));
             }
-            match place.member(key) {
-                inner if inner.kinds() == Kinds::NONE => self.push(forbidden_key(place, key, path)),
+            match subschemas.member(key) {
+                inner if inner.kinds() == Kinds::NONE => {
+                    self.push(forbidden_key(subschemas, key, path))
+                }
                 inner => self.value(&inner, member, &json::join(path, key)),
             }
         }
     }
 
-    fn items(&mut self, place: &Place<'_>, items: &[Value], path: &str) {
-        for (node, wanted) in place.nodes().filter_map(|node| Some((node, node.child("contains")?)))
+    fn items(&mut self, subschemas: &Subschemas<'_>, items: &[Value], path: &str) {
+        for (node, wanted) in
+            subschemas.nodes().filter_map(|node| Some((node, node.child("contains")?)))
         {
             let count = items.iter().filter(|item| wanted.accepts(item)).count();
             let bound = |keyword| node.get(keyword).and_then(Value::as_f64);
@@ -211,7 +218,7 @@ impl Report {
             );
         }
         for (index, item) in items.iter().enumerate() {
-            let inner = place.item(index);
+            let inner = subschemas.item(index);
             if self.is_full() {
                 return;
             } else if inner.kinds() == Kinds::NONE {
@@ -227,14 +234,14 @@ impl Report {
     }
 
     /// For failures that cannot be traced to one keyword without annotations or a dynamic scope.
-    fn unexplained(&mut self, place: &Place<'_>, value: &Value, path: &str) {
+    fn unexplained(&mut self, subschemas: &Subschemas<'_>, value: &Value, path: &str) {
         let suspects = [
             ("unevaluatedProperties", "only the keys that go with the rest of the object"),
             ("unevaluatedItems", "only the items that go with the rest of the array"),
         ];
         let suspect = suspects
             .into_iter()
-            .find(|(keyword, _)| place.nodes().any(|node| node.get(keyword).is_some()));
+            .find(|(keyword, _)| subschemas.nodes().any(|node| node.get(keyword).is_some()));
         let (code, expected) = suspect.unwrap_or(("schema", "a value that meets its schema"));
         self.expected(path, code, expected, &quote(value));
     }
@@ -284,12 +291,12 @@ fn format_example(format: &Value) -> &'static str {
     }
 }
 
-/// What belongs at `place`, in a few words.
-fn expectation(place: &Place<'_>) -> String {
-    match place.choices() {
+/// What belongs at `subschemas`, in a few words.
+fn expectation(subschemas: &Subschemas<'_>) -> String {
+    match subschemas.choices() {
         Some(choices) => one_of(choices),
-        None if place.kinds() == Kinds::ALL => "a value".into(),
-        None => place.kinds().describe(),
+        None if subschemas.kinds() == Kinds::ALL => "a value".into(),
+        None => subschemas.kinds().describe(),
     }
 }
 

@@ -17,12 +17,12 @@ use wasmtime::{Store, UpdateDeadline};
 
 use crate::{
     Limits,
+    call_error::CallError,
     clock::Clock,
     compile::Compiled,
     engine::CORES,
-    errand::Errands,
-    failure::Failure,
     guest::{Guest, bindings, bindings::shapegate::plugin::types::Finding},
+    host_stack::HostStack,
     memory::Memory,
     output::Output,
 };
@@ -42,7 +42,7 @@ static SLOW_CALLS: LazyLock<Runtime> = LazyLock::new(|| {
 pub struct Trace {
     pub clock: Clock,
     pub output: Output,
-    pub errands: Errands,
+    pub host_stack: HostStack,
 }
 
 /// A call that has not begun.
@@ -53,7 +53,7 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub async fn describe(self) -> Result<String, Failure> {
+    pub async fn describe(self) -> Result<String, CallError> {
         self.run(None, RESULT_BYTES, async |rule, mut store| {
             rule.shapegate_plugin_guest().call_describe(&mut store).await
         })
@@ -66,12 +66,12 @@ impl Invocation {
         call: Option<Call>,
         answer: String,
         settings: Arc<String>,
-    ) -> Result<Vec<Finding>, Failure> {
+    ) -> Result<Vec<Finding>, CallError> {
         self.run(call, RESULT_BYTES + 2 * answer.len(), async move |rule, mut store| {
             rule.shapegate_plugin_guest().call_evaluate(&mut store, &answer, &settings).await
         })
         .await?
-        .map_err(|message| Failure::error(&message))
+        .map_err(|message| CallError::error(&message))
     }
 
     async fn run<T: Send + 'static, F: Future<Output = wasmtime::Result<T>> + Send>(
@@ -79,7 +79,7 @@ impl Invocation {
         call: Option<Call>,
         result_bytes: usize,
         export: impl FnOnce(bindings::Rule, Store<Guest>) -> F + Send + 'static,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, CallError> {
         let (limit, trace) = (self.limits.time, self.trace.clone());
         let mut guest = Box::pin(async move {
             let _slots = self.trace.clock.excuse(self.compiled.slots()).await;
@@ -89,7 +89,7 @@ impl Invocation {
             Ok(export(rule, store).await?)
         });
         let served = trace.clone();
-        let mut running = poll_fn(move |context| served.errands.poll(guest.as_mut(), context));
+        let mut running = poll_fn(move |context| served.host_stack.poll(guest.as_mut(), context));
 
         // Nearly every call ends before it first yields, and needs neither a timer nor a task.
         if let Poll::Ready(outcome) =
@@ -105,13 +105,13 @@ impl Invocation {
                     return outcome;
                 }
             }
-            Err(Failure::Timeout(limit))
+            Err(CallError::Timeout(limit))
         };
         // A set, because it cancels the call when the exchange is dropped.
         let mut task = JoinSet::new();
         task.spawn_on(limited, SLOW_CALLS.handle());
         let joined = task.join_next().await.expect("a task was spawned");
-        joined.unwrap_or_else(|error| Err(Failure::Trap(error.to_string())))
+        joined.unwrap_or_else(|error| Err(CallError::Trap(error.to_string())))
     }
 
     fn store(&self, call: Option<Call>, result_bytes: usize) -> Store<Guest> {

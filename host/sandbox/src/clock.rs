@@ -7,15 +7,15 @@ use std::{
 
 /// A stopwatch, at first stopped.
 #[derive(Default)]
-pub struct Clock(Mutex<Watch>);
+pub struct Clock(Mutex<Stopwatch>);
 
 #[derive(Default)]
-struct Watch {
+struct Stopwatch {
     earlier: Duration,
     running_since: Option<Instant>,
 }
 
-impl Watch {
+impl Stopwatch {
     fn read(&self) -> Duration {
         self.earlier + self.running_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
@@ -23,21 +23,21 @@ impl Watch {
 
 impl Clock {
     pub fn spent(&self) -> Duration {
-        self.watch().read()
+        self.stopwatch().read()
     }
 
     /// Stands still for a wait that is the host's doing, then runs.
     pub async fn excuse<T>(&self, wait: impl Future<Output = T>) -> T {
         {
-            let mut watch = self.watch();
-            *watch = Watch { earlier: watch.read(), running_since: None };
+            let mut stopwatch = self.stopwatch();
+            *stopwatch = Stopwatch { earlier: stopwatch.read(), running_since: None };
         }
         let outcome = wait.await;
-        self.watch().running_since = Some(Instant::now());
+        self.stopwatch().running_since = Some(Instant::now());
         outcome
     }
 
-    fn watch(&self) -> MutexGuard<'_, Watch> {
+    fn stopwatch(&self) -> MutexGuard<'_, Stopwatch> {
         self.0.lock().expect("never poisoned")
     }
 }

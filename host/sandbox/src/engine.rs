@@ -14,7 +14,7 @@ use wasmtime::{
 };
 
 use crate::{
-    failure::chain,
+    call_error::chain,
     guest::{Guest, bindings},
     ticker::Ticker,
 };

@@ -72,7 +72,7 @@ impl host::Host for Guest {
     async fn schemas_at(&mut self, path: String) -> Vec<String> {
         let Some(Call { schema, answer, .. }) = self.call.clone() else { return Vec::new() };
         let walk = move || schema.schemas_at(&answer, &path).iter().map(json_text).collect();
-        self.trace.errands.run(walk).await
+        self.trace.host_stack.run(walk).await
     }
 
     fn source_text(&mut self) -> String {

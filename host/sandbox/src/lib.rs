@@ -1,12 +1,12 @@
 //! Runs rule plugins: WASI components, each call on a fresh instance.
 
 mod call;
+mod call_error;
 mod clock;
 mod compile;
 mod engine;
-mod errand;
-mod failure;
 mod guest;
+mod host_stack;
 mod memory;
 mod output;
 mod plugin;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime::ResourceLimiterAsync;
 
-use crate::{call::Trace, failure::Failure};
+use crate::{call::Trace, call_error::CallError};
 
 /// Few calls may grow by more than this at once, so that a burst of hungry calls takes turns
 /// instead of taking the limit many times over.
@@ -27,7 +27,7 @@ impl Memory {
 
     fn take(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.used = self.used.saturating_add(bytes);
-        if self.used > self.limit { Err(Failure::Memory(self.limit).into()) } else { Ok(true) }
+        if self.used > self.limit { Err(CallError::Memory(self.limit).into()) } else { Ok(true) }
     }
 }
 

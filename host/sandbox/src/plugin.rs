@@ -10,8 +10,8 @@ use shapegate_answer::{Rule, Schema, SchemaOptions, Stage};
 use crate::{
     Limits,
     call::{Invocation, Trace},
+    call_error::CallError,
     compile::Compiled,
-    failure::Failure,
     guest::json_text,
     rule::PluginRule,
 };
@@ -56,7 +56,7 @@ impl Loaded {
             .describe()
             .await;
         let text = described
-            .map_err(|failure| explain(&failure, &trace))
+            .map_err(|call_error| explain(&call_error, &trace))
             .context("its `describe` failed")?;
         let description = Description::parse(&text).context("its description is not valid")?;
         let options = SchemaOptions { compile_time: LOAD_TIME, ..SchemaOptions::default() };
@@ -138,7 +138,7 @@ impl Plugin {
     /// Fails, with the cause, if the plugin refuses the settings. Null stands for no settings.
     pub async fn rule(&self, settings: &Value, limits: Limits) -> anyhow::Result<Arc<dyn Rule>> {
         let fits = self.loaded.compiled.initial_bytes <= limits.memory_bytes as u64;
-        ensure!(fits, "{} just to start", Failure::Memory(limits.memory_bytes));
+        ensure!(fits, "{} just to start", CallError::Memory(limits.memory_bytes));
 
         let settings = if settings.is_null() { &json!({}) } else { settings };
         let faults =
@@ -158,7 +158,7 @@ impl Plugin {
             let vetting = self.invocation(Limits { time: LOAD_TIME, ..limits }, &trace);
             let vetted = vetting.evaluate(None, String::new(), settings.clone()).await;
             vetted
-                .map_err(|failure| explain(&failure, &trace))
+                .map_err(|call_error| explain(&call_error, &trace))
                 .context("the plugin refused its settings")?;
         }
         Ok(Arc::new(PluginRule { plugin: self.clone(), settings, limits, watches }))
@@ -170,6 +170,6 @@ impl Plugin {
 }
 
 /// At load a plugin has seen no answer, so what it printed can be shown.
-fn explain(failure: &Failure, trace: &Trace) -> anyhow::Error {
-    anyhow::Error::msg(format!("{failure}\n{}", trace.output.text()).trim_end().to_owned())
+fn explain(call_error: &CallError, trace: &Trace) -> anyhow::Error {
+    anyhow::Error::msg(format!("{call_error}\n{}", trace.output.text()).trim_end().to_owned())
 }

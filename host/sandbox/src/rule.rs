@@ -6,7 +6,7 @@ use shapegate_answer::{Call, CallReport, Evaluation, Finding, Rule, Stage, Viola
 
 use crate::{
     Limits, Plugin,
-    failure::{Failure, shorten},
+    call_error::{CallError, shorten},
     guest::{bindings::shapegate::plugin::types, json_text},
 };
 
@@ -55,17 +55,17 @@ impl Rule for PluginRule {
                     "violation"
                 }
                 Ok(_) => "edit",
-                Err(failure) => failure.label(),
+                Err(call_error) => call_error.label(),
             };
             let (elapsed, output) = (trace.clock.spent(), &trace.output.text());
             context.called(CallReport { plugin: self.name(), result, elapsed, output });
-            findings.map_err(|failure| failure.to_string())
+            findings.map_err(|call_error| call_error.to_string())
         })
     }
 }
 
-fn accept(finding: types::Finding) -> Result<Finding, Failure> {
-    let malformed = |what: &str| Failure::Malformed(what.into());
+fn accept(finding: types::Finding) -> Result<Finding, CallError> {
+    let malformed = |what: &str| CallError::Malformed(what.into());
     let (types::Finding::Edit(types::Edit { path, code, .. })
     | types::Finding::Violation(types::Violation { path, code, .. })) = &finding;
     if !is_pointer(path) {

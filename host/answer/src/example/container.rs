@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 
 use super::{Search, TRIES, Wish, string};
 use crate::{
-    place::Place,
     prompt::shape::{Shape, count, dependent_fields},
     schema::Node,
+    subschemas::Subschemas,
 };
 
 type Fill<'a> = fn(&mut Search<'a>, &Shape<'a>, Wish, bool) -> Option<Value>;
@@ -64,9 +64,9 @@ impl<'a> Search<'a> {
         let mut spare = wanted.saturating_sub(required.len());
         let mut object = Map::new();
         let names: IndexSet<_> = fields.keys().chain(&required).copied().collect();
-        for (place, name) in names.into_iter().enumerate() {
+        for (subschemas, name) in names.into_iter().enumerate() {
             // Fields change at different rates, so that unique items get many combinations.
-            let wish = Wish { nth: wish.nth / (place + 1), ..wish };
+            let wish = Wish { nth: wish.nth / (subschemas + 1), ..wish };
             if required.contains(name) {
                 object.insert(name.to_owned(), self.value(&field_nodes(shape, name), wish)?);
             } else if spare > 0
@@ -120,9 +120,10 @@ impl<'a> Search<'a> {
 
         let (mut items, mut seen, mut nth) = (Vec::new(), HashSet::new(), wish.nth);
         while items.len() < wanted {
-            let place = items.len();
-            let mut nodes: Vec<_> = Place::new(shape.nodes()).item(place).nodes().collect();
-            if wanted - place <= containing {
+            let subschemas = items.len();
+            let mut nodes: Vec<_> =
+                Subschemas::new(shape.nodes()).item(subschemas).nodes().collect();
+            if wanted - subschemas <= containing {
                 nodes.extend(&contains);
             }
             let mut values = (nth..nth + TRIES)
@@ -132,7 +133,7 @@ impl<'a> Search<'a> {
                     items.push(item);
                     nth = used + 1;
                 }
-                None if place < least => return None,
+                None if subschemas < least => return None,
                 None => break,
             }
         }
@@ -142,5 +143,5 @@ impl<'a> Search<'a> {
 
 /// The subschemas that govern a field.
 fn field_nodes<'a>(shape: &Shape<'a>, name: &str) -> Vec<Node<'a>> {
-    Place::new(shape.nodes()).member(name).nodes().collect()
+    Subschemas::new(shape.nodes()).member(name).nodes().collect()
 }

@@ -30,7 +30,7 @@ pub fn example(schema: &Schema) -> Result<Value, String> {
     let mut search = Search {
         deadline: Instant::now() + TIME,
         made: 0,
-        frames: 0,
+        containers: 0,
         ancestors: Vec::new(),
         stuck: None,
     };
@@ -54,7 +54,7 @@ struct Wish {
 struct Search<'a> {
     deadline: Instant,
     made: usize,
-    frames: usize,
+    containers: usize,
     ancestors: Vec<Node<'a>>,
     /// The innermost subschema in the failure that is being passed up.
     stuck: Option<&'a str>,
@@ -67,9 +67,9 @@ impl<'a> Search<'a> {
 
     /// A value that meets all of `nodes`.
     fn value(&mut self, nodes: &[Node<'a>], wish: Wish) -> Option<Value> {
-        let Some(&place) = nodes.first() else { return self.choose(nodes, 0, wish) };
-        let recurs = self.ancestors.contains(&place);
-        self.ancestors.push(place);
+        let Some(&subschemas) = nodes.first() else { return self.choose(nodes, 0, wish) };
+        let recurs = self.ancestors.contains(&subschemas);
+        self.ancestors.push(subschemas);
         let value = if wish.room.is_none() && (recurs || self.made > AMPLE_VALUES) {
             // The shallowest value is what ends a recursion.
             let mut rooms = [0, 1, 2, 4, 8, 16, 64].into_iter();
@@ -78,24 +78,24 @@ impl<'a> Search<'a> {
             self.choose(nodes, 0, wish)
         };
         self.ancestors.pop();
-        self.stuck = if value.is_some() { None } else { self.stuck.or(Some(place.pointer())) };
+        self.stuck = if value.is_some() { None } else { self.stuck.or(Some(subschemas.pointer())) };
         value
     }
 
     /// `nodes` already holds a branch of each of its first `chosen` choices.
     fn choose(&mut self, nodes: &[Node<'a>], chosen: usize, wish: Wish) -> Option<Value> {
         self.made += 1;
-        if self.is_spent() || self.frames >= FRAMES {
+        if self.is_spent() || self.containers >= FRAMES {
             return None;
         }
         let shape = Shape::of(nodes);
-        self.frames += 1;
+        self.containers += 1;
         let value = match shape.nodes().flat_map(choices).nth(chosen) {
             Some(branches) => rotated(&branches, wish.nth)
                 .find_map(|branch| self.choose(&[nodes, branch].concat(), chosen + 1, wish)),
             None => self.make(nodes, &shape, wish),
         };
-        self.frames -= 1;
+        self.containers -= 1;
         value.or_else(|| self.first_met(nodes, [Value::Null]))
     }
 

@@ -4,29 +4,29 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::slot::{Slot, Step};
+use super::position::{Position, Step};
 use crate::{
     Terms, Violation,
     align::{declared_spelling, is_absent_null},
     json,
     number::Spellings,
-    place::Place,
     read::Reader,
     schema::{Kinds, NodeId},
+    subschemas::Subschemas,
     validate,
 };
 
 /// What the track cannot settle by itself.
 pub(super) enum Task<'a> {
-    /// A whole value that fails its place, or that rules watch.
+    /// A whole value that fails its subschemas, or that rules watch.
     Mend {
-        slot: Slot<'a>,
+        position: Position<'a>,
         value: Value,
         is_valid: bool,
     },
     /// A violation that Align cannot mend.
     Fails {
-        slot: Slot<'a>,
+        position: Position<'a>,
         value: Value,
         violation: Violation,
     },
@@ -50,7 +50,7 @@ pub(super) struct Track {
 
 struct Level {
     steps: Vec<Step>,
-    place: Vec<NodeId>,
+    subschemas: Vec<NodeId>,
     /// Where the member at hand begins in the track's text.
     cursor: usize,
     /// How many members have been written.
@@ -62,10 +62,10 @@ struct Level {
 }
 
 impl Level {
-    fn slot<'a>(&self, terms: &'a Terms) -> Slot<'a> {
-        Slot {
+    fn position<'a>(&self, terms: &'a Terms) -> Position<'a> {
+        Position {
             steps: self.steps.clone(),
-            place: Place::new(self.place.iter().map(|id| terms.schema.node(*id))),
+            subschemas: Subschemas::new(self.subschemas.iter().map(|id| terms.schema.node(*id))),
         }
     }
 }
@@ -103,12 +103,16 @@ impl Track {
             is_past_reasoning: reader.is_past_reasoning(text),
             ..Self::default()
         };
-        let root = &reader.frames()[0].value;
+        let root = &reader.containers()[0].value;
         if (releasing || self.is_past_reasoning)
             && reader.is_presented(text)
-            && reader.outline.kinds().admits(root)
+            && reader.expected.kinds().admits(root)
         {
-            self.enter(Slot { steps: Vec::new(), place: Place::root(&terms.schema) }, root, terms);
+            self.enter(
+                Position { steps: Vec::new(), subschemas: Subschemas::root(&terms.schema) },
+                root,
+                terms,
+            );
         }
     }
 
@@ -120,64 +124,64 @@ impl Track {
 
     /// A container has begun within another.
     pub fn opened<'a>(&mut self, terms: &'a Terms, reader: &Reader) -> Option<Task<'a>> {
-        let [.., parent, child] = reader.frames() else { return None };
-        let outer = self.following(reader.frames().len() - 1)?.slot(terms);
+        let [.., parent, child] = reader.containers() else { return None };
+        let outer = self.following(reader.containers().len() - 1)?.position(terms);
         let is_repeated = parent.key.as_ref().is_some_and(|key| parent.value.get(key).is_some());
         if is_repeated || !self.confirm(reader, parent.key.as_deref(), None) {
             self.hold();
-        } else if !wants_unique(&outer.place)
-            && let Some(slot) = self.next_slot(&outer, parent.key.as_deref(), terms)
-            && overflow(&outer, &slot).is_none()
+        } else if !wants_unique(&outer.subschemas)
+            && let Some(position) = self.next_slot(&outer, parent.key.as_deref(), terms)
+            && overflow(&outer, &position).is_none()
         {
-            self.enter(slot, &child.value, terms);
+            self.enter(position, &child.value, terms);
         }
         None
     }
 
     /// A container has one more whole member.
     pub fn member<'a>(&mut self, terms: &'a Terms, reader: &Reader) -> Option<Task<'a>> {
-        let depth = reader.frames().len();
+        let depth = reader.containers().len();
         self.levels.truncate(depth);
-        let outer = self.following(depth)?.slot(terms);
-        let container = &reader.frames().last()?.value;
+        let outer = self.following(depth)?.position(terms);
+        let container = &reader.containers().last()?.value;
         let (key, value) = match container {
             Value::Object(members) => {
                 members.iter().next_back().map(|(key, value)| (Some(key.as_str()), value))?
             }
             items => (None, items.as_array()?.last()?),
         };
-        let slot = self
+        let position = self
             .confirm(reader, key, Some(value))
             .then(|| self.next_slot(&outer, key, terms))
             .flatten();
-        let Some(slot) = slot else {
+        let Some(position) = position else {
             self.hold();
             return None;
         };
-        if let Some(violation) = overflow(&outer, &slot) {
-            return Some(Task::Fails { slot: outer, value: container.clone(), violation });
+        if let Some(violation) = overflow(&outer, &position) {
+            return Some(Task::Fails { position: outer, value: container.clone(), violation });
         }
-        let is_valid = slot.place.accepts(value);
-        if let (false, Some(Step::Key(key))) = (is_valid, slot.steps.last()) {
-            if is_absent_null(&outer.place, key, value, terms) {
+        let is_valid = position.subschemas.accepts(value);
+        if let (false, Some(Step::Key(key))) = (is_valid, position.steps.last()) {
+            if is_absent_null(&outer.subschemas, key, value, terms) {
                 return None;
-            } else if slot.place.kinds() == Kinds::NONE {
-                let violation = validate::forbidden_key(&outer.place, key, &outer.path());
-                let is_dropped = terms.drop_unknown && !outer.place.declares(key);
+            } else if position.subschemas.kinds() == Kinds::NONE {
+                let violation = validate::forbidden_key(&outer.subschemas, key, &outer.path());
+                let is_dropped = terms.drop_unknown && !outer.subschemas.declares(key);
                 return (!is_dropped).then(|| Task::Fails {
-                    slot,
+                    position,
                     value: value.clone(),
                     violation,
                 });
             }
         }
-        let watchers = slot.watchers(terms, self.releasing);
+        let watchers = position.watchers(terms, self.releasing);
         if watchers.iter().any(|rule| !rule.is_local()) {
             self.hold();
         } else if is_valid && watchers.is_empty() {
-            self.write(terms, &slot, value, &reader.spellings);
+            self.write(terms, &position, value, &reader.spellings);
         } else {
-            return Some(Task::Mend { slot, value: value.clone(), is_valid });
+            return Some(Task::Mend { position, value: value.clone(), is_valid });
         }
         None
     }
@@ -189,49 +193,49 @@ impl Track {
 
     /// Whether this member of the root, or an earlier one, shows that the root is the answer.
     fn confirm(&mut self, reader: &Reader, key: Option<&str>, value: Option<&Value>) -> bool {
-        let outline = &reader.outline;
+        let expected = &reader.expected;
         let is_own = |key| {
-            (outline.declares(key) || !outline.has_keys() && !outline.is_wrapper(key))
-                && !outline.may_echo(key, value)
+            (expected.declares(key) || !expected.has_keys() && !expected.is_wrapper(key))
+                && !expected.may_echo(key, value)
         };
         self.is_confirmed = self.is_confirmed || key.is_none_or(is_own);
         self.is_confirmed
     }
 
-    /// The slot of the member that has come under `key`, unless that depends on later members.
+    /// The position of the member that has come under `key`, unless that depends on later members.
     fn next_slot<'a>(
         &self,
-        outer: &Slot<'a>,
+        outer: &Position<'a>,
         key: Option<&str>,
         terms: &Terms,
-    ) -> Option<Slot<'a>> {
+    ) -> Option<Position<'a>> {
         let level = self.levels.last()?;
         let Some(key) = key else { return Some(outer.item(level.count, terms)) };
-        let key = match declared_spelling(&outer.place, key) {
-            Some(name) if outer.place.forbids(key) => name,
-            Some(name) if outer.place.requires(name) => return None,
+        let key = match declared_spelling(&outer.subschemas, key) {
+            Some(name) if outer.subschemas.forbids(key) => name,
+            Some(name) if outer.subschemas.requires(name) => return None,
             _ => key,
         };
         let name = Value::from(key);
         let is_allowed = outer
-            .place
+            .subschemas
             .nodes()
             .filter_map(|node| node.child("propertyNames"))
             .all(|names| names.accepts(&name));
         (is_allowed && !level.seen.contains(&json::digest(&name))).then(|| outer.member(key))
     }
 
-    fn enter(&mut self, slot: Slot<'_>, container: &Value, terms: &Terms) {
-        let Some(place) = slot.enter(container, terms, self.releasing) else { return };
+    fn enter(&mut self, position: Position<'_>, container: &Value, terms: &Terms) {
+        let Some(subschemas) = position.enter(container, terms, self.releasing) else { return };
         if self.releasing {
-            let lead = self.lead(&slot);
+            let lead = self.lead(&position);
             self.text.push_str(&lead);
             self.text.push(if container.is_object() { '{' } else { '[' });
         }
-        let (steps, place, cursor) = (slot.steps, place.ids(), self.text.len());
+        let (steps, subschemas, cursor) = (position.steps, subschemas.ids(), self.text.len());
         self.levels.push(Level {
             steps,
-            place,
+            subschemas,
             cursor,
             count: 0,
             seen: HashSet::new(),
@@ -239,26 +243,32 @@ impl Track {
         });
     }
 
-    /// What goes before the value in `slot`.
-    fn lead(&self, slot: &Slot<'_>) -> String {
+    /// What goes before the value in `position`.
+    fn lead(&self, position: &Position<'_>) -> String {
         let comma = if self.levels.last().is_some_and(|level| level.count > 0) { "," } else { "" };
-        match slot.steps.last() {
+        match position.steps.last() {
             Some(Step::Key(key)) => format!("{comma}{}:", Value::from(key.as_str())),
             _ => comma.to_owned(),
         }
     }
 
     /// Adds a good value to the innermost container. Its beginning may have been written already.
-    pub fn write(&mut self, terms: &Terms, slot: &Slot<'_>, value: &Value, spellings: &Spellings) {
+    pub fn write(
+        &mut self,
+        terms: &Terms,
+        position: &Position<'_>,
+        value: &Value,
+        spellings: &Spellings,
+    ) {
         let member = if self.releasing {
-            self.lead(slot) + &json::write(value, spellings)
+            self.lead(position) + &json::write(value, spellings)
         } else {
             String::new()
         };
         let Some(level) = self.levels.last_mut() else { return };
-        let identity = match slot.steps.last() {
+        let identity = match position.steps.last() {
             Some(Step::Key(key)) => Some(json::digest(&key.as_str().into())),
-            _ => wants_unique(&level.slot(terms).place).then(|| json::digest(value)),
+            _ => wants_unique(&level.position(terms).subschemas).then(|| json::digest(value)),
         };
         self.text.truncate(self.settled.max(level.cursor));
         match member.strip_prefix(&self.text[level.cursor..]) {
@@ -272,20 +282,20 @@ impl Track {
     }
 }
 
-fn wants_unique(place: &Place<'_>) -> bool {
-    place.nodes().any(|node| node.get("uniqueItems").is_some_and(|unique| unique == true))
+fn wants_unique(subschemas: &Subschemas<'_>) -> bool {
+    subschemas.nodes().any(|node| node.get("uniqueItems").is_some_and(|unique| unique == true))
 }
 
 /// The violation of the list in `outer`, if `item` is one too many for it.
-fn overflow(outer: &Slot<'_>, item: &Slot<'_>) -> Option<Violation> {
+fn overflow(outer: &Position<'_>, item: &Position<'_>) -> Option<Violation> {
     let Some(Step::Item { index, .. }) = item.steps.last() else { return None };
     let is_full = outer
-        .place
+        .subschemas
         .nodes()
         .filter_map(|node| node.get("maxItems")?.as_f64())
         .any(|most| *index as f64 >= most);
     let code = if is_full { "maxItems" } else { "items" };
-    (is_full || item.place.kinds() == Kinds::NONE).then(|| {
+    (is_full || item.subschemas.kinds() == Kinds::NONE).then(|| {
         Violation::new(outer.path(), code, format!("expected at most {index} items, got more"))
     })
 }

@@ -11,7 +11,7 @@ use crate::{
     number::{self, Spellings},
 };
 
-/// How many mends are recorded with their place. After that, only the first of each code is.
+/// How many mends are recorded with their path. After that, only the first of each code is.
 const MAX_MENDS: usize = 20;
 
 pub(super) enum Step {
@@ -39,7 +39,7 @@ enum Expect {
 }
 
 /// A container that is still open.
-pub(crate) struct Frame {
+pub(crate) struct Container {
     pub value: Value,
     /// The key whose value is being read.
     pub key: Option<String>,
@@ -47,7 +47,7 @@ pub(crate) struct Frame {
 
 pub(super) struct Parser {
     lexer: Lexer,
-    frames: Vec<Frame>,
+    containers: Vec<Container>,
     levels: usize,
     expect: Expect,
     mends: Vec<Change>,
@@ -64,7 +64,7 @@ impl Parser {
         let (lexer, expect) = (Lexer::new(at), Expect::Value);
         Self {
             lexer,
-            frames: Vec::new(),
+            containers: Vec::new(),
             levels,
             expect,
             mends: Vec::new(),
@@ -78,8 +78,8 @@ impl Parser {
         self.lexer.at
     }
 
-    pub fn frames(&self) -> &[Frame] {
-        &self.frames
+    pub fn containers(&self) -> &[Container] {
+        &self.containers
     }
 
     pub fn into_mends(self) -> Vec<Change> {
@@ -94,7 +94,7 @@ impl Parser {
 
     /// Whether nothing is missing from `text` but the root object's closing brace.
     pub fn lacks_only_brace(&self, text: &str) -> bool {
-        let is_in_root = matches!(&self.frames[..], [root] if root.value.is_object())
+        let is_in_root = matches!(&self.containers[..], [root] if root.value.is_object())
             && self.expect == Expect::Comma;
         is_in_root
             && self.whole_until.is_some_and(|end| {
@@ -109,7 +109,7 @@ impl Parser {
             || self.lexer.open_quote().is_some() && self.expect != Expect::Colon;
         let mut inner = (awaits_value && !prose::is_placeholder(&text[self.lexer.start..]))
             .then_some(Value::Null);
-        while let Some(Frame { mut value, key }) = self.frames.pop() {
+        while let Some(Container { mut value, key }) = self.containers.pop() {
             match (&mut value, key, inner) {
                 (Value::Object(members), Some(key), Some(inner)) => {
                     drop(members.insert(key, inner))
@@ -155,7 +155,7 @@ impl Parser {
 
     #[inline]
     fn take(&mut self, token: Token<'_>, spellings: &mut Spellings) -> Result<Option<Step>, Flaw> {
-        let in_object = self.frames.last().is_some_and(|frame| frame.value.is_object());
+        let in_object = self.containers.last().is_some_and(|container| container.value.is_object());
         self.has_substance |=
             matches!(token, Token::String(_)) || in_object && matches!(token, Token::Colon);
         match (self.expect, token) {
@@ -168,7 +168,8 @@ impl Parser {
                 if self.expect == (Expect::Member { after_comma: true }) {
                     self.mend("trailing-comma");
                 }
-                let closed = self.frames.pop().expect("a member is expected only in a container");
+                let closed =
+                    self.containers.pop().expect("a member is expected only in a container");
                 self.usual_keys = closed
                     .value
                     .as_object()
@@ -186,7 +187,7 @@ impl Parser {
                 return Err(UNESCAPED_QUOTE);
             }
             (Expect::Member { .. }, token) if in_object => self.key(token)?,
-            (_, Token::Open(_)) if self.frames.len() >= self.levels => {
+            (_, Token::Open(_)) if self.containers.len() >= self.levels => {
                 return Ok(Some(Step::TooDeep));
             }
             (_, Token::Open(bracket)) => {
@@ -195,7 +196,7 @@ impl Parser {
                 } else {
                     Value::Array(Vec::new())
                 };
-                self.frames.push(Frame { value, key: None });
+                self.containers.push(Container { value, key: None });
                 self.expect = Expect::Member { after_comma: false };
                 return Ok(Some(Step::Opened));
             }
@@ -225,7 +226,7 @@ impl Parser {
             Token::Word(word) if !word.contains(['.', '+']) => (word.to_owned(), true),
             _ => return Err(Flaw::syntax("a key")),
         };
-        self.frames.last_mut().expect("a key is expected only in an object").key = Some(key);
+        self.containers.last_mut().expect("a key is expected only in an object").key = Some(key);
         if is_bare {
             self.mend("bare-key");
         }
@@ -281,8 +282,8 @@ impl Parser {
     fn complete(&mut self, value: Value, spellings: &mut Spellings) -> Option<Step> {
         self.expect = Expect::Comma;
         self.whole_until = (!value.is_number()).then_some(self.lexer.at);
-        let Some(frame) = self.frames.last_mut() else { return Some(Step::Done(value)) };
-        let (key, first) = match (&mut frame.value, frame.key.take()) {
+        let Some(container) = self.containers.last_mut() else { return Some(Step::Done(value)) };
+        let (key, first) = match (&mut container.value, container.key.take()) {
             (Value::Object(members), Some(key)) => match members.entry(key) {
                 Entry::Occupied(first) => (first.key().clone(), &*first.into_mut()),
                 Entry::Vacant(entry) => {
@@ -297,7 +298,7 @@ impl Parser {
         };
         let conflict = (!json::same(first, &value)).then(|| json::quote(first));
         spellings.lost |= *first != value;
-        frame.key = Some(key);
+        container.key = Some(key);
         if let Some(first) = conflict {
             // This token has been read, and a closing bracket must not be counted again.
             (self.lexer.start, self.whole_until) = (self.lexer.at, None);
@@ -308,7 +309,7 @@ impl Parser {
             return Some(Step::Broken(Violation::new(self.path(), "duplicate-key", message)));
         }
         self.mend("duplicate-key");
-        self.frames.last_mut()?.key = None;
+        self.containers.last_mut()?.key = None;
         None
     }
 
@@ -321,11 +322,11 @@ impl Parser {
         }
     }
 
-    /// The place of the value that is being read, or between members, of their container.
+    /// The path of the value that is being read, or between members, of their container.
     fn path(&self) -> String {
-        let outer = self.frames.len().saturating_sub(1);
-        self.frames.iter().enumerate().fold(String::new(), |path, (level, frame)| {
-            match (&frame.value, &frame.key) {
+        let outer = self.containers.len().saturating_sub(1);
+        self.containers.iter().enumerate().fold(String::new(), |path, (level, container)| {
+            match (&container.value, &container.key) {
                 (Value::Array(items), _) if level < outer => format!("{path}/{}", items.len()),
                 (_, Some(key)) => json::join(&path, key),
                 _ => path,

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::{
-    Outline, Reading,
-    contest::{Candidate, Contest, truncated},
+    Expected, Reading,
+    chooser::{Chooser, FoundValue, truncated},
+    expected::Likeness,
     mend,
-    outline::Likeness,
-    parse::{Frame, Parser, Step},
+    parse::{Container, Parser, Step},
     prose::{self, Tag},
 };
 use crate::{Change, Finish, Limit, Terms, Violation, budget, number::Spellings, schema::Kinds};
@@ -36,7 +36,7 @@ enum Mode {
         closing: &'static str,
     },
     Value(Parser),
-    /// The rest of a value that broke. What is nested in it is no candidate.
+    /// The rest of a value that broke. What is nested in it cannot be the answer.
     Wreck(Box<Wreck>),
 }
 
@@ -49,11 +49,11 @@ struct Wreck {
 }
 
 pub(crate) struct Reader {
-    pub outline: Outline,
+    pub expected: Expected,
     pub spellings: Spellings,
     levels: usize,
     mode: Mode,
-    contest: Contest,
+    chooser: Chooser,
     at: usize,
     /// Where the text after the reasoning begins.
     start: usize,
@@ -66,11 +66,11 @@ pub(crate) struct Reader {
 impl Reader {
     pub fn new(terms: &Terms) -> Self {
         Self {
-            outline: Outline::of(terms),
+            expected: Expected::of(terms),
             spellings: Spellings::default(),
             levels: terms.limits.depth(),
             mode: Mode::Prose,
-            contest: Contest::default(),
+            chooser: Chooser::default(),
             at: 0,
             start: 0,
             value_start: 0,
@@ -83,8 +83,8 @@ impl Reader {
     }
 
     /// The open containers of the value at hand, outermost first.
-    pub fn frames(&self) -> &[Frame] {
-        if let Mode::Value(parser) = &self.mode { parser.frames() } else { &[] }
+    pub fn containers(&self) -> &[Container] {
+        if let Mode::Value(parser) = &self.mode { parser.containers() } else { &[] }
     }
 
     /// Whether the value at hand is the first that may be the answer, and is presented as such: on a
@@ -92,7 +92,7 @@ impl Reader {
     pub fn is_presented(&self, text: &str) -> bool {
         let before = &text[self.start..self.value_start];
         let is_first =
-            !self.contest.has_answer() && self.brackets == 0 && !prose::ends_in_key(before);
+            !self.chooser.has_answer() && self.brackets == 0 && !prose::ends_in_key(before);
         is_first && (self.start > 0 || before.len() <= LEAD_IN_BYTES && prose::begins_line(before))
     }
 
@@ -105,7 +105,7 @@ impl Reader {
 
     /// A violation that only the end of reasoning can take back.
     pub fn spoiled(&self) -> Option<&Violation> {
-        self.contest.spoiled()
+        self.chooser.spoiled()
     }
 
     /// Reads on in `text`, which begins with the text of the call before. None when it is used up.
@@ -131,7 +131,7 @@ impl Reader {
                 (Mode::Reasoning { closing, .. }, Some(Tag::Closing(tag))) if tag == *closing => {
                     self.at += tag.len();
                     // An answer before this block stands, and the block is one more thing around it.
-                    if !self.contest.has_answer() {
+                    if !self.chooser.has_answer() {
                         return Some(self.reset(self.at));
                     }
                     self.mode = Mode::Prose;
@@ -152,8 +152,8 @@ impl Reader {
 
     fn reset(&mut self, at: usize) -> Event {
         (self.at, self.start, self.brackets) = (at, at, 0);
-        (self.mode, self.contest, self.spellings) =
-            (Mode::Prose, Contest::default(), Spellings::default());
+        (self.mode, self.chooser, self.spellings) =
+            (Mode::Prose, Chooser::default(), Spellings::default());
         Event::Reset
     }
 
@@ -166,10 +166,10 @@ impl Reader {
         let span = self.at..self.at + letter.len_utf8();
         self.at = span.end;
         if prose::is_closer(letter) && self.brackets == 0 {
-            self.contest.stray_bracket(text, span);
+            self.chooser.stray_bracket(text, span);
         } else if prose::is_closer(letter) {
             self.brackets -= 1;
-            self.contest.bracket_closed(self.brackets);
+            self.chooser.bracket_closed(self.brackets);
         }
     }
 
@@ -183,7 +183,7 @@ impl Reader {
     fn close(&mut self, text: &str, value: Value) -> Event {
         let parser = self.take_parser();
         self.at = parser.at();
-        self.enter(text, self.at, self.outline.likeness(&value), Ok((value, parser.into_mends())));
+        self.enter(text, self.at, self.expected.likeness(&value), Ok((value, parser.into_mends())));
         Event::Closed
     }
 
@@ -203,7 +203,7 @@ impl Reader {
         }
         self.at = breach;
         let certain = (!text[breach..].starts_with('`')).then(|| violation.clone());
-        let brackets = parser.frames().len();
+        let brackets = parser.containers().len();
         if parser.has_substance {
             self.mode = Mode::Wreck(Box::new(Wreck {
                 parser,
@@ -242,7 +242,7 @@ impl Reader {
     fn enter_part(&mut self, text: &str, end: usize, mut parser: Parser, violation: Violation) {
         let (salvaged, written) = (parser.salvage(text), &text[self.value_start..end]);
         let likeness =
-            self.outline.likeness_of_part(&salvaged, written, violation.code == "truncated");
+            self.expected.likeness_of_part(&salvaged, written, violation.code == "truncated");
         self.enter(text, end, likeness, Err(violation));
     }
 
@@ -256,17 +256,17 @@ impl Reader {
         budget::spend(8);
         let span = self.value_start..end;
         let is_enclosed = prose::ends_in_key(&text[self.start..span.start]);
-        let candidate = Candidate { span, likeness, outcome, brackets: self.brackets, is_enclosed };
-        self.contest.enter(candidate, text, &mut self.spellings);
+        let found = FoundValue { span, likeness, outcome, brackets: self.brackets, is_enclosed };
+        self.chooser.enter(found, text, &mut self.spellings);
     }
 
     /// The answer, once [`Reader::next`] has used up all of `text`.
     pub(super) fn finish(mut self, text: &str, finish: Finish) -> Result<Reading, Violation> {
         match std::mem::replace(&mut self.mode, Mode::Prose) {
             Mode::Prose => {}
-            Mode::Reasoning { .. } if !self.contest.has_answer() => drop(self.reset(text.len())),
+            Mode::Reasoning { .. } if !self.chooser.has_answer() => drop(self.reset(text.len())),
             Mode::Reasoning { start, .. } if text[start..].contains(prose::is_opener) => {
-                self.contest.obscure()
+                self.chooser.obscure()
             }
             Mode::Reasoning { .. } => {}
             Mode::Value(parser) => self.end_open(text, finish, parser, truncated()),
@@ -276,14 +276,14 @@ impl Reader {
             }
             Mode::Wreck(wreck) => self.end_open(text, finish, wreck.parser, wreck.violation),
         }
-        self.contest.decide(text, self.start, finish, &self.outline, self.spellings)
+        self.chooser.decide(text, self.start, finish, &self.expected, self.spellings)
     }
 
     /// The text has ended within a value.
     fn end_open(&mut self, text: &str, finish: Finish, mut parser: Parser, violation: Violation) {
         if finish != Finish::Stop
             || !parser.lacks_only_brace(text)
-            || !self.outline.kinds().has(Kinds::OBJECT)
+            || !self.expected.kinds().has(Kinds::OBJECT)
         {
             return self.enter_part(text, text.len(), parser, violation);
         }
@@ -293,7 +293,7 @@ impl Reader {
         self.enter(
             text,
             prose::unfenced(text, self.start).end,
-            self.outline.likeness(&value),
+            self.expected.likeness(&value),
             Ok((value, mends)),
         );
     }

@@ -184,8 +184,8 @@ impl Document {
                         text.split('#').next().is_some_and(|file| file.ends_with(name))
                     })
                 };
-                let place = (0..self.entries.len()).find(refers);
-                let path = place.map_or(String::new(), |index| {
+                let subschemas = (0..self.entries.len()).find(refers);
+                let path = subschemas.map_or(String::new(), |index| {
                     json::join(&self.entries[index].pointer, "$ref")
                 });
                 SchemaError::invalid(

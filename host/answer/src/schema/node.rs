@@ -9,7 +9,7 @@ use jsonschema::Draft;
 use serde_json::Value;
 
 use super::{Kinds, document::Document, validator::Validators};
-use crate::{budget::Budget, json, place::Place};
+use crate::{budget::Budget, json, subschemas::Subschemas};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
@@ -80,7 +80,7 @@ impl<'a> Node<'a> {
         self.json
     }
 
-    /// Its place in its document.
+    /// Its index in its document.
     pub fn pointer(self) -> &'a str {
         &self.document.entries[self.index].pointer
     }
@@ -227,9 +227,9 @@ impl<'a> Node<'a> {
     /// The folded keys that its document's root may declare, and those that the root's items may.
     pub fn root_keys(self) -> &'a [HashSet<String>; 2] {
         self.document.keys.get_or_init(|| {
-            let root = Place::new([Self::root(self.document)]).with_every_branch();
+            let root = Subschemas::new([Self::root(self.document)]).with_every_branch();
             let item = root.item(0).with_every_branch();
-            [root, item].map(|place| place.keys().map(json::fold).collect())
+            [root, item].map(|subschemas| subschemas.keys().map(json::fold).collect())
         })
     }
 }

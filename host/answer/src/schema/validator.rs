@@ -18,8 +18,8 @@ use serde_json::{Map, Value, json};
 use super::{
     Node, SchemaError, SchemaOptions,
     document::{BASE, COMPILE_STACK, Document},
+    metered::{Metered, Metering, with_stack},
     pattern::{self, Pattern},
-    watched::{Watched, Watching, with_stack},
 };
 use crate::{Limit, budget, number::Decimal};
 
@@ -47,17 +47,17 @@ const ASSERTIONS: [&str; 17] = [
 /// A keyword of ours that accepts everything. Compiling it counts against the limits.
 const METER: &str = "x-shapegate-meter";
 
-pub(super) struct Assertion(&'static str, Validator<Watching>);
+pub(super) struct Assertion(&'static str, Validator<Metering>);
 
 pub(super) struct Validators {
     options: SchemaOptions,
     root: OnceLock<Root>,
     /// Holds each subschema under its index as a key. A valid answer never needs it.
-    parts: OnceLock<Validator<Watching>>,
+    parts: OnceLock<Validator<Metering>>,
 }
 
 struct Root {
-    validator: Validator<Watching>,
+    validator: Validator<Metering>,
     /// How many subschemas lead to others at the same value.
     hops: usize,
 }
@@ -104,18 +104,18 @@ impl Validators {
         let root = root.get().expect("a document is compiled before it is used");
         node.document.patterns.vet_keys(value);
         if node.index == 0 {
-            return with_stack(root.hops, || root.validator.is_valid(Watched::new(value)));
+            return with_stack(root.hops, || root.validator.is_valid(Metered::new(value)));
         }
         let parts = cached(parts, || stacker::grow(COMPILE_STACK, || compile_parts(node.document)));
         let key = node.index.to_string();
-        with_stack(root.hops, || parts.is_valid(Watched::under(&key, value)))
+        with_stack(root.hops, || parts.is_valid(Metered::under(&key, value)))
     }
 
     pub fn failed_assertions(node: Node<'_>, value: &Value) -> Vec<&'static str> {
         let assertions =
             cached(&node.document.entries[node.index].assertions, || compile_assertions(node));
         let fails =
-            |assertion: &&Assertion| !with_stack(0, || assertion.1.is_valid(Watched::new(value)));
+            |assertion: &&Assertion| !with_stack(0, || assertion.1.is_valid(Metered::new(value)));
         assertions.iter().filter(fails).map(|assertion| assertion.0).collect()
     }
 }
@@ -128,7 +128,7 @@ fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     })
 }
 
-fn compile_parts(document: &Document) -> Validator<Watching> {
+fn compile_parts(document: &Document) -> Validator<Metering> {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'~').remove(b'$');
     let draft = Node::root(document).draft;
     let compile = || -> Result<_, Box<dyn std::error::Error>> {
@@ -166,11 +166,11 @@ fn compile_assertions(node: Node<'_>) -> Vec<Assertion> {
     ASSERTIONS.into_iter().filter_map(compile).collect()
 }
 
-fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, Watching> {
-    let SchemaOptions { formats, naive_times, .. } = document.validators.options;
+fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, Metering> {
+    let SchemaOptions { formats, lenient, .. } = document.validators.options;
     let patterns = document.patterns.clone();
     let (compiled, most) = (AtomicUsize::new(0), 50_000 + 4 * document.entries.len());
-    let mut options = jsonschema::options_for::<Watching>()
+    let mut options = jsonschema::options_for::<Metering>()
         .offline()
         .should_validate_formats(formats)
         .with_pattern_options(
@@ -195,7 +195,7 @@ fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, 
         });
     // Older drafts do not know these formats, yet schemas that name those drafts use them.
     for (name, strict) in &*LATER_FORMATS {
-        let may_be_naive = naive_times && name.ends_with("time");
+        let may_be_naive = lenient && name.ends_with("time");
         options = options.with_format(*name, move |text: &str| {
             strict.is_valid(&text.into())
                 || may_be_naive && strict.is_valid(&format!("{text}Z").into())
@@ -214,8 +214,8 @@ static LATER_FORMATS: LazyLock<[(&str, Validator); 5]> = LazyLock::new(|| {
 /// `pattern`, which gives up at its backtracking limit where the library's would only fail.
 struct Matches(Arc<Pattern>);
 
-impl<'a> Keyword<'a, Watching> for Matches {
-    fn validate(&self, value: Watched<'a>) -> Result<(), ValidationError<'a>> {
+impl<'a> Keyword<'a, Metering> for Matches {
+    fn validate(&self, value: Metered<'a>) -> Result<(), ValidationError<'a>> {
         if self.is_valid(value) {
             Ok(())
         } else {
@@ -223,19 +223,19 @@ impl<'a> Keyword<'a, Watching> for Matches {
         }
     }
 
-    fn is_valid(&self, value: Watched<'a>) -> bool {
+    fn is_valid(&self, value: Metered<'a>) -> bool {
         value.as_string().is_none_or(|text| self.0.is_match(&text))
     }
 }
 
 struct Anything;
 
-impl<'a> Keyword<'a, Watching> for Anything {
-    fn validate(&self, _: Watched<'a>) -> Result<(), ValidationError<'a>> {
+impl<'a> Keyword<'a, Metering> for Anything {
+    fn validate(&self, _: Metered<'a>) -> Result<(), ValidationError<'a>> {
         Ok(())
     }
 
-    fn is_valid(&self, _: Watched<'a>) -> bool {
+    fn is_valid(&self, _: Metered<'a>) -> bool {
         true
     }
 }

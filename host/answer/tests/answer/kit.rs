@@ -27,6 +27,7 @@ pub fn terms(schema: Value) -> Terms {
         name: None,
         arguments: false,
         drop_unknown: false,
+        reject_prose: false,
         rules: Arc::new([]),
         limits,
     }

@@ -215,8 +215,8 @@ fn a_bad_schema_is_refused_with_its_place() {
 
 #[test]
 fn formats_follow_the_options() {
-    let meets = |format: &str, text: &str, formats, naive_times| {
-        let options = SchemaOptions { formats, naive_times, compile_time: NO_HURRY };
+    let meets = |format: &str, text: &str, formats, lenient| {
+        let options = SchemaOptions { formats, lenient, compile_time: NO_HURRY };
         Schema::compile(json!({"$schema": DRAFT_7, "format": format}), options)
             .unwrap()
             .is_met_by(&text.into())

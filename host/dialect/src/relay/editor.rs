@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Settled,
+    answer_states::AnswerStates,
     edit::{Change, Edit},
-    places::Places,
     writer::Outgoing,
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Editor {
-    pub places: Places,
+    pub answer_states: AnswerStates,
     /// Whether any frame may have to change.
     pub is_editing: bool,
     /// The live answer whose block is open. Nothing else leaves until it closes.
@@ -41,7 +41,7 @@ impl Editor {
     }
 
     pub fn settle(&mut self, place: usize, settled: Settled) {
-        let place = self.places.get_mut(place);
+        let place = self.answer_states.get_mut(place);
         place.settled = Some(settled);
         self.is_editing |= place.is_replaced();
     }
@@ -50,7 +50,7 @@ impl Editor {
     pub fn go_live(&mut self, first: &Reply, place: usize) -> &mut String {
         self.new_texts.insert(first.answers()[place].candidate);
         self.is_editing = true;
-        self.places.get_mut(place).grown.get_or_insert_default()
+        self.answer_states.get_mut(place).grown.get_or_insert_default()
     }
 
     pub fn grow(&mut self, first: &Reply, place: usize, text: &str, out: &mut Vec<Outgoing<'_>>) {
@@ -62,7 +62,7 @@ impl Editor {
                 Change { parts: Some(vec![(Role::Text, draft.encode())]), ends_with_calls: None };
             return out.extend(first.chunk(candidate, change).map(Outgoing::New));
         };
-        let (index, origin) = self.slot(first, place, Role::Text);
+        let (index, origin) = self.position(first, place, Role::Text);
         // Assembling the block, or copying its text, for every value would be quadratic.
         let origin = origin.map(|part| Json::new(&first.part(part).block));
         (draft.index, draft.origin) = (index, self.live_origin(index, origin));
@@ -92,12 +92,12 @@ impl Editor {
             let is_scattered = joins_text
                 && candidate.text_parts.len() > 1
                 && matches!(first.wire().stream, Stream::Blocks(_))
-                && self.places.get(text).settled.is_some()
+                && self.answer_states.get(text).settled.is_some()
                 && Json::new(first.answers()[text].text.as_bytes()).is_valid();
             if is_scattered || first.request.hides_tool() && !candidate.calls.is_empty() {
-                (self.places.get_mut(text).rewrapped, self.is_editing) = (true, true);
+                (self.answer_states.get_mut(text).rewrapped, self.is_editing) = (true, true);
             }
-            self.new_texts.extend(self.places.get(text).is_lifted().then_some(number));
+            self.new_texts.extend(self.answer_states.get(text).is_lifted().then_some(number));
         }
     }
 
@@ -151,7 +151,7 @@ impl Editor {
         out: &mut Vec<Outgoing<'a>>,
     ) {
         let (piece, part) = (frame.pieces.start, first.all.pieces[frame.pieces.start].part);
-        match self.places.lifted(first, part) {
+        match self.answer_states.lifted(first, part) {
             Some(place) if self.is_written_at(first, piece, place) => {
                 self.write_block(first, place, blocks, out)
             }
@@ -172,7 +172,7 @@ impl Editor {
         for (number, piece) in frame.pieces.clone().zip(first.all.pieces_in(frame)) {
             let candidate = first.part(piece.part).candidate;
             let list = lists.entry(candidate).or_default();
-            if let Some(place) = self.places.lifted(first, piece.part) {
+            if let Some(place) = self.answer_states.lifted(first, piece.part) {
                 changed.insert(candidate);
                 if self.is_written_at(first, number, place) {
                     list.push(self.write_part(first, place));
@@ -199,7 +199,7 @@ impl Editor {
         change: &mut Change,
         out: &mut Vec<Outgoing<'_>>,
     ) {
-        let due = self.places.of(first, candidate).filter(|(_, place)| place.is_due());
+        let due = self.answer_states.of(first, candidate).filter(|(_, place)| place.is_due());
         let due: Vec<_> = due.map(|(number, _)| number).collect();
         // No block can come before the frame that starts the stream.
         let is_head = first.all.candidates[candidate].first_frame == Some(frame);
@@ -218,13 +218,13 @@ impl Editor {
             }
             _ => {}
         }
-        change.ends_with_calls = self.places.new_ending(first, candidate);
+        change.ends_with_calls = self.answer_states.new_ending(first, candidate);
     }
 
     /// The list of blocks that some streams repeat at their end.
     fn all_blocks(&mut self, first: &Reply) -> Vec<(Role, Raw)> {
         for part in 0..first.all.parts.len() {
-            if self.places.lifted(first, part).is_none() && !self.drops(first, part) {
+            if self.answer_states.lifted(first, part).is_none() && !self.drops(first, part) {
                 self.keep(first, part);
             }
         }
@@ -249,7 +249,7 @@ impl Editor {
             return part;
         }
         if let Some(place) = first.all.place(part) {
-            self.places.get_mut(place).left = true;
+            self.answer_states.get_mut(place).left = true;
         }
         *self.indexes.entry(part).or_insert_with(|| {
             self.blocks.push(Block::Kept(part));
@@ -266,14 +266,14 @@ impl Editor {
             true => last_text.and_then(|&last| first.part(last).pieces.last()),
             false => part.pieces.first(),
         };
-        let place = self.places.get(place);
+        let place = self.answer_states.get(place);
         anchor == Some(&piece) && place.is_due() && place.grown.is_none()
     }
 
     /// The index of what is written at `place`, and the part that it stands for.
-    fn slot(&mut self, first: &Reply, place: usize, role: Role) -> (usize, Option<usize>) {
+    fn position(&mut self, first: &Reply, place: usize, role: Role) -> (usize, Option<usize>) {
         let candidate = &first.all.candidates[first.answers()[place].candidate];
-        *self.places.get_mut(place).slot.get_or_insert_with(|| {
+        *self.answer_states.get_mut(place).position.get_or_insert_with(|| {
             let call =
                 candidate.calls.binary_search_by_key(&Some(place), |&call| first.part(call).place);
             let origin = match role {
@@ -294,15 +294,16 @@ impl Editor {
 
     /// What is written at `place`, and how much of its text has left already.
     fn draft<'a>(&'a mut self, first: &'a Reply, place: usize) -> (Draft<'a>, usize) {
-        self.places.get_mut(place).written = true;
-        let (index, origin) = self.slot(first, place, self.places.content(first, place).0);
-        let (role, name, text) = self.places.content(first, place);
+        self.answer_states.get_mut(place).written = true;
+        let (index, origin) =
+            self.position(first, place, self.answer_states.content(first, place).0);
+        let (role, name, text) = self.answer_states.content(first, place);
         let role = origin.map_or(role, |part| first.part(part).role);
         let draft = Draft::new(first, first.answers()[place].candidate, role, name, text);
         let origin = origin.map(|part| first.assembled(part)).into_raw();
         (
             Draft { index, origin, ..draft },
-            self.places.get(place).grown.as_ref().map_or(0, String::len),
+            self.answer_states.get(place).grown.as_ref().map_or(0, String::len),
         )
     }
 

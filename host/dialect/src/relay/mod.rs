@@ -1,16 +1,16 @@
-//! Writes the first attempt's reply to the app. The gate says which frames leave when, the editor
+//! Writes the first attempt's reply to the app. The holdback says which frames leave when, the editor
 //! what they then hold, and the writer how they are framed.
 
+mod answer_states;
 mod edit;
 mod editor;
-mod gate;
-mod places;
+mod holdback;
 mod writer;
 
 use bytes::Bytes;
 pub use edit::{Change, Edit};
 use editor::Editor;
-use gate::Gate;
+use holdback::Holdback;
 use serde_json::value::RawValue;
 use writer::{Outgoing, Writer};
 
@@ -51,14 +51,19 @@ pub enum Settled {
 /// Writes the first attempt's reply to the app. It alone decides what is held and what flows.
 pub struct Relay {
     flow: Flow,
-    gate: Gate,
+    holdback: Holdback,
     editor: Editor,
     writer: Writer,
 }
 
 impl Relay {
     pub fn new(first: &Reply, flow: Flow) -> Self {
-        Self { flow, gate: Gate::new(flow), editor: Editor::new(first), writer: Writer::new(first) }
+        Self {
+            flow,
+            holdback: Holdback::new(flow),
+            editor: Editor::new(first),
+            writer: Writer::new(first),
+        }
     }
 
     /// What may leave now, after a `push` or a `settle`. Often nothing.
@@ -77,7 +82,7 @@ impl Relay {
         if text.is_empty() || !is_text || self.flow != Flow::Live || !first.is_stream() {
             return self.flow(first);
         }
-        self.gate.open();
+        self.holdback.open();
         // A live block opens where the upstream's did. Chunks with text may also hold the role or
         // reasoning, which come first.
         if first.blocks().is_none() {
@@ -101,7 +106,7 @@ impl Relay {
     /// Two things are rewritten even so: a hidden tool's call, and a settled JSON text that came in
     /// several blocks. A live answer that does not begin with what has left of it ends in an error.
     pub fn finish(mut self, first: &Reply, later: &[Reply], mark: Option<&RawValue>) -> Bytes {
-        if !self.editor.places.agree_with_what_left(first) {
+        if !self.editor.answer_states.agree_with_what_left(first) {
             let message = "The answer does not begin with what has been sent of it.".into();
             return self.fail(first, &Failure { status: 422, code: "rejected", message }, mark).0;
         }
@@ -113,7 +118,7 @@ impl Relay {
         } else {
             usage::total([first].into_iter().chain(later))
         };
-        let (rest, mut out) = (self.gate.rest(first), Vec::new());
+        let (rest, mut out) = (self.holdback.rest(first), Vec::new());
         let states_usage = rest.iter().copied().rfind(|&number| {
             let frame = &first.all.frames[number];
             frame.has_usage || !frame.finishes.is_empty()
@@ -148,7 +153,7 @@ impl Relay {
     fn release<'a>(&mut self, first: &'a Reply) -> Vec<Outgoing<'a>> {
         let mut out = Vec::new();
         if self.editor.open_block.is_none() {
-            for number in self.gate.release(first, &self.editor.places) {
+            for number in self.holdback.release(first, &self.editor.answer_states) {
                 self.editor.edit(first, number, Json::ABSENT, &mut out);
             }
         }
@@ -157,11 +162,14 @@ impl Relay {
 
     /// A stream that broke off must not look finished, unless its answers came from elsewhere.
     fn with_an_end(&self, first: &Reply, adds_to_end: bool) -> Option<Reply> {
-        let places = &self.editor.places;
+        let answer_states = &self.editor.answer_states;
         let candidates: Vec<_> = if first.is_accepted() && (adds_to_end || self.editor.is_editing) {
             first.candidates().collect()
-        } else if places.any_replaced() {
-            first.candidates().filter(|&candidate| places.is_decided(first, candidate)).collect()
+        } else if answer_states.any_replaced() {
+            first
+                .candidates()
+                .filter(|&candidate| answer_states.is_decided(first, candidate))
+                .collect()
         } else {
             return None;
         };

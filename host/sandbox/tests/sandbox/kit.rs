@@ -122,6 +122,7 @@ pub async fn judge(rule: &Arc<dyn Rule>, schema: Value, text: &str) -> Judgement
         name: None,
         arguments: false,
         drop_unknown: false,
+        reject_prose: false,
         rules: [rule.clone()].into(),
         limits: shapegate_answer::Limits { time: PATIENT.time, ..Default::default() },
     };

@@ -52,6 +52,13 @@ pub enum OnFailure {
     Forward,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Prose {
+    Mend,
+    Reject,
+}
+
 /// Declares each setting once for both tables, because serde cannot flatten a struct and still
 /// refuse unknown keys.
 macro_rules! settings {
@@ -113,6 +120,8 @@ settings! {
     escalate_to: Option<String> = None,
     /// With no good answer and no fallback: `reject` (default), or `forward` the first one.
     on_failure: OnFailure = OnFailure::Reject,
+    /// Text around an answer: `mend` (default) drops it if it is harmless; `reject` asks again.
+    prose: Prose = Prose::Mend,
     /// Drop keys that the schema forbids, instead of asking again. The default is false.
     drop_unknown: bool = false,
     /// Assert the schema's formats, such as date and email. The default is true.

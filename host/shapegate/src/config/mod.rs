@@ -8,7 +8,8 @@ use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use bytesize::ByteSize;
 pub use contract::{
-    ContractConfig, Defaults, Delivery, Match, Mode, OnFailure, Reask, RuleConfig, Settings, Stream,
+    ContractConfig, Defaults, Delivery, Match, Mode, OnFailure, Prose, Reask, RuleConfig, Settings,
+    Stream,
 };
 pub use file::{ConfigFile, Options};
 use indexmap::IndexMap;

@@ -137,8 +137,8 @@ fn bind(state: &State, input: &Input) -> Result<Binding> {
         None => &state.defaults,
     };
     let json = serde_json::from_str(&input.schema).context("The schema is not JSON")?;
-    let (formats, naive_times) = (contract.settings.formats, contract.schema.is_none());
-    let options = SchemaOptions { formats, naive_times, compile_time: state.limits().schema_time };
+    let (formats, lenient) = (contract.settings.formats, contract.schema.is_none());
+    let options = SchemaOptions { formats, lenient, compile_time: state.limits().schema_time };
     let schema = Schema::compile(json, options)
         .map_err(|error| anyhow!("The schema cannot be used: {error}"))?;
     let contract = Arc::new(Contract { schema: Some(schema), ..Contract::clone(contract) });

@@ -9,7 +9,10 @@ use shapegate_answer::{Schema, SchemaError, SchemaOptions, Terms};
 use shapegate_dialect::{Notation, WireSchema};
 
 use super::{Contract, State};
-use crate::{config::Limits, judging};
+use crate::{
+    config::{Limits, Prose},
+    judging,
+};
 
 /// All that one answer is held to.
 pub struct Binding {
@@ -52,6 +55,7 @@ impl Binding {
             schema,
             arguments,
             drop_unknown: contract.settings.drop_unknown,
+            reject_prose: contract.settings.prose == Prose::Reject,
             rules: contract.rules.clone(),
             limits: limits.answer(),
         };
@@ -85,7 +89,7 @@ impl State {
         let formats = contract.settings.formats;
         Schema::compile(
             json,
-            SchemaOptions { formats, naive_times: true, compile_time: self.limits().schema_time },
+            SchemaOptions { formats, lenient: true, compile_time: self.limits().schema_time },
         )
     }
 

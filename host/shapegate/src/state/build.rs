@@ -230,8 +230,7 @@ pub fn load_schema(path: &Path, formats: bool, sources: &mut Sources) -> Result<
             .map_err(|error| format!("{error:#}"))
     };
     // The operator's own file may take its time.
-    let options =
-        SchemaOptions { formats, naive_times: false, compile_time: Duration::from_secs(30) };
+    let options = SchemaOptions { formats, lenient: false, compile_time: Duration::from_secs(30) };
     shapegate_answer::bundle(root, &mut load)
         .and_then(|json| Schema::compile(json, options))
         .map_err(|error| anyhow!("{} is not a usable JSON Schema: {error}", path.display()))

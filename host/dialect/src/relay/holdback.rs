@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Flow, places::Places};
+use super::{Flow, answer_states::AnswerStates};
 use crate::{Ending, Reply, reply::Frame};
 
-/// Every frame is looked at a fixed number of times, however often the gate is asked.
-pub struct Gate {
+/// Every frame is looked at a fixed number of times, however often it is asked.
+pub struct Holdback {
     flow: Flow,
     /// The first frame that has to wait.
     next: usize,
@@ -23,7 +23,7 @@ pub struct Gate {
     is_open: bool,
 }
 
-impl Gate {
+impl Holdback {
     pub fn new(flow: Flow) -> Self {
         let (ahead, stuck, ready) = Default::default();
         Self { flow, next: 0, ahead, offered: 0, searched: 0, stuck, ready, is_open: false }
@@ -35,13 +35,13 @@ impl Gate {
     }
 
     /// The frames that leave now.
-    pub fn release(&mut self, first: &Reply, places: &Places) -> Vec<usize> {
+    pub fn release(&mut self, first: &Reply, answer_states: &AnswerStates) -> Vec<usize> {
         if self.flow == Flow::Hold || !first.is_stream() {
             return Vec::new();
         }
         while let Some(frame) = first.all.frames.get(self.next) {
             if !self.ahead.remove(&self.next) {
-                if !self.may_leave(frame, first, places) {
+                if !self.may_leave(frame, first, answer_states) {
                     break;
                 }
                 self.admit(self.next, frame);
@@ -50,7 +50,7 @@ impl Gate {
         }
         // Blocks are numbered in the order in which they open, so none can overtake another.
         if first.blocks().is_none() {
-            self.overtake(first, places);
+            self.overtake(first, answer_states);
         }
         if self.is_open { std::mem::take(&mut self.ready) } else { Vec::new() }
     }
@@ -73,7 +73,7 @@ impl Gate {
         self.ready.push(number);
     }
 
-    fn may_leave(&self, frame: &Frame, first: &Reply, places: &Places) -> bool {
+    fn may_leave(&self, frame: &Frame, first: &Reply, answer_states: &AnswerStates) -> bool {
         let is_prose = self.flow == Flow::Prose;
         let ends_well = |&candidate: &usize| {
             is_prose
@@ -81,7 +81,7 @@ impl Gate {
                 && !first.lacks_call(candidate)
         };
         let part_may_leave = |part: usize| {
-            let place = first.all.place(part).map(|place| places.get(place));
+            let place = first.all.place(part).map(|place| answer_states.get(place));
             match first.part(part).is_text {
                 true if is_prose => {
                     !first.request.hides_tool() && !place.is_some_and(|text| text.is_lifted())
@@ -98,7 +98,7 @@ impl Gate {
     }
 
     /// Lets prose and reasoning past what waits, but only as far as there is something to show.
-    fn overtake(&mut self, first: &Reply, places: &Places) {
+    fn overtake(&mut self, first: &Reply, answer_states: &AnswerStates) {
         let frames = &first.all.frames;
         let last_shown = (self.searched..frames.len()).rfind(|&number| self.shows(&frames[number]));
         self.searched = frames.len();
@@ -109,7 +109,7 @@ impl Gate {
             let parts = || first.all.pieces_in(frame).iter().map(|piece| first.part(piece.part));
             let passes = !frame.pieces.is_empty()
                 && frame.finishes.is_empty()
-                && self.may_leave(frame, first, places)
+                && self.may_leave(frame, first, answer_states)
                 && parts()
                     .all(|part| !part.role.is_call() && self.is_its_turn(part.candidate, first));
             if passes {

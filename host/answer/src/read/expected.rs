@@ -35,12 +35,12 @@ pub(super) enum Likeness {
     Answer,
 }
 
-pub(crate) struct Outline {
+pub(crate) struct Expected {
     schema: Schema,
     name: Option<Arc<str>>,
 }
 
-impl Outline {
+impl Expected {
     pub fn of(terms: &Terms) -> Self {
         Self { schema: terms.schema.clone(), name: terms.name.clone() }
     }
@@ -146,8 +146,8 @@ impl Outline {
     /// What the model is told that it should have written.
     pub(super) fn describe(&self) -> String {
         let kinds = self.kinds();
-        let place = crate::place::Place::root(&self.schema);
-        let keys = crate::validate::list(place.keys().map(json::quote_text));
+        let subschemas = crate::subschemas::Subschemas::root(&self.schema);
+        let keys = crate::validate::list(subschemas.keys().map(json::quote_text));
         match kinds {
             Kinds::ALL => "JSON".into(),
             Kinds::OBJECT if !keys.is_empty() => format!("a JSON object with the keys {keys}"),

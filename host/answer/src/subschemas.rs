@@ -10,18 +10,18 @@ use crate::{
 };
 
 #[derive(Clone, Default)]
-pub(crate) struct Place<'a> {
+pub(crate) struct Subschemas<'a> {
     /// Those that it was made from. They imply the others.
     heads: Vec<Node<'a>>,
     /// With everything that `$ref` and `allOf` lead to.
     nodes: IndexSet<Node<'a>>,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Subschemas<'a> {
     pub fn new(nodes: impl IntoIterator<Item = Node<'a>>) -> Self {
-        let mut place = Self::default();
-        nodes.into_iter().for_each(|node| place.add(node));
-        place
+        let mut subschemas = Self::default();
+        nodes.into_iter().for_each(|node| subschemas.add(node));
+        subschemas
     }
 
     pub fn root(schema: &'a Schema) -> Self {
@@ -47,9 +47,9 @@ impl<'a> Place<'a> {
 
     pub fn with(&self, node: Node<'a>) -> Self {
         budget::spend(self.nodes.len());
-        let mut place = self.clone();
-        place.add(node);
-        place
+        let mut subschemas = self.clone();
+        subschemas.add(node);
+        subschemas
     }
 
     /// Adds what `more` gives for each node, and for those that it added.
@@ -61,10 +61,10 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// Everything that may govern some value here. Such a place is for looking up, not for validating.
+    /// Everything that may govern some value here. Such a set is for looking up, not for validating.
     pub fn with_every_branch(&self) -> Self {
-        let mut place = self.clone();
-        place.grow(|node| {
+        let mut subschemas = self.clone();
+        subschemas.grow(|node| {
             let conditional =
                 ["then", "else"].into_iter().filter_map(move |keyword| node.child(keyword));
             let dependent = node.dependents().map(|(_, dependent)| dependent);
@@ -74,17 +74,17 @@ impl<'a> Place<'a> {
                 .chain(dependent)
                 .chain(node.target())
         });
-        place
+        subschemas
     }
 
-    /// Like [`Place::with_every_branch`], without the branches that `value` is plainly not meant for.
+    /// Like [`Subschemas::with_every_branch`], without the branches that `value` is plainly not meant for.
     pub fn with_likely_branches(&self, value: &Value) -> Self {
-        let mut place = self.clone();
-        place.grow(|node| {
+        let mut subschemas = self.clone();
+        subschemas.grow(|node| {
             let likely = Union::all_of(node).flat_map(|union| union.likely(value));
             likely.chain(consequences(node, value)).chain(node.target()).collect::<Vec<_>>()
         });
-        place
+        subschemas
     }
 
     fn get(&self, index: usize) -> Option<Node<'a>> {
@@ -169,11 +169,11 @@ impl<'a> Place<'a> {
         Self::new(self.member(segment).heads.into_iter().chain(item.heads))
     }
 
-    /// The place of a child, which each node governs through `own`, or else through `unevaluated`.
+    /// The subschemas of a child, which each node governs through `own`, or else through `unevaluated`.
     fn child(&self, own: impl Fn(Node<'a>) -> Vec<Node<'a>>, unevaluated: &str) -> Self {
-        let mut place = Self::default();
+        let mut subschemas = Self::default();
         for node in self.nodes() {
-            own(node).into_iter().for_each(|child| place.add(child));
+            own(node).into_iter().for_each(|child| subschemas.add(child));
             let may_evaluate = |inner: Node<'a>| {
                 let has_rest = inner != node && inner.get(unevaluated).is_some();
                 let is_unclear = inner.is_opaque()
@@ -183,10 +183,10 @@ impl<'a> Place<'a> {
             if let Some(rest) = node.child(unevaluated)
                 && !Self::new([node]).with_every_branch().nodes().any(may_evaluate)
             {
-                place.add(rest);
+                subschemas.add(rest);
             }
         }
-        place
+        subschemas
     }
 }
 

@@ -13,10 +13,10 @@ use std::{
 type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
-pub struct Errands(Mutex<Option<Job>>);
+pub struct HostStack(Mutex<Option<Job>>);
 
-impl Errands {
-    /// Leaves the fiber until [`Errands::poll`] has done `job`.
+impl HostStack {
+    /// Leaves the fiber until [`HostStack::poll`] has done `job`.
     pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
         let (done, outcome) = mpsc::sync_channel(1);
         *self.0.lock().expect("never poisoned") = Some(Box::new(move || _ = done.send(job())));

@@ -41,16 +41,16 @@ fn check_stack() {
     }
 }
 
-pub(super) struct Watching;
+pub(super) struct Metering;
 
 #[derive(Clone, Copy)]
-pub(super) struct Watched<'a> {
+pub(super) struct Metered<'a> {
     value: &'a Value,
     /// Makes this stand for an object that holds `value` under the key, with no copy.
     key: Option<&'a str>,
 }
 
-impl<'a> Watched<'a> {
+impl<'a> Metered<'a> {
     pub fn new(value: &'a Value) -> Self {
         budget::spend(1);
         Self { value, key: None }
@@ -66,8 +66,8 @@ impl<'a> Watched<'a> {
     }
 }
 
-impl Json for Watching {
-    type Node<'a> = Watched<'a>;
+impl Json for Metering {
+    type Node<'a> = Metered<'a>;
     type PreparedKey = String;
     type StringBuffer = ();
 
@@ -78,12 +78,12 @@ impl Json for Watching {
         key.to_owned()
     }
 
-    fn with_string_node<T>((): &mut (), string: &str, visit: impl FnOnce(Watched<'_>) -> T) -> T {
-        visit(Watched::new(&string.into()))
+    fn with_string_node<T>((): &mut (), string: &str, visit: impl FnOnce(Metered<'_>) -> T) -> T {
+        visit(Metered::new(&string.into()))
     }
 }
 
-impl<'a> Node<'a, Watching> for Watched<'a> {
+impl<'a> Node<'a, Metering> for Metered<'a> {
     type Object = Members<'a>;
     type Array = Items<'a>;
     type Number = &'a Number;
@@ -157,7 +157,7 @@ pub(super) enum MembersIter<'a> {
 }
 
 impl<'a> Iterator for MembersIter<'a> {
-    type Item = (&'a str, Watched<'a>);
+    type Item = (&'a str, Metered<'a>);
 
     fn next(&mut self) -> Option<Self::Item> {
         let (key, value) = match self {
@@ -165,12 +165,12 @@ impl<'a> Iterator for MembersIter<'a> {
             Self::One(member) => member.take(),
         }?;
         budget::spend(key.len() / 4);
-        Some((key, Watched::new(value)))
+        Some((key, Metered::new(value)))
     }
 }
 
-impl<'a> Object<'a, Watching> for Members<'a> {
-    type Node = Watched<'a>;
+impl<'a> Object<'a, Metering> for Members<'a> {
+    type Node = Metered<'a>;
     type MemberName = &'a str;
     type MembersIter = MembersIter<'a>;
 
@@ -181,11 +181,11 @@ impl<'a> Object<'a, Watching> for Members<'a> {
         }
     }
 
-    fn get(&self, key: &String) -> Option<Watched<'a>> {
+    fn get(&self, key: &String) -> Option<Metered<'a>> {
         budget::spend(1);
         match self {
-            Self::Of(members) => Object::<SerdeJson>::get(members, key).map(Watched::new),
-            Self::One(only, value) => (only == key).then(|| Watched::new(value)),
+            Self::Of(members) => Object::<SerdeJson>::get(members, key).map(Metered::new),
+            Self::One(only, value) => (only == key).then(|| Metered::new(value)),
         }
     }
 
@@ -199,16 +199,16 @@ impl<'a> Object<'a, Watching> for Members<'a> {
 
 pub(super) struct Items<'a>(&'a [Value]);
 
-impl<'a> Array<'a, Watching> for Items<'a> {
-    type Node = Watched<'a>;
-    type ElementsIter = std::iter::Map<std::slice::Iter<'a, Value>, fn(&'a Value) -> Watched<'a>>;
+impl<'a> Array<'a, Metering> for Items<'a> {
+    type Node = Metered<'a>;
+    type ElementsIter = std::iter::Map<std::slice::Iter<'a, Value>, fn(&'a Value) -> Metered<'a>>;
 
     fn len(&self) -> usize {
         self.0.len()
     }
 
     fn elements(&self) -> Self::ElementsIter {
-        self.0.iter().map(Watched::new)
+        self.0.iter().map(Metered::new)
     }
 
     fn is_unique(&self) -> bool {

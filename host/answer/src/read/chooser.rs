@@ -5,14 +5,14 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::{
-    Outline, Reading,
-    outline::Likeness,
+    Expected, Reading,
+    expected::Likeness,
     prose::{self, is_closer, is_space},
 };
 use crate::{Change, Finish, Violation, json, number::Spellings};
 
 /// A value at the top level of the text, whole or not.
-pub(super) struct Candidate {
+pub(super) struct FoundValue {
     pub span: Range<usize>,
     pub likeness: Likeness,
     pub outcome: Result<(Value, Vec<Change>), Violation>,
@@ -23,8 +23,8 @@ pub(super) struct Candidate {
 }
 
 #[derive(Default)]
-pub(super) struct Contest {
-    leader: Option<Candidate>,
+pub(super) struct Chooser {
+    leader: Option<FoundValue>,
     /// Why the leader cannot be trusted.
     doubt: Option<Violation>,
     /// Where the leader, with any surplus closing brackets, ends.
@@ -43,7 +43,7 @@ fn closed_early() -> Violation {
     ambiguous("more members after the closing bracket")
 }
 
-impl Contest {
+impl Chooser {
     /// A violation that no further value can take back.
     pub fn spoiled(&self) -> Option<&Violation> {
         let leader = self.leader.as_ref().filter(|leader| leader.likeness == Likeness::Answer)?;
@@ -54,20 +54,19 @@ impl Contest {
         self.leader.as_ref().is_some_and(|leader| leader.likeness >= Likeness::Item)
     }
 
-    pub fn enter(&mut self, candidate: Candidate, text: &str, spellings: &mut Spellings) {
-        let Some(leader) =
-            self.leader.as_mut().filter(|leader| leader.likeness >= candidate.likeness)
+    pub fn enter(&mut self, found: FoundValue, text: &str, spellings: &mut Spellings) {
+        let Some(leader) = self.leader.as_mut().filter(|leader| leader.likeness >= found.likeness)
         else {
-            *self = Self { settled_at: candidate.span.end, leader: Some(candidate), doubt: None };
+            *self = Self { settled_at: found.span.end, leader: Some(found), doubt: None };
             return;
         };
-        if candidate.likeness < leader.likeness || leader.likeness < Likeness::Item {
+        if found.likeness < leader.likeness || leader.likeness < Likeness::Item {
             return;
         }
-        match (&leader.outcome, candidate.outcome) {
+        match (&leader.outcome, found.outcome) {
             (_, Err(cut)) if cut.code == "truncated" => self.doubt = Some(cut),
             _ if self.doubt.is_some() => {}
-            _ if prose::goes_on(&text[leader.span.end..candidate.span.start], false) => {
+            _ if prose::goes_on(&text[leader.span.end..found.span.start], false) => {
                 self.doubt = Some(closed_early())
             }
             // Two items that are alike may be a list of two.
@@ -76,9 +75,9 @@ impl Contest {
             {
                 spellings.lost |= *first != second;
                 // The last copy is the one that may yet be followed by more members.
-                leader.is_enclosed &= candidate.is_enclosed;
-                leader.brackets = leader.brackets.min(candidate.brackets);
-                (self.settled_at, leader.span) = (candidate.span.end, candidate.span);
+                leader.is_enclosed &= found.is_enclosed;
+                leader.brackets = leader.brackets.min(found.brackets);
+                (self.settled_at, leader.span) = (found.span.end, found.span);
             }
             _ => self.doubt = Some(ambiguous("several that differ")),
         }
@@ -100,7 +99,7 @@ impl Contest {
         }
     }
 
-    /// What comes later is hidden from the contest, and may hold a correction.
+    /// What comes later is hidden from the chooser, and may hold a correction.
     pub fn obscure(&mut self) {
         self.doubt.get_or_insert_with(|| ambiguous("one, and then reasoning that does not end"));
     }
@@ -111,16 +110,16 @@ impl Contest {
         text: &str,
         start: usize,
         finish: Finish,
-        outline: &Outline,
+        expected: &Expected,
         spellings: Spellings,
     ) -> Result<Reading, Violation> {
         let nothing = |code: &str, got: &str| match finish {
             Finish::Length => truncated(),
-            _ => Violation::new("", code, format!("expected {}, got {got}", outline.describe())),
+            _ => Violation::new("", code, format!("expected {}, got {got}", expected.describe())),
         };
         let body = prose::unfenced(text, start);
         let no_json = || nothing("no-json", &json::quote_text(&text[body.clone()]));
-        let Some(Candidate { span, likeness, outcome, is_enclosed, .. }) = self.leader else {
+        let Some(FoundValue { span, likeness, outcome, is_enclosed, .. }) = self.leader else {
             return Err(match (body.is_empty(), start) {
                 (true, 0) => nothing("empty", "nothing"),
                 (true, _) => nothing("empty", "only reasoning"),

@@ -6,10 +6,10 @@ use super::Settled;
 use crate::{Ending, Kind, Reply, ToolChoice, reply::Role};
 
 #[derive(Default)]
-pub struct Places(BTreeMap<usize, Place>);
+pub struct AnswerStates(BTreeMap<usize, AnswerState>);
 
 #[derive(Default)]
-pub struct Place {
+pub struct AnswerState {
     pub settled: Option<Settled>,
     /// It keeps its text, but must be written anew.
     pub rewrapped: bool,
@@ -18,14 +18,20 @@ pub struct Place {
     /// What has left through `grow`.
     pub grown: Option<String>,
     /// Its index and the part that it stands for, once it has begun to be written.
-    pub slot: Option<(usize, Option<usize>)>,
+    pub position: Option<(usize, Option<usize>)>,
     pub written: bool,
 }
 
-static UNTOUCHED: Place =
-    Place { settled: None, rewrapped: false, left: false, grown: None, slot: None, written: false };
+static UNTOUCHED: AnswerState = AnswerState {
+    settled: None,
+    rewrapped: false,
+    left: false,
+    grown: None,
+    position: None,
+    written: false,
+};
 
-impl Place {
+impl AnswerState {
     pub fn is_replaced(&self) -> bool {
         matches!(self.settled, Some(Settled::Replaced(_) | Settled::Call { .. }))
     }
@@ -41,16 +47,20 @@ impl Place {
     }
 }
 
-impl Places {
-    pub fn get(&self, place: usize) -> &Place {
+impl AnswerStates {
+    pub fn get(&self, place: usize) -> &AnswerState {
         self.0.get(&place).unwrap_or(&UNTOUCHED)
     }
 
-    pub fn get_mut(&mut self, place: usize) -> &mut Place {
+    pub fn get_mut(&mut self, place: usize) -> &mut AnswerState {
         self.0.entry(place).or_default()
     }
 
-    pub fn of(&self, first: &Reply, candidate: usize) -> impl Iterator<Item = (usize, &Place)> {
+    pub fn of(
+        &self,
+        first: &Reply,
+        candidate: usize,
+    ) -> impl Iterator<Item = (usize, &AnswerState)> {
         let is_its = move |number: usize| {
             first.answers().get(number).is_some_and(|answer| answer.candidate == candidate)
         };
@@ -61,7 +71,7 @@ impl Places {
     }
 
     pub fn any_replaced(&self) -> bool {
-        self.0.values().any(Place::is_replaced)
+        self.0.values().any(AnswerState::is_replaced)
     }
 
     /// The place that is written for `part`, if the part itself is dropped.

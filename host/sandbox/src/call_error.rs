@@ -6,7 +6,7 @@ use wasmtime::Trap;
 use wasmtime_wasi::I32Exit;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum CallError {
     /// The plugin's own words.
     #[error("{0}")]
     Error(String),
@@ -20,7 +20,7 @@ pub enum Failure {
     Memory(usize),
 }
 
-impl Failure {
+impl CallError {
     /// The error that a plugin returned, as one short line.
     pub fn error(message: &str) -> Self {
         Self::Error(shorten(message.trim(), 500).replace(char::is_control, " "))
@@ -37,7 +37,7 @@ impl Failure {
     }
 }
 
-impl From<wasmtime::Error> for Failure {
+impl From<wasmtime::Error> for CallError {
     fn from(error: wasmtime::Error) -> Self {
         error.downcast().unwrap_or_else(|error| {
             let cause = error.root_cause().to_string();

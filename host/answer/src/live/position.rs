@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::{
     Rule, Stage, Terms, Violation, json,
-    place::Place,
     schema::{Kinds, Node},
+    subschemas::Subschemas,
     union::Union,
 };
 
@@ -32,29 +32,32 @@ pub(super) enum Step {
     },
 }
 
-pub(super) struct Slot<'a> {
+pub(super) struct Position<'a> {
     pub steps: Vec<Step>,
-    pub place: Place<'a>,
+    pub subschemas: Subschemas<'a>,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> Position<'a> {
     pub fn member(&self, key: &str) -> Self {
-        self.child(Step::Key(key.to_owned()), self.place.member(key))
+        self.child(Step::Key(key.to_owned()), self.subschemas.member(key))
     }
 
     pub fn item(&self, index: usize, terms: &Terms) -> Self {
-        let in_tuple = self.place.nodes().map(|node| node.prefix_items().count());
+        let in_tuple = self.subschemas.nodes().map(|node| node.prefix_items().count());
         let watched = terms.rules.iter().flat_map(|rule| rule.watches());
         let singled_out = watched.filter_map(|pattern| {
             pattern.split('/').nth(self.steps.len() + 1)?.parse::<usize>().ok()
         });
         let first_ordinary =
             in_tuple.chain(singled_out.map(|index| index.saturating_add(1))).max().unwrap_or(0);
-        self.child(Step::Item { index, shown: index.min(first_ordinary) }, self.place.item(index))
+        self.child(
+            Step::Item { index, shown: index.min(first_ordinary) },
+            self.subschemas.item(index),
+        )
     }
 
-    fn child(&self, step: Step, place: Place<'a>) -> Self {
-        Self { steps: self.steps.iter().cloned().chain([step]).collect(), place }
+    fn child(&self, step: Step, subschemas: Subschemas<'a>) -> Self {
+        Self { steps: self.steps.iter().cloned().chain([step]).collect(), subschemas }
     }
 
     pub fn path(&self) -> String {
@@ -72,7 +75,7 @@ impl<'a> Slot<'a> {
         })
     }
 
-    /// An answer that holds nothing but `value`, at [`Slot::shown_path`].
+    /// An answer that holds nothing but `value`, at [`Position::shown_path`].
     pub fn skeleton(&self, value: Value) -> Value {
         self.steps.iter().rev().fold(value, |inner, step| match step {
             Step::Key(key) => Value::Object([(key.clone(), inner)].into_iter().collect()),
@@ -82,7 +85,7 @@ impl<'a> Slot<'a> {
         })
     }
 
-    /// A violation in the skeleton, at its place in the real answer.
+    /// A violation in the skeleton, at its path in the real answer.
     pub fn relocate(&self, violation: Violation) -> Violation {
         let below = violation.path.strip_prefix(&self.shown_path()).unwrap_or("");
         Violation { path: self.path() + below, ..violation }
@@ -103,18 +106,23 @@ impl<'a> Slot<'a> {
         })
     }
 
-    /// The place of a container here, with its unions settled, if its members can be judged one by one.
-    pub fn enter(&self, container: &Value, terms: &Terms, releasing: bool) -> Option<Place<'a>> {
+    /// The subschemas of a container here, with its unions settled, if its members can be judged one by one.
+    pub fn enter(
+        &self,
+        container: &Value,
+        terms: &Terms,
+        releasing: bool,
+    ) -> Option<Subschemas<'a>> {
         let is_watched_whole = |pattern: &String| {
             self.leads_to(pattern) && json::segments(pattern).count() <= self.steps.len()
         };
-        let mut can_enter = self.place.kinds().admits(container)
+        let mut can_enter = self.subschemas.kinds().admits(container)
             && !self
                 .watchers(terms, releasing)
                 .iter()
                 .any(|rule| rule.watches().iter().any(is_watched_whole));
-        let mut place = self.place.clone();
-        place.grow(|node| {
+        let mut subschemas = self.subschemas.clone();
+        subschemas.grow(|node| {
             can_enter &=
                 !node.is_opaque() && ENTANGLING.iter().all(|keyword| node.get(keyword).is_none());
             let settled: Vec<_> =
@@ -122,7 +130,7 @@ impl<'a> Slot<'a> {
             can_enter &= settled.iter().all(Option::is_some);
             settled.into_iter().flatten()
         });
-        can_enter.then_some(place)
+        can_enter.then_some(subschemas)
     }
 }
 
