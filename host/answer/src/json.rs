@@ -51,8 +51,8 @@ pub(crate) fn children(value: &Value) -> impl Iterator<Item = &Value> {
     members.chain(value.as_array().into_iter().flatten())
 }
 
-/// Equality as JSON Schema has it: numbers by value, and keys in any order.
-pub(crate) fn same(left: &Value, right: &Value) -> bool {
+/// Equality as JSON Schema has it: numbers by exact value, and keys in any order.
+pub fn same(left: &Value, right: &Value) -> bool {
     budget::spend(1);
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => {
@@ -72,8 +72,8 @@ pub(crate) fn same(left: &Value, right: &Value) -> bool {
     }
 }
 
-/// A hash that agrees with [`same`].
-pub(crate) fn digest(value: &Value) -> u64 {
+/// A hash that is the same for values that are the [`same`]. It is not for storing.
+pub fn digest(value: &Value) -> u64 {
     budget::spend(4 + value.as_str().map_or(0, |text| text.len() / 64));
     let mut hasher = DefaultHasher::new();
     std::mem::discriminant(value).hash(&mut hasher);

@@ -22,6 +22,7 @@ mod validate;
 pub use advice::{Advice, advise};
 pub use example::example;
 pub use finding::{Change, Violation};
+pub use json::{digest as json_digest, same as json_equal};
 pub use judge::{Finish, Judgement, Limit, Limits, Terms, Verdict, judge};
 pub use live::{Live, Stop};
 pub use prompt::{feedback, render};

@@ -29,7 +29,7 @@ pub fn render(schema: &Schema) -> String {
     }
 
     let closed = if closed { "No other fields. " } else { "" };
-    let null = if outline.has_null { "; use null where allowed" } else { "" };
+    let null = if outline.has_null { "; null is only for a value that is not given" } else { "" };
     let start = match roots.iter().fold(Kinds::ALL, |kinds, root| kinds & root.kinds()) {
         Kinds::OBJECT => ", starting with {",
         Kinds::ARRAY => ", starting with [",

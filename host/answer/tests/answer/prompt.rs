@@ -53,7 +53,7 @@ Respond in JSON:
     }
   ]
 }
-No other fields. Do not invent data; use null where allowed. Respond with JSON only, starting with {."#;
+No other fields. Do not invent data; null is only for a value that is not given. Respond with JSON only, starting with {."#;
     assert_eq!(render(&compile(schema)), expected);
 }
 
