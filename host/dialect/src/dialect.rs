@@ -128,7 +128,7 @@ pub trait Replies {
 #[derive(Clone, Copy)]
 pub struct Wire {
     pub stream: Stream,
-    /// How a stream is framed when its content type does not say.
+    /// How a stream is usually framed.
     pub framing: Framing,
     /// What the SDKs pass over between server-sent events.
     pub keep_alive: &'static str,

@@ -69,7 +69,7 @@ impl Relay {
     /// What may leave now, after a `push` or a `settle`. Often nothing.
     pub fn flow(&mut self, first: &Reply) -> Bytes {
         let out = self.release(first);
-        self.writer.write(out)
+        self.writer.write(first, out)
     }
 
     pub fn settle(&mut self, place: usize, settled: Settled) {
@@ -90,7 +90,7 @@ impl Relay {
         }
         let mut out = self.release(first);
         self.editor.grow(first, place, text, &mut out);
-        self.writer.write(out)
+        self.writer.write(first, out)
     }
 
     /// Bytes that the dialect's SDKs pass over, between any two frames.
@@ -132,7 +132,7 @@ impl Relay {
         if let Some(mark) = mark.filter(|_| !first.has_error() || ended.is_some()) {
             mark_last(&mut out, mark);
         }
-        match (self.writer.write(out), first.pending()) {
+        match (self.writer.write(first, out), first.pending()) {
             (bytes, pending) if pending.is_empty() || self.editor.is_editing => bytes,
             (bytes, pending) => [&bytes, pending].concat().into(),
         }
@@ -147,7 +147,7 @@ impl Relay {
         } else {
             dialect.error_body(failure)
         };
-        self.writer.raise(error.set(MARK, mark))
+        self.writer.raise(first, error.set(MARK, mark))
     }
 
     fn release<'a>(&mut self, first: &'a Reply) -> Vec<Outgoing<'a>> {

@@ -20,6 +20,8 @@ pub struct Writer {
     framing: Framing,
     wire: Wire,
     blocks: Option<&'static dyn Blocks>,
+    /// The app asked for a stream, or is known to get one.
+    is_awaited: bool,
     /// How many frames of JSON have left.
     written: usize,
     /// Once a frame is new, the events after it are numbered anew.
@@ -34,19 +36,32 @@ impl Writer {
             framing: first.framing(),
             wire: first.wire(),
             blocks: first.blocks(),
+            is_awaited: first.request.ask().streamed,
             written: 0,
             renumbers: false,
             owed: "",
         }
     }
 
+    /// A reply's framing is only a guess until its body has begun.
+    fn follow(&mut self, first: &Reply) {
+        (self.framing, self.blocks) = (first.framing(), first.blocks());
+        self.is_awaited |= !first.all.frames.is_empty();
+    }
+
     pub fn keep_alive(&mut self) -> Bytes {
-        // A blank line between lines of JSON is an error to Ollama's Python SDK.
-        let idle = if self.framing == Framing::Events { self.wire.keep_alive } else { " " };
+        let idle = match self.framing {
+            _ if !self.is_awaited => "",
+            Framing::Whole => "",
+            Framing::Events => self.wire.keep_alive,
+            // A blank line between lines of JSON is an error to Ollama's Python SDK.
+            Framing::Lines | Framing::List => " ",
+        };
         [take(&mut self.owed), idle].concat().into()
     }
 
-    pub fn write(&mut self, frames: Vec<Outgoing<'_>>) -> Bytes {
+    pub fn write(&mut self, first: &Reply, frames: Vec<Outgoing<'_>>) -> Bytes {
+        self.follow(first);
         let framed = frames.into_iter().map(|frame| match frame {
             Outgoing::Kept(frame) if self.can_keep(frame) => self.keep(frame),
             Outgoing::Kept(frame) => self.frame(Json::new(&frame.data).into_raw()).into(),
@@ -59,7 +74,8 @@ impl Writer {
     }
 
     /// The flag is true if the connection must be aborted.
-    pub fn raise(mut self, error: Raw) -> (Bytes, bool) {
+    pub fn raise(mut self, first: &Reply, error: Raw) -> (Bytes, bool) {
+        self.follow(first);
         let mut out = self.frame(error.clone());
         if self.framing == Framing::Events && self.wire.raise == Raise::EventAndBare {
             on_one_line(error.json(), &mut out);
@@ -99,7 +115,7 @@ impl Writer {
         if let Some(key) = self.sequence_key() {
             data = data.set(key, self.written);
         }
-        if let Some(blocks) = self.blocks {
+        if let Some(blocks) = self.blocks.filter(|_| self.framing == Framing::Events) {
             // Still escaped, a name cannot break the line.
             out.extend([b"event: ", data.json().get(blocks.event_key()).escaped(), b"\n"].concat());
         }

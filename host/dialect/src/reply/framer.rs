@@ -2,7 +2,7 @@
 
 use bytes::{Bytes, BytesMut};
 
-use crate::{Malformed, dialect::Framing};
+use crate::{Malformed, dialect::Framing, json::Json};
 
 /// Bytes of the body, such that all the frames end to end are the body again.
 #[derive(Default)]
@@ -17,9 +17,15 @@ pub struct Cut {
 
 #[derive(Clone)]
 pub struct Framer {
+    /// Only a guess, until the body has begun.
     pub framing: Framing,
+    /// Until then: how the dialect would frame this reply.
+    expected: Option<Framing>,
     buffer: BytesMut,
     scanned: usize,
+    /// Where the body starts after its padding, and the first line feed after that.
+    start: usize,
+    first_feed: Option<usize>,
     list: ListScan,
 }
 
@@ -46,7 +52,13 @@ pub fn not_json() -> Malformed {
 
 impl Framer {
     pub fn new(framing: Framing) -> Self {
-        Self { framing, buffer: BytesMut::new(), scanned: 0, list: ListScan::default() }
+        let (buffer, list) = Default::default();
+        Self { framing, expected: None, buffer, scanned: 0, start: 0, first_feed: None, list }
+    }
+
+    /// Content types are often missing or wrong, so the body's first bytes have the last word.
+    pub fn guessing(guess: Framing, expected: Framing) -> Self {
+        Self { expected: Some(expected), ..Self::new(guess) }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -59,9 +71,12 @@ impl Framer {
     }
 
     pub fn cut(&mut self) -> Result<Option<Cut>, Malformed> {
+        if let Some(expected) = self.expected {
+            let Some(framing) = self.recognise(expected)? else { return Ok(None) };
+            (self.framing, self.expected, self.scanned) = (framing, None, 0);
+        }
         match self.framing {
-            Framing::Whole => self.check_start().map(|()| None),
-            _ if self.buffer.starts_with(b"<") => Err(not_json()),
+            Framing::Whole => Ok(None),
             Framing::Lines => Ok(self.through_line(|_| true).map(plain)),
             Framing::List => self.list_item(),
             Framing::Events => self.through_line(ends_blank).map(event).transpose(),
@@ -82,14 +97,34 @@ impl Framer {
         self.buffer.split_to(length).freeze()
     }
 
-    /// Refuses an error page at once, and not only when all of it has come.
-    fn check_start(&mut self) -> Result<(), Malformed> {
+    /// None until enough has come. An error page is refused at once, not when all of it has come.
+    fn recognise(&mut self, expected: Framing) -> Result<Option<Framing>, Malformed> {
         let is_padding = |byte: &&u8| byte.is_ascii_whitespace() || !byte.is_ascii();
-        self.scanned += self.buffer[self.scanned..].iter().take_while(is_padding).count();
-        match self.buffer.get(self.scanned) {
-            None | Some(b'{' | b'[') => Ok(()),
+        self.start += self.buffer[self.start..].iter().take_while(is_padding).count();
+        match self.buffer.get(self.start) {
+            None => Ok(None),
+            Some(b'[') if expected == Framing::List => Ok(Some(expected)),
+            Some(b'[') => Ok(Some(Framing::Whole)),
+            Some(b'{') => {
+                self.framing = if expected == Framing::Lines { expected } else { Framing::Whole };
+                Ok(self.lines_or_whole())
+            }
+            // A comment, or a field such as `data`.
+            Some(b':' | b'a'..=b'z') => Ok(Some(Framing::Events)),
             Some(_) => Err(not_json()),
         }
+    }
+
+    /// A body is lines of JSON if its first line is an object, and more follows or is expected to.
+    fn lines_or_whole(&mut self) -> Option<Framing> {
+        let from = std::mem::replace(&mut self.scanned, self.buffer.len()).max(self.start);
+        let found = || memchr::memchr(b'\n', &self.buffer[from..]).map(|at| from + at);
+        let feed = self.first_feed.or_else(found)?;
+        self.first_feed = Some(feed);
+        let follows = !self.buffer[feed.max(from)..].trim_ascii_start().is_empty();
+        let is_line = || Json::new(&self.buffer[self.start..feed]).is_valid();
+        (follows || self.framing == Framing::Lines)
+            .then(|| if is_line() { Framing::Lines } else { Framing::Whole })
     }
 
     /// All up to the first line feed for which `ends_frame` holds of what comes before it.

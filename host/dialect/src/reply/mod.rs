@@ -34,18 +34,19 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// `request` is the one that was sent. `content_type` tells a stream from a whole body.
+    /// `request` is the one that was sent. `content_type` is only a hint: the body shows whether
+    /// it is a stream, so [`Self::is_stream`] may change with its first bytes.
     pub fn new(request: &Request, content_type: &str) -> Self {
         let media_type = content_type.split(';').next().unwrap_or_default().trim();
         let is = |name: &str| media_type.eq_ignore_ascii_case(name);
-        let framing = match request.dialect().wire().framing {
+        let (usual, streamed) = (request.dialect().wire().framing, request.ask().streamed);
+        let guess = match usual {
             _ if is("text/event-stream") => Framing::Events,
-            _ if !request.ask().streamed || is("text/html") => Framing::Whole,
-            Framing::Events if is("application/json") => Framing::Whole,
-            framing => framing,
+            _ if !streamed && is("application/json") => Framing::Whole,
+            usual => usual,
         };
-        let (request, all) = (request.clone(), Transcript::default());
-        Self { request, all, framer: Framer::new(framing), closed: false }
+        let framer = Framer::guessing(guess, if streamed { usual } else { Framing::Whole });
+        Self { request: request.clone(), all: Transcript::default(), framer, closed: false }
     }
 
     pub fn is_stream(&self) -> bool {

@@ -1,3 +1,4 @@
+mod framing;
 mod kit;
 mod properties;
 mod providers;

@@ -7,6 +7,7 @@ mod cases;
 mod commands;
 mod config;
 mod console;
+mod content_types;
 mod docs;
 mod faults;
 mod forwarding;
