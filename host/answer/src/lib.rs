@@ -27,4 +27,4 @@ pub use judge::{Finish, Judgement, Limit, Limits, Terms, Verdict, judge};
 pub use live::{Live, Stop};
 pub use prompt::{feedback, render};
 pub use rule::{Call, CallReport, Context, Evaluation, Finding, Origin, Rule, Stage};
-pub use schema::{Schema, SchemaError, SchemaOptions, bundle};
+pub use schema::{DeclaredField, Ignored, Schema, SchemaError, SchemaOptions, bundle};

@@ -2,6 +2,7 @@
 
 mod bundle;
 mod document;
+mod fields;
 mod kinds;
 mod metered;
 mod node;
@@ -10,11 +11,12 @@ mod validator;
 
 use std::{sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-pub use self::bundle::bundle;
 use self::document::Document;
+pub use self::{bundle::bundle, fields::DeclaredField};
 pub(crate) use self::{
     kinds::Kinds,
     node::{Node, NodeId},
@@ -58,6 +60,16 @@ impl SchemaError {
     }
 }
 
+/// A keyword of a request's own schema that could not be read, and so is not enforced.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ignored {
+    /// A JSON Pointer to the subschema that holds the keyword.
+    pub path: String,
+    pub keyword: String,
+    /// It quotes no value of the schema.
+    pub cause: String,
+}
+
 impl Schema {
     pub fn compile(json: Value, options: SchemaOptions) -> Result<Self, SchemaError> {
         let compiled = Budget::new(options.compile_time).run(|| Document::compile(json, options));
@@ -93,6 +105,21 @@ impl Schema {
     /// Twelve hex digits that change when the schema does.
     pub fn fingerprint(&self) -> &str {
         &self.fingerprint
+    }
+
+    /// The keywords that a lenient reading left out.
+    pub fn ignored(&self) -> impl Iterator<Item = &Ignored> {
+        self.documents.iter().flat_map(|document| &document.ignored)
+    }
+
+    /// The root and the fields under it, in the schema's order. Of a huge schema, only the first.
+    pub fn fields(&self) -> Vec<DeclaredField> {
+        fields::under(self.roots())
+    }
+
+    /// About how many bytes it keeps alive. A pattern that it shares with others counts in full.
+    pub fn footprint(&self) -> usize {
+        self.documents.iter().map(|document| document.footprint()).sum()
     }
 
     /// Whether judging a small answer stops within a millisecond or so of its time limit. It does

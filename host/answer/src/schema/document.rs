@@ -9,7 +9,7 @@ use jsonschema::{Draft, Registry};
 use serde_json::Value;
 
 use super::{
-    Kinds, Node, SchemaError, SchemaOptions, kinds,
+    Ignored, Kinds, Node, SchemaError, SchemaOptions, kinds,
     pattern::Patterns,
     validator::{Assertion, Validators},
 };
@@ -34,6 +34,7 @@ pub(super) struct Document {
     indices: HashMap<usize, usize>,
     pub patterns: Patterns,
     pub validators: Validators,
+    pub ignored: Vec<Ignored>,
     /// The folded keys that the root, and that its items, may declare.
     pub keys: OnceLock<[HashSet<String>; 2]>,
 }
@@ -74,6 +75,7 @@ impl Document {
             indices,
             patterns: Patterns::default(),
             validators,
+            ignored: Vec::new(),
             keys: OnceLock::new(),
         };
         stacker::grow(COMPILE_STACK, || {
@@ -99,6 +101,11 @@ impl Document {
 
     pub fn is_interruptible(&self) -> bool {
         self.patterns.are_interruptible() && !self.is_large()
+    }
+
+    pub fn footprint(&self) -> usize {
+        let pointers: usize = self.entries.iter().map(|entry| entry.pointer.len()).sum();
+        weight(&self.json) + 4 * pointers + self.patterns.footprint()
     }
 
     pub fn is_large(&self) -> bool {
@@ -196,6 +203,16 @@ impl Document {
             error => SchemaError::invalid("", error),
         })
     }
+}
+
+/// About how many bytes a part of a schema takes, with the validators that are compiled from it.
+fn weight(json: &Value) -> usize {
+    let own = match json {
+        Value::Object(members) => 1024 + members.keys().map(|key| 4 * key.len()).sum::<usize>(),
+        Value::String(text) => 4 * text.len(),
+        _ => 0,
+    };
+    256 + own + json::children(json).map(weight).sum::<usize>()
 }
 
 fn address(json: &Value) -> usize {

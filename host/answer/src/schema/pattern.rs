@@ -195,6 +195,10 @@ impl Patterns {
         self.compiled.get(pattern).is_some_and(|pattern| pattern.is_match(text))
     }
 
+    pub fn footprint(&self) -> usize {
+        self.compiled.values().map(|pattern| pattern.size).sum()
+    }
+
     pub fn are_interruptible(&self) -> bool {
         let is_small = |pattern: &Arc<Pattern>| pattern.size == SIZES[0].0;
         self.for_keys.iter().all(is_small)

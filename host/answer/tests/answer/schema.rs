@@ -315,3 +315,36 @@ fn a_bundle_holds_every_file_once() {
             .unwrap_err();
     assert_eq!(error.to_string(), r#"at "/items/$ref": gone.json: no such file"#);
 }
+
+#[test]
+fn fields_have_paths_and_types_and_nothing_of_the_prompt() {
+    let schema = compile(json!({
+        "type": "object",
+        "properties": {
+            "a/b": {"enum": ["secret"], "description": "secret"},
+            "next": {"anyOf": [{"$ref": "#"}, {"type": "null"}]},
+            "lines": {"type": "array", "items": {"$ref": "#line"}},
+            "map": {"additionalProperties": {"type": ["string", "integer"]}},
+        },
+        "required": ["a/b"],
+        "additionalProperties": false,
+        "$defs": {"line": {"$anchor": "line", "properties": {"n": true}, "required": ["n"]}},
+    }));
+    let expected = [
+        ("", "object", true),
+        ("/a~1b", "enum", true),
+        ("/next", "object or null", false),
+        ("/lines", "array", false),
+        ("/lines/*", "any", true),
+        ("/lines/*/n", "any", true),
+        ("/map", "any", false),
+        ("/map/*", "string or integer", true),
+    ];
+    let expected = expected
+        .map(|(path, kind, required)| json!({"path": path, "type": kind, "required": required}));
+    assert_eq!(json!(schema.fields()), json!(expected));
+
+    let many: serde_json::Map<_, _> =
+        (0..900).map(|index| (index.to_string(), json!({}))).collect();
+    assert_eq!(compile(json!({"properties": many})).fields().len(), 500);
+}

@@ -23,5 +23,6 @@ mod reload;
 mod replay;
 mod streams;
 mod structured;
+mod suite;
 mod tls;
 mod tools;
