@@ -119,7 +119,9 @@ impl Bundler {
     fn relink(&mut self, reference: &str, file: &str, home: &str, path: &str) -> Option<String> {
         let (target, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let is_id = |id: &String| {
-            id == target || id.strip_suffix(target).is_some_and(|head| head.ends_with('/'))
+            let is_whole =
+                |head: &str| head.is_empty() || head.ends_with('/') || target.starts_with('/');
+            id.strip_suffix(target).is_some_and(is_whole)
         };
         let home = if target.is_empty() || is_id(&self.own_ids[0]) {
             home.to_owned()
