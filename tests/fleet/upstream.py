@@ -44,7 +44,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
-        script = json.loads(next(message["content"] for message in messages if message["role"] == "user"))
+        asked = next(message["content"] for message in messages if message["role"] == "user")
+        script = json.loads(asked.splitlines()[0])
         self.server.calls[script["id"]] += 1
         answer = script["answers"][: self.server.calls[script["id"]]][-1]
 

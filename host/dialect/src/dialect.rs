@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 
 use crate::{
-    Ask, Conversation, Notation, WireSchema,
+    Ask, Conversation, Notation, Reply, WireSchema,
     json::{Json, Raw, ToJson},
     relay::Edit,
     reply::{Draft, Events},
@@ -55,7 +55,7 @@ pub trait Requests {
 
     fn ask(&self, body: &Body) -> Ask;
 
-    /// The tools that the request shows.
+    /// The tools that the request shows. Of two with one name, the first is in force.
     fn tools<'a>(&self, _body: &'a Body) -> Tools<'a> {
         Box::new(std::iter::empty())
     }
@@ -70,6 +70,8 @@ pub trait Requests {
     /// The values that hold the user messages and tool results.
     fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>>;
 
+    /// Adds to the app's system text. Without one it adds to the first user turn, which is the same
+    /// on every turn of a conversation: a new system text would replace the model's own, or be refused.
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()>;
 
     /// The paths of all the fields that ask for JSON.
@@ -83,7 +85,7 @@ pub trait Requests {
         None
     }
 
-    /// Asks for one candidate, which the provider does not store.
+    /// Asks for one candidate, which the provider does not store unless it must.
     fn make_reask(&self, _body: &mut Body) {}
 
     fn set_model(&self, body: &mut Body, model: &str) {
@@ -121,6 +123,17 @@ pub trait Replies {
 
     fn error_event(&self, failure: &Failure) -> Raw {
         self.error_body(failure)
+    }
+
+    /// The event that must follow an error in the stream that began with `head`, if any.
+    fn after_error(&self, _head: Json<'_>, _failure: &Failure) -> Option<Raw> {
+        None
+    }
+
+    /// A whole body with no parts, or the first frame of a stream. None if no server of this
+    /// dialect reports a bad generation as an error.
+    fn empty_reply(&self, _reply: &Reply, _id: &str) -> Option<Raw> {
+        None
     }
 }
 

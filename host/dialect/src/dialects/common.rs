@@ -7,10 +7,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::{
     Conversation, Failure, Notation, Output, ToolChoice, WireSchema,
     dialect::Tools,
-    json::{Json, Raw, object},
+    json::{Json, Raw, ToJson, object},
     request::Body,
     schema::{Native, lower, target},
 };
+
+/// Stands for an empty turn, where the user's may not follow a tool's result.
+pub const NO_ANSWER: &str = "(no answer)";
 
 pub const HIDDEN_TOOL: &str = "Give your answer by calling this tool.";
 
@@ -51,6 +54,15 @@ pub fn by_name<'a>(declarations: impl Iterator<Item = Json<'a>> + 'a) -> Tools<'
     )
 }
 
+/// The items of `list`, the latest first, unless a search rules out all of these words.
+pub fn latest_first<'a>(
+    list: Json<'a>,
+    words: &[&str],
+) -> impl Iterator<Item = Json<'a>> + use<'a> {
+    let list = if words.iter().any(|word| list.mentions(word)) { list } else { Json::ABSENT };
+    list.one_or_many().collect::<Vec<_>>().into_iter().rev()
+}
+
 /// Whether `list` holds an object of one of these types. Most lists are ruled out by a search.
 pub fn has_kind(list: Json<'_>, kinds: &[&str]) -> bool {
     kinds.iter().any(|kind| list.mentions(kind))
@@ -71,6 +83,11 @@ pub fn openai_schema(native: Native<'_>, key: &str) -> Option<Raw> {
 pub fn openai_error(failure: &Failure) -> Raw {
     let kind = if failure.status < 500 { "invalid_request_error" } else { "server_error" };
     object! {"error": object! {"message": &*failure.message, "type": kind, "param": Json::NULL, "code": failure.code}}
+}
+
+/// Counters that are all zero.
+pub fn zeros(keys: &[&str]) -> Raw {
+    Raw::object(keys.iter().map(|&key| (key, 0_usize.into_raw())))
 }
 
 pub fn message(role: &str, text: &str) -> Raw {
@@ -114,12 +131,17 @@ pub fn contents<'a>(messages: Json<'a>, roles: &[&str]) -> Vec<Json<'a>> {
         .collect()
 }
 
-/// The last of the system messages that open a conversation.
-pub fn opening_system_message(messages: Json<'_>) -> Option<Json<'_>> {
-    messages
-        .items()
-        .take_while(|message| matches!(&*message.get("role").text(), "system" | "developer"))
-        .last()
+/// The last of the system messages that open a conversation, or else its first user message.
+pub fn prompt_message(messages: Json<'_>) -> Option<Json<'_>> {
+    let is_system =
+        |message: &Json<'_>| matches!(&*message.get("role").text(), "system" | "developer");
+    // Tools, too, can be declared under those roles.
+    let system = messages.items().take_while(is_system).filter(|it| it.get("content").exists());
+    system.last().or_else(|| first_user_message(messages))
+}
+
+pub fn first_user_message(messages: Json<'_>) -> Option<Json<'_>> {
+    messages.items().find(|message| message.get("role").is("user"))
 }
 
 /// `messages` with `text` added to one of them.

@@ -105,8 +105,7 @@ impl Replies for Completion {
                 let ending = match &*reason.text() {
                     "eos" => Ending::Stop,
                     "limit" => Ending::Length,
-                    "word" | "" => Ending::StopSequence,
-                    _ => Ending::Fragment,
+                    _ => Ending::StopSequence,
                 };
                 events.finish(candidate, ending);
             }

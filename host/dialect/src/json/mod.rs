@@ -109,6 +109,11 @@ impl<'a> Json<'a> {
         text.into()
     }
 
+    /// A string's text, or any other value but null as it is written.
+    pub fn text_or_source(self) -> Cow<'a, str> {
+        if self.is_string() || !self.exists() { self.text() } else { self.source() }
+    }
+
     /// The value as it is written.
     pub fn source(self) -> Cow<'a, str> {
         lossy(self.0)

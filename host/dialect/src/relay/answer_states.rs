@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Settled;
-use crate::{Ending, Kind, Reply, ToolChoice, reply::Role};
+use crate::{Ending, Kind, Reply, ToolChoice, json::Raw, reply::Role};
 
 #[derive(Default)]
 pub struct AnswerStates(BTreeMap<usize, AnswerState>);
@@ -20,6 +20,8 @@ pub struct AnswerState {
     /// Its index and the part that it stands for, once it has begun to be written.
     pub position: Option<(usize, Option<usize>)>,
     pub written: bool,
+    /// The call of a later reply that lends it its ids and signatures.
+    pub adopted: Option<Raw>,
 }
 
 static UNTOUCHED: AnswerState = AnswerState {
@@ -29,6 +31,7 @@ static UNTOUCHED: AnswerState = AnswerState {
     grown: None,
     position: None,
     written: false,
+    adopted: None,
 };
 
 impl AnswerState {
@@ -36,14 +39,21 @@ impl AnswerState {
         matches!(self.settled, Some(Settled::Replaced(_) | Settled::Call { .. }))
     }
 
+    pub fn is_left_out(&self) -> bool {
+        matches!(self.settled, Some(Settled::LeftOut))
+    }
+
     /// Whether its own pieces are dropped.
     pub fn is_lifted(&self) -> bool {
-        !self.left && (self.is_replaced() || self.rewrapped || self.grown.is_some())
+        let is_rewritten = self.is_replaced() || self.rewrapped || self.grown.is_some();
+        !self.left && (is_rewritten || self.is_left_out())
     }
 
     /// Prose that has left stays, but a call can still follow it.
     pub fn is_due(&self) -> bool {
-        !self.written && (self.is_lifted() || matches!(self.settled, Some(Settled::Call { .. })))
+        !self.written
+            && !self.is_left_out()
+            && (self.is_lifted() || matches!(self.settled, Some(Settled::Call { .. })))
     }
 }
 
@@ -118,7 +128,7 @@ impl AnswerStates {
         let text = match &self.get(place).settled {
             Some(Settled::Call { tool, arguments }) => return (Role::Call, tool, arguments),
             Some(Settled::Replaced(text)) => text,
-            Some(Settled::AsItCame) | None => &answer.text,
+            Some(Settled::AsItCame | Settled::LeftOut) | None => &answer.text,
         };
         match (&answer.kind, &first.request.ask().tool_choice) {
             (Kind::Call(tool), _) | (Kind::MissingCall, ToolChoice::Forced(tool)) => {

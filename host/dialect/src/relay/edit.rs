@@ -13,21 +13,23 @@ pub struct Edit<'a> {
     pub request: &'a Request,
     /// The usage to state, if it is to change.
     pub usage: Json<'a>,
-    pub changes: BTreeMap<usize, Change>,
+    pub candidates: BTreeMap<usize, CandidateEdit>,
     pub new_texts: &'a BTreeSet<usize>,
 }
 
 #[derive(Default)]
-pub struct Change {
+pub struct CandidateEdit {
     /// All that the frame now holds of the candidate's parts.
     pub parts: Option<Vec<(Role, Raw)>>,
     /// The candidate ends normally here, with or without calls.
     pub ends_with_calls: Option<bool>,
+    /// The candidate ends here with a call left out, and must name the token limit as its reason.
+    pub is_cut_off: bool,
 }
 
 impl Edit<'_> {
     pub fn parts(&self, candidate: usize) -> Option<&[(Role, Raw)]> {
-        self.changes.get(&candidate)?.parts.as_deref()
+        self.candidates.get(&candidate)?.parts.as_deref()
     }
 
     /// The parts as one list.
@@ -36,7 +38,11 @@ impl Edit<'_> {
     }
 
     pub fn ends_with_calls(&self, candidate: usize) -> Option<bool> {
-        self.changes.get(&candidate)?.ends_with_calls
+        self.candidates.get(&candidate)?.ends_with_calls
+    }
+
+    pub fn is_cut_off(&self, candidate: usize) -> bool {
+        self.candidates.get(&candidate).is_some_and(|edit| edit.is_cut_off)
     }
 
     /// Whether the candidate's text is not the upstream's, so that what describes it is stale.

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     Settled,
     answer_states::AnswerStates,
-    edit::{Change, Edit},
+    edit::{CandidateEdit, Edit},
     writer::Outgoing,
 };
 use crate::{
     Reply,
     dialect::{Blocks, Stream},
     json::{Json, Raw, ToJson},
-    reply::{Draft, Frame, Piece, Role},
+    reply::{Draft, Frame, Part, Piece, Role},
 };
 
 #[derive(Default)]
@@ -28,6 +28,8 @@ pub struct Editor {
     blocks: Vec<Block>,
     /// The index under which each part that is kept has left.
     indexes: BTreeMap<usize, usize>,
+    /// For each candidate, the places that are left out, in order.
+    left_out: BTreeMap<usize, Vec<usize>>,
 }
 
 enum Block {
@@ -43,7 +45,7 @@ impl Editor {
     pub fn settle(&mut self, place: usize, settled: Settled) {
         let place = self.answer_states.get_mut(place);
         place.settled = Some(settled);
-        self.is_editing |= place.is_replaced();
+        self.is_editing |= place.is_replaced() || place.is_left_out();
     }
 
     /// From now on the text at `place` leaves through [`Self::grow`]. Gives what has left of it.
@@ -58,9 +60,9 @@ impl Editor {
         let candidate = first.answers()[place].candidate;
         let mut draft = Draft::new(first, candidate, Role::Text, "", text);
         let Some(blocks) = first.blocks() else {
-            let change =
-                Change { parts: Some(vec![(Role::Text, draft.encode())]), ends_with_calls: None };
-            return out.extend(first.chunk(candidate, change).map(Outgoing::New));
+            let parts = Some(vec![(Role::Text, draft.encode())]);
+            let edit = CandidateEdit { parts, ..CandidateEdit::default() };
+            return out.extend(first.chunk(candidate, edit).map(Outgoing::New));
         };
         let (index, origin) = self.position(first, place, Role::Text);
         // Assembling the block, or copying its text, for every value would be quadratic.
@@ -87,10 +89,13 @@ impl Editor {
     /// Decides which texts must be written anew, now that every answer is as it will stay.
     pub fn conclude(&mut self, first: &Reply, joins_text: bool) {
         for (number, candidate) in first.all.candidates.iter().enumerate() {
+            let left_out = self.answer_states.of(first, number).filter(|(_, it)| it.is_left_out());
+            let left_out: Vec<_> = left_out.map(|(place, _)| place).collect();
+            self.left_out.extend((!left_out.is_empty()).then_some((number, left_out)));
             let Some(text) = candidate.text else { continue };
-            // SDKs parse each block of text by itself.
+            // SDKs parse each block of text by itself, and each copy of it.
             let is_scattered = joins_text
-                && candidate.text_parts.len() > 1
+                && (candidate.text_parts.len() > 1 || candidate.has_two_texts)
                 && matches!(first.wire().stream, Stream::Blocks(_))
                 && self.answer_states.get(text).settled.is_some()
                 && Json::new(first.answers()[text].text.as_bytes()).is_valid();
@@ -128,14 +133,20 @@ impl Editor {
             }
             return out.push(Outgoing::Kept(frame));
         }
-        let mut changes = self.replace_pieces(first, frame);
+        let mut candidates = self.replace_pieces(first, frame);
         for &candidate in &frame.finishes {
             if first.all.candidates[candidate].finish_frame == Some(number) {
-                self.finish(first, number, candidate, changes.entry(candidate).or_default(), out);
+                self.finish(
+                    first,
+                    number,
+                    candidate,
+                    candidates.entry(candidate).or_default(),
+                    out,
+                );
             }
         }
         let (streamed, request) = (first.is_stream(), &first.request);
-        let edit = Edit { streamed, request, usage, changes, new_texts: &self.new_texts };
+        let edit = Edit { streamed, request, usage, candidates, new_texts: &self.new_texts };
         let data = Json::new(&frame.data);
         let rewritten = first.request.dialect().rewrite(data, &edit);
         out.extend(rewritten.map(|new| {
@@ -157,17 +168,24 @@ impl Editor {
             }
             Some(_) => {}
             None if self.drops(first, part) => {}
-            None => out.push(match self.keep(first, part) {
-                index if index == part => Outgoing::Kept(frame),
-                index => Outgoing::New(
-                    Json::new(&frame.data).into_raw().reset(blocks.index_key(), index),
-                ),
-            }),
+            None => {
+                let (index, data) = (self.keep(first, part), Json::new(&frame.data));
+                let is_moved = self.is_editing
+                    && data.get(blocks.index_key()).count().is_some_and(|own| own != index);
+                out.push(match is_moved {
+                    true => Outgoing::New(data.set(blocks.index_key(), index)),
+                    false => Outgoing::Kept(frame),
+                });
+                let Part { is_withdrawn, pieces, .. } = first.part(part);
+                if *is_withdrawn && pieces.last() == Some(&piece) {
+                    self.blocks.pop_if(|last| matches!(last, Block::Kept(kept) if *kept == part));
+                }
+            }
         }
     }
 
     /// The new pieces of each candidate that has a lifted one in `frame`.
-    fn replace_pieces(&mut self, first: &Reply, frame: &Frame) -> BTreeMap<usize, Change> {
+    fn replace_pieces(&mut self, first: &Reply, frame: &Frame) -> BTreeMap<usize, CandidateEdit> {
         let (mut lists, mut changed) = (BTreeMap::<usize, Vec<_>>::new(), BTreeSet::new());
         for (number, piece) in frame.pieces.clone().zip(first.all.pieces_in(frame)) {
             let candidate = first.part(piece.part).candidate;
@@ -179,15 +197,26 @@ impl Editor {
                 }
             } else {
                 self.keep(first, piece.part);
-                list.push(kept(first, piece));
+                let (role, raw) = kept(first, piece);
+                let renumbered = self.renumbered(first, piece.part, raw.json());
+                changed.extend(renumbered.is_some().then_some(candidate));
+                list.push((role, renumbered.unwrap_or(raw)));
             }
         }
         let lists = lists.into_iter().filter(|(candidate, _)| changed.contains(candidate));
         lists
             .map(|(candidate, list)| {
-                (candidate, Change { parts: Some(list), ends_with_calls: None })
+                (candidate, CandidateEdit { parts: Some(list), ..CandidateEdit::default() })
             })
             .collect()
+    }
+
+    /// A piece of a call with a lower index, if calls before it are left out of a stream of chunks.
+    fn renumbered(&self, first: &Reply, part: usize, piece: Json<'_>) -> Option<Raw> {
+        let Part { candidate, place, .. } = first.part(part);
+        let before = self.left_out.get(candidate)?.partition_point(|&out| Some(out) < *place);
+        let index = piece.get("index").count()?.checked_sub(before)?;
+        (before > 0 && first.is_stream()).then(|| piece.set("index", index))
     }
 
     /// Writes the answers that had no piece left to stand in, and mends the ending.
@@ -196,7 +225,7 @@ impl Editor {
         first: &Reply,
         frame: usize,
         candidate: usize,
-        change: &mut Change,
+        edit: &mut CandidateEdit,
         out: &mut Vec<Outgoing<'_>>,
     ) {
         let due = self.answer_states.of(first, candidate).filter(|(_, place)| place.is_due());
@@ -206,22 +235,23 @@ impl Editor {
         match first.blocks().filter(|_| !is_head) {
             Some(blocks) if self.is_editing => {
                 due.into_iter().for_each(|place| self.write_block(first, place, blocks, out));
-                change.parts = Some(self.all_blocks(first));
+                edit.parts = Some(self.all_blocks(first));
             }
             None if !due.is_empty() => {
                 let pieces = first.all.pieces_in(&first.all.frames[frame]).iter();
                 let own = pieces.filter(|piece| first.part(piece.part).candidate == candidate);
-                let parts = change
-                    .parts
-                    .get_or_insert_with(|| own.map(|piece| kept(first, piece)).collect());
+                let parts =
+                    edit.parts.get_or_insert_with(|| own.map(|piece| kept(first, piece)).collect());
                 parts.extend(due.into_iter().map(|place| self.write_part(first, place)));
             }
             _ => {}
         }
-        change.ends_with_calls = self.answer_states.new_ending(first, candidate);
+        edit.is_cut_off = self.left_out.contains_key(&candidate);
+        edit.ends_with_calls =
+            self.answer_states.new_ending(first, candidate).filter(|_| !edit.is_cut_off);
     }
 
-    /// The list of blocks that some streams repeat at their end.
+    /// The list of blocks that some streams repeat at their end. Those that are kept are `Other`.
     fn all_blocks(&mut self, first: &Reply) -> Vec<(Role, Raw)> {
         for part in 0..first.all.parts.len() {
             if self.answer_states.lifted(first, part).is_none() && !self.drops(first, part) {
@@ -231,12 +261,14 @@ impl Editor {
         let whole = |block: &Block| match block {
             Block::Kept(part) => match Draft::as_it_came(first, *part) {
                 // Its annotations still hold.
-                text if text.role == Role::Text => text.origin_or(|| text.encode()),
-                other => other.encode(),
+                text if text.role == Role::Text && !first.part(*part).open => {
+                    (Role::Other, text.origin_or(|| text.encode()))
+                }
+                other => (Role::Other, other.encode()),
             },
-            Block::Written(written) => written.clone(),
+            Block::Written(written) => (Role::Text, written.clone()),
         };
-        self.blocks.iter().map(|block| (Role::Other, whole(block))).collect()
+        self.blocks.iter().map(whole).collect()
     }
 
     fn drops(&self, first: &Reply, part: usize) -> bool {
@@ -300,7 +332,11 @@ impl Editor {
         let (role, name, text) = self.answer_states.content(first, place);
         let role = origin.map_or(role, |part| first.part(part).role);
         let draft = Draft::new(first, first.answers()[place].candidate, role, name, text);
-        let origin = origin.map(|part| first.assembled(part)).into_raw();
+        let own = origin.map(|part| {
+            let own = first.assembled(part);
+            self.renumbered(first, part, own.json()).unwrap_or(own)
+        });
+        let origin = self.answer_states.get(place).adopted.clone().or(own).into_raw();
         (
             Draft { index, origin, ..draft },
             self.answer_states.get(place).grown.as_ref().map_or(0, String::len),

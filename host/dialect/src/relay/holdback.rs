@@ -23,6 +23,13 @@ pub struct Holdback {
     is_open: bool,
 }
 
+/// Whether the app may get a later reply's id, which no SDK takes once it has seen another.
+fn may_change_id(first: &Reply) -> bool {
+    let ask = first.request.ask();
+    let lacks_call = || first.candidates().next().is_some_and(|only| first.lacks_call(only));
+    first.is_made() || ask.stored && !ask.unrepeatable && lacks_call()
+}
+
 impl Holdback {
     pub fn new(flow: Flow) -> Self {
         let (ahead, stuck, ready) = Default::default();
@@ -34,9 +41,14 @@ impl Holdback {
         self.is_open = true;
     }
 
+    /// Whether any frame may have left.
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
     /// The frames that leave now.
     pub fn release(&mut self, first: &Reply, answer_states: &AnswerStates) -> Vec<usize> {
-        if self.flow == Flow::Hold || !first.is_stream() {
+        if self.flow == Flow::Hold || !first.is_stream() || may_change_id(first) {
             return Vec::new();
         }
         while let Some(frame) = first.all.frames.get(self.next) {

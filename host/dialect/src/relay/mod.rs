@@ -4,20 +4,23 @@
 mod answer_states;
 mod edit;
 mod editor;
+mod envelope;
 mod holdback;
 mod writer;
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
-pub use edit::{Change, Edit};
+pub use edit::{CandidateEdit, Edit};
 use editor::Editor;
 use holdback::Holdback;
 use serde_json::value::RawValue;
 use writer::{Outgoing, Writer};
 
 use crate::{
-    Failure, Kind, Reply,
+    Ending, Failure, Kind, Reply,
     dialect::MARK,
-    json::{Json, Raw},
+    json::{Json, Raw, ToJson},
     reply::usage,
 };
 
@@ -46,6 +49,8 @@ pub enum Settled {
         tool: String,
         arguments: String,
     },
+    /// No call at all, where the token limit ended the candidate. It keeps that ending.
+    LeftOut,
 }
 
 /// Writes the first attempt's reply to the app. It alone decides what is held and what flows.
@@ -54,6 +59,10 @@ pub struct Relay {
     holdback: Holdback,
     editor: Editor,
     writer: Writer,
+    /// The first frame of the later reply whose id the app gets.
+    envelope: Option<Raw>,
+    /// For a place, a later reply's call and first frame, until they can be weighed against the first.
+    adoptions: BTreeMap<usize, (Raw, Raw)>,
 }
 
 impl Relay {
@@ -63,6 +72,8 @@ impl Relay {
             holdback: Holdback::new(flow),
             editor: Editor::new(first),
             writer: Writer::new(first),
+            envelope: None,
+            adoptions: BTreeMap::new(),
         }
     }
 
@@ -76,10 +87,21 @@ impl Relay {
         self.editor.settle(place, settled);
     }
 
+    /// The answer at `place` is to be the call at `later_place`, with that call's ids and
+    /// signatures. A call that the first reply made itself keeps its own.
+    pub fn adopt(&mut self, place: usize, later: &Reply, later_place: usize) {
+        if let Some(call) = later.call_at(later_place) {
+            // Its index counts the later reply's calls.
+            let call = later.assembled(call).remove("index");
+            self.adoptions.insert(place, (call, later.head(0).into_raw()));
+        }
+    }
+
     /// Sends more of a live answer. Where the answer cannot be live, it waits for `finish`.
     pub fn grow(&mut self, first: &Reply, place: usize, text: &str) -> Bytes {
         let is_text = first.answers().get(place).is_some_and(|answer| answer.kind == Kind::Text);
-        if text.is_empty() || !is_text || self.flow != Flow::Live || !first.is_stream() {
+        let can_be_live = self.flow == Flow::Live && first.is_stream() && !first.is_made();
+        if text.is_empty() || !is_text || !can_be_live {
             return self.flow(first);
         }
         self.holdback.open();
@@ -110,6 +132,14 @@ impl Relay {
             let message = "The answer does not begin with what has been sent of it.".into();
             return self.fail(first, &Failure { status: 422, code: "rejected", message }, mark).0;
         }
+        if let Some(error) = first.generation_error().filter(|_| !self.has_recovered(first)) {
+            return self.writer.raise(first, Json::new(&error).set(MARK, mark)).0;
+        }
+        self.take_adoptions(first);
+        if first.is_made() {
+            let real = later.iter().rfind(|reply| !reply.is_made());
+            self.envelope = real.map(|reply| reply.head(0).into_raw());
+        }
         self.editor.conclude(first, self.flow != Flow::Prose);
         let ended = self.with_an_end(first, mark.is_some() || !later.is_empty());
         let first = ended.as_ref().unwrap_or(first);
@@ -128,6 +158,9 @@ impl Relay {
             let usage = if Some(number) == states_usage { total.json() } else { Json::ABSENT };
             self.editor.edit(first, number, usage, &mut out);
         }
+        if let Some(head) = &self.envelope {
+            envelope::lend(head.json(), &mut out);
+        }
         // SDKs know an error by its very form, so one of the upstream's stays as it is.
         if let Some(mark) = mark.filter(|_| !first.has_error() || ended.is_some()) {
             mark_last(&mut out, mark);
@@ -140,24 +173,64 @@ impl Relay {
 
     /// Ends a stream whose headers have left so that the SDK raises. Nothing held is sent. The
     /// flag is true if the connection must then be aborted, because no event does that.
-    pub fn fail(self, first: &Reply, failure: &Failure, mark: Option<&RawValue>) -> (Bytes, bool) {
+    ///
+    /// Where no good answer was found for a bad generation, the app gets the provider's own error.
+    pub fn fail(
+        mut self,
+        first: &Reply,
+        failure: &Failure,
+        mark: Option<&RawValue>,
+    ) -> (Bytes, bool) {
         let dialect = first.request.dialect();
-        let error = if first.is_stream() {
-            dialect.error_event(failure)
-        } else {
-            dialect.error_body(failure)
+        let own = first.generation_error().filter(|_| failure.status == 422);
+        let error = match own {
+            // The form of a whole body is not that of a block's event.
+            Some(error) if !first.is_made() || first.blocks().is_none() => {
+                Json::new(&error).into_raw()
+            }
+            _ if first.is_stream() => dialect.error_event(failure),
+            _ => dialect.error_body(failure),
         };
-        self.writer.raise(first, error.set(MARK, mark))
+        let error = error.set(MARK, mark);
+        let Some(last) = dialect.after_error(first.head(0), failure).filter(|_| first.is_stream())
+        else {
+            return self.writer.raise(first, error);
+        };
+        let error = self.writer.write(first, vec![Outgoing::New(error)]);
+        let (last, aborts) = self.writer.raise(first, last.set(MARK, mark));
+        ([error, last].concat().into(), aborts)
     }
 
     fn release<'a>(&mut self, first: &'a Reply) -> Vec<Outgoing<'a>> {
         let mut out = Vec::new();
+        self.take_adoptions(first);
         if self.editor.open_block.is_none() {
             for number in self.holdback.release(first, &self.editor.answer_states) {
                 self.editor.edit(first, number, Json::ABSENT, &mut out);
             }
         }
         out
+    }
+
+    fn take_adoptions(&mut self, first: &Reply) {
+        for (place, (call, head)) in std::mem::take(&mut self.adoptions) {
+            // The id of a call that was read from an error is shapegate's own.
+            if first.call_at(place).is_some() && first.generation_error().is_none() {
+                continue;
+            }
+            self.editor.answer_states.get_mut(place).adopted = Some(call);
+            // Only the later reply's stored copy has this call, for the app's next request to answer.
+            if first.request.ask().stored && !self.holdback.is_open() {
+                self.envelope = Some(head);
+            }
+        }
+    }
+
+    /// Whether a reply that stands for a bad generation has become a success.
+    fn has_recovered(&self, first: &Reply) -> bool {
+        let answer_states = &self.editor.answer_states;
+        answer_states.is_decided(first, 0)
+            && (answer_states.any_replaced() || first.ending(0) == Some(Ending::StopSequence))
     }
 
     /// A stream that broke off must not look finished, unless its answers came from elsewhere.

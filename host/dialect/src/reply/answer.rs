@@ -24,11 +24,12 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Stop,
+    /// A stop sequence, or a reason that is not known: the model may not have stopped by itself.
     StopSequence,
     Length,
     /// The provider flags a refusal or a filter.
     Refusal,
-    /// A pause, a continuation, or a reason that is not known.
+    /// A pause, or a stop that a later request continues.
     Fragment,
     /// The provider says that generation failed. Its output is void, and a re-ask may help.
     Failed,

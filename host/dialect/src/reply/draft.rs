@@ -23,6 +23,8 @@ pub struct Draft<'a> {
     pub origin: Raw,
     /// A block's number in a stream of blocks, and elsewhere a call's among the calls.
     pub index: usize,
+    /// What sets new ids apart where the reply has no frame yet.
+    pub seed: &'a str,
 }
 
 impl<'a> Draft<'a> {
@@ -33,7 +35,8 @@ impl<'a> Draft<'a> {
         name: &'a str,
         text: &'a str,
     ) -> Self {
-        Self { reply, candidate, role, name, text: text.into(), origin: Raw::default(), index: 0 }
+        let (text, origin) = (text.into(), Raw::default());
+        Self { reply, candidate, role, name, text, origin, index: 0, seed: "" }
     }
 
     pub fn as_it_came(reply: &'a Reply, id: usize) -> Self {
@@ -58,6 +61,7 @@ impl<'a> Draft<'a> {
     pub fn arguments(&self) -> Raw {
         match Json::new(self.text.as_bytes()) {
             arguments if arguments.is_object() && arguments.is_valid() => arguments.into_raw(),
+            none if !none.exists() => Json::EMPTY_OBJECT.into_raw(),
             _ => object! {"invalid_arguments": &*self.text},
         }
     }
@@ -65,7 +69,8 @@ impl<'a> Draft<'a> {
     /// An id for a new part, as unique as the reply's own.
     pub fn new_id(&self, prefix: &str) -> String {
         let mut hasher = DefaultHasher::new();
-        (self.reply.head(self.candidate).bytes(), self.candidate, self.index).hash(&mut hasher);
+        (self.reply.head(self.candidate).bytes(), self.seed, self.candidate, self.index)
+            .hash(&mut hasher);
         format!("{prefix}_{:016x}", hasher.finish())
     }
 }

@@ -175,6 +175,7 @@ impl Events<'_> {
             self.all.parts[part].unescaper.push(&quoted[1..quoted.len() - 1], &mut decoded);
             self.grow_by(part, &decoded);
         } else if text.exists() {
+            self.all.parts[part].is_parsed = true;
             self.grow_by(part, &text.source());
         }
     }
@@ -189,8 +190,9 @@ impl Events<'_> {
         };
         let (part, answer) = (&mut self.all.parts[id], &mut self.all.answers[place]);
         if answer.ended {
+            let adds = shows && !(answer.text.is_empty() && more == "{}");
             return self.fault =
-                self.fault.or(shows.then_some("goes on with an answer that had ended"));
+                self.fault.or(adds.then_some("goes on with an answer that had ended"));
         }
         self.frame.has_prose |= shows && part.role == Role::Text;
         let start = if part.text.is_empty() { answer.text.len() } else { part.text.start };
@@ -200,8 +202,23 @@ impl Events<'_> {
 
     /// The provider repeats all of a part. Apps read either form, so the two must agree.
     pub fn confirm(&mut self, part: usize, all: &str) {
-        let rest = rest_of(all, self.text(part));
-        self.grow_by_rest(rest, |_| part);
+        match self.role(part) {
+            Role::Text => {
+                let rest = self.rest_of_text(
+                    rest_of(all, self.text(part)),
+                    self.text(part).trim() == all.trim(),
+                );
+                self.grow_by_rest(rest, |_| part);
+            }
+            _ => self.grow_by_rest(rest_of(all, self.text(part)), |_| part),
+        }
+    }
+
+    /// Beside tools, vLLM parses its output a second time, and the prose comes out differently.
+    fn rest_of_text<'t>(&mut self, rest: Option<&'t str>, only_spacing: bool) -> Option<&'t str> {
+        let is_excused = rest.is_none() && (only_spacing || self.request.ask().offers_tools);
+        self.all.candidates[0].has_two_texts |= is_excused;
+        rest.or(is_excused.then_some(""))
     }
 
     /// What began as no answer may have left unjudged, so it must not end as one.
@@ -220,7 +237,8 @@ impl Events<'_> {
         let candidate = self.candidate(0);
         if !self.request.hides_tool() || self.calls(candidate).is_empty() {
             let known = self.all.candidates[candidate].text;
-            let rest = rest_of(text, known.map_or("", |place| &self.all.answers[place].text));
+            let known = known.map_or("", |place| &self.all.answers[place].text);
+            let rest = self.rest_of_text(rest_of(text, known), text.trim() == known.trim());
             self.grow_by_rest(rest, |events| {
                 let last = events.all.candidates[candidate].text_parts.last().copied();
                 last.unwrap_or_else(|| events.start(candidate, Role::Text, "", Json::ABSENT))
@@ -263,6 +281,23 @@ impl Events<'_> {
         }
         self.end(part);
         self.all.parts[part].open = false;
+    }
+
+    /// The latest block closes unfinished, and the SDKs drop it. A call is then no answer.
+    pub fn withdraw(&mut self, id: usize) {
+        let (part, answers) = (&mut self.all.parts[id], &mut self.all.answers);
+        let is_latest = part.place.is_some_and(|place| place + 1 == answers.len());
+        if is_latest && !part.is_text && answers.pop_if(|call| !call.ended).is_some() {
+            (part.role, part.place, part.text) = (Role::Other, None, 0..0);
+            self.all.candidates[part.candidate].calls.pop();
+        }
+        (part.open, part.is_withdrawn) = (false, true);
+        self.recast(id, Role::Other);
+    }
+
+    /// The frame has prose to show, which is not yet part of the text.
+    pub fn show_prose(&mut self) {
+        self.frame.has_prose = true;
     }
 
     /// A block that might have held text turns out to hold media, or the other way round.

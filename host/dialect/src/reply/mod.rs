@@ -2,8 +2,11 @@
 
 mod answer;
 mod draft;
+mod ending;
 mod events;
 mod framer;
+mod generation;
+mod prefill;
 mod transcript;
 pub mod usage;
 
@@ -20,7 +23,6 @@ use crate::{
     Malformed, Request, ToolChoice,
     dialect::{Blocks, Framing, Stream, Wire},
     json::{Json, Raw, ToJson},
-    relay::{Change, Edit},
 };
 
 /// One attempt's reply under status 2xx, read as it arrives. A body that is not streamed is one frame.
@@ -57,7 +59,7 @@ impl Reply {
     pub fn push(&mut self, bytes: Bytes) -> Result<(), Malformed> {
         self.framer.push(&bytes);
         while let Some(cut) = self.framer.cut()? {
-            self.decode(cut)?;
+            self.read(cut)?;
         }
         Ok(())
     }
@@ -66,8 +68,7 @@ impl Reply {
     /// then has a text answer, if only an empty one, and a `MissingCall` where a call was demanded.
     pub fn close(&mut self) -> Result<(), Malformed> {
         if let Some(cut) = self.framer.rest()? {
-            self.decode(cut)
-                .map_err(|fault| if self.is_stream() { broken_off() } else { fault })?;
+            self.read(cut).map_err(|fault| if self.is_stream() { broken_off() } else { fault })?;
         }
         if !self.has_error() && !self.closed {
             self.check_end()?;
@@ -88,6 +89,30 @@ impl Reply {
         candidate.ending.map(|stated| candidate.overruled.unwrap_or(stated))
     }
 
+    /// Whether the token limit cut off the call at `place`. Some providers close its arguments
+    /// themselves, so it may look whole.
+    pub fn is_cut_off(&self, place: usize) -> bool {
+        let Some(answer) = self.answers().get(place) else { return false };
+        let Some(call) = self.call_at(place) else { return false };
+        let part = self.part(call);
+        let is_last =
+            self.all.parts[call + 1..].iter().all(|later| later.candidate != part.candidate);
+        let may_look_whole = part.role == Role::FreeCall
+            || answer.text.trim().is_empty()
+            || part.is_parsed && matches!(self.wire().stream, Stream::Blocks(_));
+        self.ending(answer.candidate) == Some(Ending::Length)
+            && if may_look_whole { is_last } else { !Json::new(answer.text.as_bytes()).is_valid() }
+    }
+
+    /// The content type of what a relay writes for this reply.
+    pub fn content_type(&self) -> &'static str {
+        match self.framing() {
+            Framing::Whole | Framing::List => "application/json",
+            Framing::Events => "text/event-stream",
+            Framing::Lines => "application/x-ndjson",
+        }
+    }
+
     /// The upstream reported an error inside this reply, which `close` then accepts.
     pub fn has_error(&self) -> bool {
         self.all.has_error
@@ -105,6 +130,18 @@ impl Reply {
             input_tokens: sum(self.wire().input_tokens),
             output_tokens: sum(self.wire().output_tokens),
         }
+    }
+
+    /// Takes a frame of the upstream's. Those after a bad generation only wind the stream up.
+    fn read(&mut self, cut: Cut) -> Result<(), Malformed> {
+        let had_error = self.has_error();
+        if self.all.generation_error.is_none() {
+            self.decode(cut)?;
+        }
+        if self.has_error() && !had_error {
+            self.recover();
+        }
+        Ok(())
     }
 
     fn decode(
@@ -184,69 +221,6 @@ impl Reply {
         self.closed && !self.has_error()
     }
 
-    /// This stream with a normal end for those of `candidates` that lack one. None if none does.
-    pub(crate) fn with_an_end(&self, candidates: &[usize]) -> Option<Self> {
-        let mut unfinished = candidates
-            .iter()
-            .copied()
-            .filter(|&number| self.all.candidates[number].finish_frame.is_none())
-            .peekable();
-        if !self.is_stream()
-            || candidates.is_empty()
-            || self.is_accepted() && unfinished.peek().is_none()
-        {
-            return None;
-        }
-        let calls = |number: usize| !self.all.candidates[number].calls.is_empty();
-        let frames: Vec<_> = match self.blocks() {
-            Some(_) if self.all.done && unfinished.peek().is_none() => return None,
-            Some(blocks) => {
-                let open = (0..self.all.parts.len()).filter(|&part| self.part(part).open);
-                let closing = open.flat_map(|part| match Draft::as_it_came(self, part) {
-                    // Nothing may have opened inside it yet.
-                    empty if empty.role == Role::Text && empty.text.is_empty() => {
-                        blocks.close(&Draft { role: Role::Other, ..empty })
-                    }
-                    begun => blocks.close(&begun),
-                });
-                closing.chain(blocks.end(self.head(0), self.raw_usage().json(), calls(0))).collect()
-            }
-            None => unfinished
-                .filter_map(|number| {
-                    self.chunk(number, Change { parts: None, ends_with_calls: Some(calls(number)) })
-                })
-                .collect(),
-        };
-        let mut ended = Self { framer: Framer::new(self.framing()), ..self.clone() };
-        for part in &mut ended.all.parts {
-            part.is_void = part.open && part.role == Role::Other;
-        }
-        let old_ends =
-            ended.all.frames.iter_mut().filter(|frame| frame.is_final && frame.finishes.is_empty());
-        old_ends.for_each(|frame| (frame.raw, frame.data) = (Bytes::new(), Bytes::new()));
-        for data in frames {
-            // These frames agree with what has been read, unless that was at fault already.
-            ended.decode(Cut { data: data.into(), ..Cut::default() }).ok()?;
-        }
-        let sentinel = if self.framing() == Framing::List { "]" } else { self.wire().sentinel };
-        ended.all.frames.push(Frame { raw: sentinel.into(), ..Frame::default() });
-        Some(ended)
-    }
-
-    /// A new chunk that says only `change`.
-    pub(crate) fn chunk(&self, candidate: usize, change: Change) -> Option<Raw> {
-        let Stream::Chunks(blank) = self.wire().stream else { return None };
-        let (changes, new_texts) = ([(candidate, change)].into(), &Default::default());
-        let edit = Edit {
-            streamed: true,
-            request: &self.request,
-            usage: Json::ABSENT,
-            changes,
-            new_texts,
-        };
-        self.request.dialect().rewrite(blank(self.head(candidate), candidate).json(), &edit)
-    }
-
     pub(crate) fn wire(&self) -> Wire {
         self.request.dialect().wire()
     }
@@ -280,6 +254,14 @@ impl Reply {
 
     pub(crate) fn part(&self, part: usize) -> &Part {
         &self.all.parts[part]
+    }
+
+    /// The part that the call at `place` is. None for any other answer.
+    pub(crate) fn call_at(&self, place: usize) -> Option<usize> {
+        let answer = self.answers().get(place).filter(|answer| answer.kind != Kind::Text)?;
+        let calls = &self.all.candidates[answer.candidate].calls;
+        let found = calls.binary_search_by_key(&Some(place), |&call| self.part(call).place);
+        found.ok().map(|position| calls[position])
     }
 
     pub(crate) fn parts_of(&self, candidate: usize) -> impl Iterator<Item = usize> {

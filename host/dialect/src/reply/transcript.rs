@@ -18,6 +18,8 @@ pub struct Transcript {
     /// The frame that ends a stream of blocks has come.
     pub done: bool,
     pub has_error: bool,
+    /// The provider's report of a bad generation, in whose place the last frames stand.
+    pub generation_error: Option<Bytes>,
     /// How many candidates have ended.
     pub finished: usize,
 }
@@ -82,6 +84,10 @@ pub struct Part {
     pub open: bool,
     /// Reasoning that was cut short. Without its signature it would break the app's next request.
     pub is_void: bool,
+    /// The provider took the block back, and the next one has its number.
+    pub is_withdrawn: bool,
+    /// Its arguments came as an object, and not as the model's own text.
+    pub is_parsed: bool,
     pub unescaper: Unescaper,
 }
 
@@ -100,6 +106,8 @@ pub struct Candidate {
     /// How many of those came before its latest finish.
     pub finished_calls: usize,
     pub ran_server_tool: bool,
+    /// The provider repeated its text with other content.
+    pub has_two_texts: bool,
     /// Its parts, by what the provider calls them.
     pub keys: BTreeMap<Vec<u8>, usize>,
 }

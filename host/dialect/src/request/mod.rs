@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use ask::{Ask, Conversation, Instruction, Output, ToolChoice, Unjudgeable};
 pub use body::Body;
 use bytes::Bytes;
+use indexmap::IndexSet;
 use serde_json::Value;
 pub use turn::Turn;
 
@@ -83,7 +84,8 @@ impl Request {
 
     /// The tools that the request shows.
     pub fn tool_names(&self) -> Vec<String> {
-        self.dialect().tools(&self.0.body).map(|(name, _)| name.into()).collect()
+        let names: IndexSet<_> = self.dialect().tools(&self.0.body).map(|(name, _)| name).collect();
+        names.into_iter().map(String::from).collect()
     }
 
     /// The user messages and tool results.
@@ -136,7 +138,7 @@ impl Request {
         Some(edited.written())
     }
 
-    /// This request as a re-ask: one candidate, not stored, and on `model` if that is given.
+    /// This request as a re-ask: one candidate, as a rule not stored, and on `model` if that is given.
     pub fn again(&self, model: Option<&str>) -> Self {
         let mut edited = Inner::clone(&self.0);
         self.dialect().make_reask(&mut edited.body);
@@ -159,7 +161,7 @@ impl Request {
         feedback: &[(usize, String)],
     ) -> Self {
         let mut edited = Inner::clone(&self.0);
-        let turn = Turn::new(failed, candidate, feedback, &self.ask().prefill);
+        let turn = Turn::new(failed, candidate, feedback);
         self.dialect().add_feedback(&mut edited.body, &turn);
         edited.written()
     }

@@ -3,6 +3,7 @@
 use super::Body;
 use crate::{
     Reply,
+    dialect::Stream,
     json::{Json, Raw, ToJson},
     reply::{Draft, Role},
 };
@@ -23,21 +24,23 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub(super) fn new(
-        failed: &Reply,
-        candidate: usize,
-        feedback: &[(usize, String)],
-        prefill: &str,
-    ) -> Self {
+    pub(super) fn new(failed: &Reply, candidate: usize, feedback: &[(usize, String)]) -> Self {
         let mut unsaid: Vec<_> = feedback.iter().collect();
-        let mut unwritten_prefill = prefill;
+        let text = failed.all.candidates.get(candidate).and_then(|candidate| candidate.text);
+        let mut unwritten_prefill = text.map_or("", |place| failed.prefill(place));
+        let has_whole_blocks =
+            !failed.is_stream() && matches!(failed.wire().stream, Stream::Blocks(_));
         let (mut parts, mut results) = (Vec::new(), Vec::new());
         for id in failed.parts_of(candidate) {
             let (part, mut draft) = (failed.part(id), Draft::as_it_came(failed, id));
             match part.role {
                 // Without its end, a block lacks its signature.
-                Role::Other if part.open => continue,
+                Role::Other if part.open || part.is_void || part.is_withdrawn => continue,
                 Role::Text if draft.text.trim().is_empty() => continue,
+                // Its citations still hold.
+                Role::Text if has_whole_blocks && unwritten_prefill.is_empty() => {
+                    draft.role = Role::Other
+                }
                 Role::Text => {
                     draft.text.to_mut().insert_str(0, std::mem::take(&mut unwritten_prefill))
                 }
@@ -61,7 +64,7 @@ impl Turn {
             }
             None => note.or_else(|| Some("Answer again.".into())),
         };
-        Self { parts, note, results, prefilled: !prefill.is_empty() }
+        Self { parts, note, results, prefilled: !failed.request.ask().prefill.is_empty() }
     }
 
     /// Each call with its result.

@@ -1,4 +1,6 @@
+mod conversations;
 mod framing;
+mod generations;
 mod kit;
 mod properties;
 mod providers;
@@ -6,3 +8,4 @@ mod reasks;
 mod relay;
 mod requests;
 mod schemas;
+mod turns;

@@ -36,7 +36,7 @@ fn every_call_gets_a_result_and_reasoning_is_echoed() {
                 let thought = json!({"type": "reasoning", "id": "item0", "summary": [{"text": "Hm"}], "encrypted_content": "sealed"});
                 let turn = after(
                     thought,
-                    &|id, _| json!({"type": "function_call", "id": id.replace("id", "item"), "call_id": id, "name": "save", "arguments": "{}", "status": "completed"}),
+                    &|id, _| json!({"type": "function_call", "id": id.replace("id", "item"), "call_id": id, "name": "save", "arguments": "{}"}),
                 );
                 [turn, each(&|id, result| json!({"type": "function_call_output", "call_id": id, "output": result}))].concat()
             }

@@ -160,7 +160,6 @@ fn the_prompt_goes_after_the_apps_system_text_and_where_the_provider_allows() {
     let cached = json!({"type": "text", "text": "Be", "cache_control": {"type": "ephemeral"}});
     let block = json!({"type": "text", "text": "Shape"});
     for (api, more, pointer, expected) in [
-        (Chat, json!({}), "/messages/0", json!({"role": "system", "content": "Shape"})),
         (
             Chat,
             json!({"messages": [{"role": "developer", "content": [cached]}]}),
@@ -176,7 +175,12 @@ fn the_prompt_goes_after_the_apps_system_text_and_where_the_provider_allows() {
             json!([{"text": "Be"}, {"text": "Shape"}]),
         ),
         (Gemini, json!({"cachedContent": "c"}), "/contents/0/parts/1/text", json!("Shape")),
-        (Interactions, json!({}), "/system_instruction", json!("Shape")),
+        (
+            Interactions,
+            json!({"system_instruction": "Be"}),
+            "/system_instruction",
+            json!("Be\n\nShape"),
+        ),
         (Ollama, json!({}), "/messages", json!([{"role": "user", "content": "Hi\n\nShape"}])),
         (Generate, json!({}), "/prompt", json!("Hi\n\nShape")),
     ] {

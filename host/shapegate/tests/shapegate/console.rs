@@ -249,7 +249,11 @@ fn the_playground_ends_as_the_proxy_does_and_leaves_no_record() {
             {
                 let reask = upstream.body(calls + attempt + 1);
                 let last = &reask["messages"].as_array().unwrap().last().unwrap()["content"];
-                assert_eq!(tried["reask"]["text"].as_str().unwrap_or("I love it"), last);
+                let asked = &upstream.body(calls)["messages"][0]["content"];
+                assert_eq!(
+                    tried["reask"].get("text").filter(|text| text.is_string()).unwrap_or(asked),
+                    last
+                );
             }
         }
     }

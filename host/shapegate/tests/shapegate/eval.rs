@@ -40,13 +40,12 @@ fn rows(ran: &Ran) -> Vec<Value> {
 fn obedient() -> Upstream {
     Upstream::new(|request, _| {
         let body = request.json();
-        let text =
-            match body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap()
-            {
-                "fenced" => format!("```json\n{GOOD}\n```"),
-                "bad" => BAD.to_owned(),
-                _ => GOOD.to_owned(),
-            };
+        let last = &body["messages"].as_array().unwrap().last().unwrap()["content"];
+        let text = match last.as_str().unwrap().lines().next().unwrap() {
+            "fenced" => format!("```json\n{GOOD}\n```"),
+            "bad" => BAD.to_owned(),
+            _ => GOOD.to_owned(),
+        };
         let Some(tool) = body["tools"][0]["function"]["name"].as_str() else {
             return Script::chat(request, &text, "stop");
         };

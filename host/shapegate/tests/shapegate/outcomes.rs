@@ -73,9 +73,9 @@ fn a_reask_tells_the_model_what_was_wrong_and_sums_the_usage() {
     );
 
     let again = upstream.body(1);
-    assert_eq!(roles(&again), ["system", "user", "assistant", "user"]);
-    assert_eq!(again["messages"][2]["content"], BAD);
-    let feedback = again["messages"][3]["content"].as_str().unwrap();
+    assert_eq!(roles(&again), ["user", "assistant", "user"]);
+    assert_eq!(again["messages"][1]["content"], BAD);
+    let feedback = again["messages"][2]["content"].as_str().unwrap();
     assert!(feedback.contains("score") && feedback.contains("85"), "{feedback}");
     let sent = upstream.requests();
     assert_eq!(
@@ -107,10 +107,10 @@ fn no_good_answer_is_a_422_that_sdks_do_not_retry() {
 fn each_reask_mode_sends_what_it_says() {
     let other = r#"{"sentiment": "mixed", "score": 1}"#;
     for (mode, answers, lengths) in [
-        ("auto", [BAD, BAD], [2, 4, 2, 4]),
-        ("auto", [other, BAD], [2, 4, 6, 2]),
-        ("feedback", [BAD, BAD], [2, 4, 6, 8]),
-        ("resample", [other, BAD], [2, 2, 2, 2]),
+        ("auto", [BAD, BAD], [1, 3, 1, 3]),
+        ("auto", [other, BAD], [1, 3, 5, 1]),
+        ("feedback", [BAD, BAD], [1, 3, 5, 7]),
+        ("resample", [other, BAD], [1, 1, 1, 1]),
     ] {
         let upstream = Upstream::says(&answers);
         Proxy::start(&upstream, &format!("defaults = {{ reask = '{mode}', attempts = 4 }}"))
@@ -242,7 +242,7 @@ fn each_candidate_is_judged_and_a_failed_one_is_asked_for_alone() {
         [GOOD, mended]
     );
     assert_ne!(upstream.body(1)["n"], 2);
-    assert_eq!(upstream.body(1)["messages"][2]["content"], BAD);
+    assert_eq!(upstream.body(1)["messages"][1]["content"], BAD);
 }
 
 #[test]

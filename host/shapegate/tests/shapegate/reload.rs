@@ -193,7 +193,7 @@ fn a_hundred_swaps_under_load_lose_no_request_and_never_mix_versions() {
     let mut compared = 0;
     for body in upstream.requests().iter().map(Message::json) {
         if let (Some(id), Some(feedback)) =
-            (body["user"].as_str(), body["messages"][3]["content"].as_str())
+            (body["user"].as_str(), body["messages"][2]["content"].as_str())
         {
             assert!(feedback.contains(&last_words[id]), "{feedback}");
             compared += 1;

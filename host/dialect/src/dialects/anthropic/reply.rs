@@ -1,6 +1,6 @@
 use super::Anthropic;
 use crate::{
-    Ending, Failure,
+    Ending, Failure, Reply,
     dialect::{Blocks, Replies, Stream, Wire},
     dialects::common,
     json::{Json, Raw, ToJson, object},
@@ -30,27 +30,26 @@ impl Replies for Anthropic {
             _ if !events.streamed => decode_message(frame, events),
             "message_start" => decode_message(message, events),
             "content_block_start" => {
-                let [kind, name, text] = block.fields(["type", "name", "text"]);
-                let role = role(kind, events);
-                let part = events.start(0, role, &name.text(), block);
+                let role = role(block.get("type"), events);
+                let part = events.start(0, role, &tool(block), block);
                 events.open(part, frame, &[index]);
-                events.grow(part, text);
+                grow_text(part, block.get("text"), events);
             }
             "content_block_delta" => {
                 let [text, input, thinking] = delta.fields(["text", "partial_json", "thinking"]);
-                if let Some(part) = events.block_of(frame, &[index]) {
-                    events.grow(
-                        part,
-                        if events.role(part) == Role::Other { thinking } else { text.or(input) },
-                    );
+                match events.block_of(frame, &[index]).map(|part| (part, events.role(part))) {
+                    Some((part, Role::Text)) => grow_text(part, text, events),
+                    Some((part, Role::Other)) => events.grow(part, thinking),
+                    Some((part, _)) => events.grow(part, input),
+                    None => {}
                 }
             }
-            "content_block_stop" => {
-                if let Some(part) = events.block_of(frame, &[index]) {
-                    events.close(part, "input");
-                }
-            }
-            "message_delta" => finish(delta.get("stop_reason"), usage, events),
+            "content_block_stop" => match events.block_of(frame, &[index]) {
+                Some(part) if frame.get("incomplete").is_true() => events.withdraw(part),
+                Some(part) => close(part, events),
+                None => {}
+            },
+            "message_delta" => finish(delta, usage, events),
             "message_stop" => events.done(),
             _ => {}
         }
@@ -77,9 +76,8 @@ impl Replies for Anthropic {
             // Without its origin's citations, which are of the old text.
             Role::Text => common::text_block(&draft.text),
             _ => {
-                let call =
-                    draft.origin_or(|| object! {"type": "tool_use", "id": draft.new_id("toolu")});
-                call.set("name", draft.name).set("input", draft.arguments())
+                let new = || object! {"type": "tool_use", "id": draft.new_id("toolu"), "name": draft.name};
+                draft.origin_or(new).set("input", draft.arguments())
             }
         }
     }
@@ -113,6 +111,24 @@ impl Replies for Anthropic {
             _ => "invalid_request_error",
         };
         object! {"type": "error", "error": object! {"type": kind, "message": &*failure.message, "code": failure.code}}
+    }
+
+    fn empty_reply(&self, reply: &Reply, id: &str) -> Option<Raw> {
+        let message = object! {
+            "id": id,
+            "type": "message",
+            "role": "assistant",
+            "model": &*reply.request.ask().model,
+            "content": Json::EMPTY_LIST,
+            "stop_reason": Json::NULL,
+            "stop_sequence": Json::NULL,
+            "usage": common::zeros(&["input_tokens", "output_tokens"]),
+        };
+        Some(if reply.is_stream() {
+            object! {"type": "message_start", "message": message}
+        } else {
+            message
+        })
     }
 }
 
@@ -149,22 +165,54 @@ fn normal_end(calls: bool) -> Raw {
 
 /// A whole body, or the start of a stream, which holds the calls that the model's own code made.
 fn decode_message(message: Json<'_>, events: &mut Events<'_>) {
-    let [content, reason, usage] = message.fields(["content", "stop_reason", "usage"]);
+    let [content, usage] = message.fields(["content", "usage"]);
     if content.is_list() || events.streamed {
         events.candidate(0);
     }
     for block in content.items() {
-        let [kind, name, text, input] = block.fields(["type", "name", "text", "input"]);
+        let [kind, text, input] = block.fields(["type", "text", "input"]);
         let role = role(kind, events);
         events.whole(
             0,
             role,
-            &name.text(),
+            &if role == Role::Call { tool(block) } else { String::new() },
             block,
             [if role == Role::Call { input.or(Json::EMPTY_OBJECT) } else { text }],
         );
     }
-    finish(reason, usage, events);
+    finish(message, usage, events);
+}
+
+/// A member of one of the provider's toolsets is not the app's tool of the same name.
+fn tool(block: Json<'_>) -> String {
+    match block.fields(["toolset_name", "name"]) {
+        [toolset, name] if toolset.is_filled() => format!("{}.{}", toolset.text(), name.text()),
+        [_, name] => name.text().into(),
+    }
+}
+
+/// Whether a fallback model may take over inside a block and start it again.
+fn may_restart(events: &Events<'_>) -> bool {
+    let request = events.request.members();
+    request.get("fallbacks").is_filled() && request.get("resumption.type").is("enabled")
+}
+
+/// An answer only ever grows, so text that may be taken back counts once its block has closed.
+fn grow_text(part: usize, text: Json<'_>, events: &mut Events<'_>) {
+    if !may_restart(events) {
+        events.grow(part, text);
+    } else if text.is_filled() {
+        events.show_prose();
+    }
+}
+
+fn close(part: usize, events: &mut Events<'_>) {
+    if events.role(part) == Role::Text && may_restart(events) {
+        let deltas = events.pieces(part).map(|piece| piece.get("delta.text"));
+        let text = Raw::joined([events.block(part).get("text")].into_iter().chain(deltas));
+        events.grow(part, text.json());
+    }
+    events.close(part, "input");
 }
 
 fn role(kind: Json<'_>, events: &mut Events<'_>) -> Role {
@@ -180,16 +228,18 @@ fn role(kind: Json<'_>, events: &mut Events<'_>) -> Role {
     }
 }
 
-fn finish(reason: Json<'_>, usage: Json<'_>, events: &mut Events<'_>) {
+fn finish(stop: Json<'_>, usage: Json<'_>, events: &mut Events<'_>) {
+    let [reason, details] = stop.fields(["stop_reason", "stop_details"]);
     events.usage(usage);
     let ending = match &*reason.text() {
         "" => return,
         "end_turn" | "tool_use" => Ending::Stop,
-        "stop_sequence" => Ending::StopSequence,
+        _ if details.get("resumption.type").is("available") => Ending::Fragment,
+        "pause_turn" | "compaction" | "server_timeout" => Ending::Fragment,
         "max_tokens" | "model_context_window_exceeded" => Ending::Length,
         "refusal" => Ending::Refusal,
         "schema_enforcement_failed" => Ending::Failed,
-        _ => Ending::Fragment,
+        _ => Ending::StopSequence,
     };
     events.finish(0, ending);
 }

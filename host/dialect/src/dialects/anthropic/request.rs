@@ -20,9 +20,10 @@ impl Requests for Anthropic {
             .map_or(Output::Text, Output::Schema);
         let [role, content] = body.get("messages").last_object().fields(["role", "content"]);
         let begun = if role.is("assistant") { content } else { Json::ABSENT };
-        let resumes_a_pause = begun.items().any(|block| {
-            !matches!(&*block.get("type").text(), "text" | "thinking" | "redacted_thinking")
-        });
+        let resumes = body.get("resumption.token").is_filled()
+            || begun.items().any(|block| {
+                !matches!(&*block.get("type").text(), "text" | "thinking" | "redacted_thinking")
+            });
         let tool_choice = match &*body.get("tool_choice.type").text() {
             "tool" => ToolChoice::Forced(body.get("tool_choice.name").text().into()),
             "any" => ToolChoice::Required,
@@ -35,11 +36,13 @@ impl Requests for Anthropic {
                 .unwrap_or_else(|| body.get("model").text().into()),
             streamed: body.get("stream").is_true(),
             output,
-            offers_tools: body.get("tools").is_filled() || has_mcp || adds_tools(body),
+            offers_tools: body.get("tools").is_filled()
+                || has_mcp
+                || added_tools(body).next().is_some(),
             tool_choice,
             unjudgeable: match body.get("max_tokens").is_zero() {
                 true => Some(Unjudgeable::NoAnswer),
-                false => resumes_a_pause.then_some(Unjudgeable::Fragment),
+                false => resumes.then_some(Unjudgeable::Fragment),
             },
             prefill: common::texts(begun).map(Json::text).collect(),
             stop_sequences: body.get("stop_sequences").is_filled(),
@@ -53,7 +56,7 @@ impl Requests for Anthropic {
     }
 
     fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
-        common::by_name(body.get("tools").items())
+        common::by_name(added_tools(body).chain(body.get("tools").items()))
     }
 
     fn parameters(&self, tool: Json<'_>) -> Option<WireSchema> {
@@ -69,11 +72,23 @@ impl Requests for Anthropic {
 
     /// A block of its own leaves the app's cache markers where they are.
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
-        let system = match body.get("system") {
-            blocks if blocks.is_list() => blocks.push([common::text_block(prompt)]),
-            string => string.with_paragraph(prompt),
-        };
-        body.set("system", system);
+        match body.get("system") {
+            none if !none.is_filled() => {
+                let messages = body.get("messages");
+                let content = common::first_user_message(messages)?.get("content").filled()?;
+                // An app may send one turn now as a string and now as a block with a cache marker.
+                let blocks = content.is_string().then(|| object! {"type": "text", "text": content});
+                let blocks = blocks.as_ref().map_or(content, Raw::json);
+                body.set(
+                    "messages",
+                    messages.replace(content, blocks.push([common::text_block(prompt)])),
+                );
+            }
+            blocks if blocks.is_list() => {
+                body.set("system", blocks.push([common::text_block(prompt)]))
+            }
+            string => body.set("system", string.with_paragraph(prompt)),
+        }
         Some(())
     }
 
@@ -97,6 +112,11 @@ impl Requests for Anthropic {
             object! {"type": "tool", "name": native.name, "disable_parallel_tool_use": true},
         );
         Some(())
+    }
+
+    /// The token is good only for the body that it was given for.
+    fn make_reask(&self, body: &mut Body) {
+        body.remove("fallback_credit_token");
     }
 
     fn set_model(&self, body: &mut Body, model: &str) {
@@ -134,18 +154,22 @@ fn thinks(body: &Body) -> bool {
     body.get("thinking").is_filled() && !body.get("thinking.type").is("disabled")
 }
 
-fn adds_tools(body: &Body) -> bool {
-    has_block(body, "\"tool_addition\"", |block| block.get("type").is("tool_addition"))
+/// The definitions that the conversation adds, the latest first. A compaction repeats earlier ones.
+fn added_tools(body: &Body) -> impl Iterator<Item = Json<'_>> {
+    common::latest_first(body.get("messages"), &["\"tool_definition\""]).flat_map(|message| {
+        let blocks = message.get("content").items();
+        let changes = blocks.flat_map(|block| block.get("tool_changes").items().chain([block]));
+        let additions = changes.filter(|change| change.get("type").is("tool_addition"));
+        let tools: Vec<_> = additions.filter_map(|it| it.get("tool.definition").filled()).collect();
+        tools.into_iter().rev()
+    })
 }
 
 fn cites(body: &Body) -> bool {
-    has_block(body, "\"citations\"", |block| block.get("citations.enabled").is_true())
-}
-
-fn has_block(body: &Body, mention: &str, test: impl FnMut(Json<'_>) -> bool) -> bool {
     let messages = body.get("messages");
-    messages.mentions(mention)
-        && messages.items().flat_map(|message| message.get("content").items()).any(test)
+    let mut blocks = messages.items().flat_map(|message| message.get("content").items());
+    messages.mentions("\"citations\"")
+        && blocks.any(|block| block.get("citations.enabled").is_true())
 }
 
 /// Claude refuses a forced tool from version 5.1 on, except for Haiku 5.5.

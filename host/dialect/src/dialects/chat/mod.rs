@@ -1,5 +1,6 @@
 //! OpenAI's Chat Completions, with the spellings of Azure, OpenRouter, DeepSeek, vLLM and llama.cpp.
 
+mod message;
 mod reply;
 mod request;
 

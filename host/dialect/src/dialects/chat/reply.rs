@@ -1,6 +1,11 @@
-use super::Chat;
+use indexmap::IndexMap;
+
+use super::{
+    Chat,
+    message::{self, is_legacy_call, is_placeholder, with_parts},
+};
 use crate::{
-    Ending, Failure,
+    Ending, Failure, Reply,
     dialect::{Replies, Stream, Wire},
     dialects::common,
     json::{Json, Raw, ToJson, object},
@@ -25,25 +30,36 @@ impl Replies for Chat {
             return events.error();
         }
         for (position, choice) in choices.items().enumerate() {
-            let [index, message, reason] =
-                choice.fields(["index", message_key(events.streamed), "finish_reason"]);
+            let key = message_key(events.streamed);
+            let [index, message, reason, native, error] =
+                choice.fields(["index", key, "finish_reason", "native_finish_reason", "error"]);
+            if error.is_filled() && !is_placeholder(error) {
+                return events.error();
+            }
             let candidate =
                 events.candidate(common::candidate_number(index, position, events.streamed));
             decode_message(message, candidate, events);
-            if reason.is_filled() {
+            // OpenRouter says `tool_calls` of a call that its provider cut off.
+            if reason.is_filled() && ending(&native.text()) == Ending::Length {
+                events.finish(candidate, Ending::Length);
+            } else if reason.is_filled() {
                 events.finish(candidate, ending(&reason.text()));
             }
         }
     }
 
-    /// A call takes what later pieces add, such as a signature. Reasoning is joined.
+    /// A call takes what later pieces add, such as a signature. Any other object is the message.
     fn assemble(&self, block: Json<'_>, pieces: &[Json<'_>]) -> Raw {
         if block.get("function").or(block.get("custom")).exists() {
-            let later = pieces.iter().skip(1).map(|piece| piece.pick(&["extra_content"]));
-            return later.fold(block.into_raw(), |call, more| call.overlay(more.json()));
-        }
-        if block.pick(&REASONING).json().is_filled() && !is_legacy_call(block) {
-            reasoning(pieces)
+            let added = pieces.iter().skip(1).flat_map(|piece| piece.members());
+            let added = added.filter(|(key, value)| {
+                value.is_filled() && !matches!(&*key.text(), "function" | "custom" | "index")
+            });
+            let members: IndexMap<_, _> =
+                block.members().chain(added).map(|(key, value)| (key.text(), value)).collect();
+            Raw::object(members.iter().map(|(key, value)| (&**key, value.into_raw())))
+        } else if block.is_object() {
+            message::joined(pieces)
         } else {
             block.into_raw()
         }
@@ -66,9 +82,10 @@ impl Replies for Chat {
         };
         let index =
             draft.reply.is_stream().then(|| origin.get("index").count().unwrap_or(draft.index));
-        let id = (!origin.get("id").is_filled()).then(|| draft.new_id("call"));
+        // Mistral takes no id but one of nine letters and digits.
+        let call = draft.origin_or(|| object! {"id": &draft.new_id("")[1..10], "type": kind});
         let invocation = origin.get(kind).set("name", draft.name).set(input, &*draft.text);
-        origin.set("index", index).set("id", id).set("type", kind).set(kind, invocation)
+        call.set("index", index).set(kind, invocation)
     }
 
     fn rewrite(&self, frame: Json<'_>, edit: &Edit<'_>) -> Option<Raw> {
@@ -92,6 +109,16 @@ impl Replies for Chat {
                     .remove("error")
                     .remove("native_finish_reason");
             }
+            if edit.is_cut_off(candidate) {
+                if ending(&choice.json().get("finish_reason").text()) != Ending::Length {
+                    choice = choice.set("finish_reason", "length");
+                }
+                // A message with neither content nor calls is refused in the app's next request.
+                let [content, calls] = message.json().fields(["content", "tool_calls"]);
+                if !edit.streamed && !content.or(calls).exists() {
+                    message = message.set("content", "");
+                }
+            }
             let says_nothing = edit.streamed
                 && edit.parts(candidate).is_some()
                 && !(states_usage || choice.json().get("finish_reason").is_filled())
@@ -104,10 +131,21 @@ impl Replies for Chat {
     fn error_body(&self, failure: &Failure) -> Raw {
         common::openai_error(failure)
     }
-}
 
-const REASONING: [&str; 4] =
-    ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
+    fn empty_reply(&self, reply: &Reply, id: &str) -> Option<Raw> {
+        let streamed = reply.is_stream();
+        let message = object! {"role": "assistant", "content": Json::NULL};
+        let choice = object! {"index": 0_usize, "finish_reason": Json::NULL};
+        Some(object! {
+            "id": id,
+            "object": if streamed { "chat.completion.chunk" } else { "chat.completion" },
+            "created": 0_usize,
+            "model": &*reply.request.ask().model,
+            "choices": [choice.set(message_key(streamed), message)],
+            "usage": (!streamed).then(|| common::zeros(&["prompt_tokens", "completion_tokens", "total_tokens"])),
+        })
+    }
+}
 
 fn message_key(streamed: bool) -> &'static str {
     if streamed { "delta" } else { "message" }
@@ -122,12 +160,27 @@ fn blank(head: Json<'_>, candidate: usize) -> Raw {
 }
 
 fn decode_message(message: Json<'_>, candidate: usize, events: &mut Events<'_>) {
-    let [a, b, c, d] = REASONING;
-    let [content, calls, legacy_call, refusal, reasoning @ ..] =
-        message.fields(["content", "tool_calls", "function_call", "refusal", a, b, c, d]);
-    if reasoning.iter().any(|field| field.is_filled()) {
-        let shown = reasoning[..3].iter().find_map(|field| field.filled());
-        events.continued(candidate, Role::Other, message, shown.unwrap_or_default());
+    let [mut content, mut calls, mut legacy_call, mut refusal, mut reasoning] = [Json::ABSENT; 5];
+    let mut has_more = !events.streamed && message.is_object();
+    for (key, value) in message.members() {
+        match &*key.text() {
+            "content" => content = value,
+            "tool_calls" => calls = value,
+            "function_call" => legacy_call = value,
+            "refusal" => refusal = value,
+            "role" => {}
+            other => {
+                has_more |= value.exists();
+                if value.is_filled() && (other.contains("reason") || other.contains("think")) {
+                    reasoning = value;
+                }
+            }
+        }
+    }
+    let reasoning = message::other_chunks(content).next().unwrap_or(reasoning);
+    // All that is no answer is one part, whatever a server calls it.
+    if has_more || reasoning.exists() {
+        events.continued(candidate, Role::Other, message, reasoning);
     }
     if content.is_string() && content.is_filled() {
         events.continued(candidate, Role::Text, content, content);
@@ -139,7 +192,7 @@ fn decode_message(message: Json<'_>, candidate: usize, events: &mut Events<'_>) 
             Raw::joined(common::texts(content)).json(),
         );
     }
-    for call in calls.items().chain(legacy_call.filled()) {
+    for call in calls.items().chain(legacy_call.filled().filter(|&call| !is_placeholder(call))) {
         decode_call(call, candidate, events);
     }
     if refusal.is_filled() {
@@ -149,8 +202,9 @@ fn decode_message(message: Json<'_>, candidate: usize, events: &mut Events<'_>) 
 
 fn decode_call(call: Json<'_>, candidate: usize, events: &mut Events<'_>) {
     let [index, id, function, custom] = call.fields(["index", "id", "function", "custom"]);
-    let [name, arguments, input] =
-        function.or(custom).or(call).fields(["name", "arguments", "input"]);
+    let is_free = custom.exists() && !is_placeholder(custom);
+    let invocation = if is_free { custom } else { function.or(call) };
+    let [name, arguments, input] = invocation.fields(["name", "arguments", "input"]);
     // Some servers give every call the same index, or none, and tell them apart by id.
     let key = index.or(Json::new(b"latest"));
     let known = events.find(candidate, key).filter(|&known| {
@@ -163,6 +217,9 @@ fn decode_call(call: Json<'_>, candidate: usize, events: &mut Events<'_>) {
         };
         !name.is_filled() || is_same_id()
     });
+    if known.is_none() && ![id, name, arguments, input].iter().any(|field| field.is_filled()) {
+        return;
+    }
     let part = known.unwrap_or_else(|| {
         // Calls may interleave, so the one before has ended only if its arguments are whole.
         let previous = events.calls(candidate).last().copied().filter(|_| events.streamed);
@@ -170,12 +227,8 @@ fn decode_call(call: Json<'_>, candidate: usize, events: &mut Events<'_>) {
         {
             events.end(previous);
         }
-        let part = events.start(
-            candidate,
-            if custom.exists() { Role::FreeCall } else { Role::Call },
-            "",
-            call,
-        );
+        let part =
+            events.start(candidate, if is_free { Role::FreeCall } else { Role::Call }, "", call);
         events.label(part, key);
         part
     });
@@ -189,21 +242,24 @@ fn is_whole_object(text: &str) -> bool {
     arguments.is_object() && arguments.is_valid()
 }
 
-/// A legacy `function_call` has no wrapper around its name and arguments.
-fn is_legacy_call(call: Json<'_>) -> bool {
-    call.fields(["name", "arguments"]).iter().any(|field| field.exists())
-}
-
-/// Compatible servers pass on their own providers' words. An unknown one would turn judging off.
+/// Compatible servers pass on their own providers' words.
 fn ending(reason: &str) -> Ending {
     match &*reason.to_ascii_lowercase() {
         "stop" | "end_turn" | "eos" | "eos_token" | "complete" => Ending::Stop,
         "tool_calls" | "tool_call" | "tool_use" | "function_call" => Ending::Stop,
-        "stop_sequence" => Ending::StopSequence,
-        "length" | "model_length" | "max_tokens" => Ending::Length,
-        "content_filter" | "refusal" | "safety" => Ending::Refusal,
-        "error" | "insufficient_system_resource" | "aborted" | "abort" => Ending::Failed,
-        _ => Ending::Fragment,
+        "length" | "model_length" | "model_context_window_exceeded" => Ending::Length,
+        limit if limit.starts_with("max_") && limit.ends_with("tokens") => Ending::Length,
+        "content_filter" | "content_filtered" | "refusal" | "safety" | "sensitive" => {
+            Ending::Refusal
+        }
+        "recitation" | "prohibited_content" | "guardrail_intervened" => Ending::Refusal,
+        filter if filter.starts_with("content_filter:") => Ending::Refusal,
+        "error" | "network_error" | "insufficient_system_resource" | "aborted" | "abort" => {
+            Ending::Failed
+        }
+        malformed if malformed.contains("malformed") => Ending::Failed,
+        "pause_turn" => Ending::Fragment,
+        _ => Ending::StopSequence,
     }
 }
 
@@ -212,52 +268,5 @@ fn finish_reason(calls: bool, edit: &Edit<'_>) -> &'static str {
         true if edit.request.members().get("functions").is_filled() => "function_call",
         true => "tool_calls",
         false => "stop",
-    }
-}
-
-/// `message` with exactly this text and these calls.
-pub fn with_parts(message: Raw, parts: &[(Role, Raw)]) -> Raw {
-    let of = |wanted: fn(Role) -> bool| {
-        parts.iter().filter(move |(role, _)| wanted(*role)).map(|(_, part)| part.json())
-    };
-    let (legacy, calls): (Vec<_>, Vec<_>) =
-        of(Role::is_call).partition(|&call| is_legacy_call(call));
-    let mut message = match of(|role| role == Role::Text).next() {
-        Some(text) => message.set("content", text),
-        None if message.json().get("content").is_filled() => message.set("content", Json::NULL),
-        None => message,
-    };
-    for (key, value) in
-        [("tool_calls", Raw::list(calls)), ("function_call", legacy.first().copied().into_raw())]
-    {
-        message =
-            if value.json().is_filled() { message.set(key, value) } else { message.remove(key) };
-    }
-    message
-}
-
-/// The reasoning of a message, from the deltas that held some.
-fn reasoning(messages: &[Json<'_>]) -> Raw {
-    let all =
-        |key: &'static str| messages.iter().filter_map(move |message| message.get(key).filled());
-    let joined = |key| all(key).next().map(|_| Raw::joined(all(key)));
-    // OpenRouter streams each detail in fragments, of which the last has the signature.
-    let fragments: Vec<_> = all("reasoning_details").flat_map(Json::items).collect();
-    let is_one = |a: &Json<'_>, b: &Json<'_>| {
-        messages.len() > 1
-            && a.fields(["type", "index"]) == b.fields(["type", "index"])
-            && !a.get("signature").or(a.get("data")).is_filled()
-    };
-    let details = Raw::list(fragments.chunk_by(is_one).map(|fragments| {
-        let detail =
-            fragments.iter().fold(Raw::default(), |detail, &fragment| detail.overlay(fragment));
-        let joined = |key| Raw::joined(fragments.iter().map(|fragment| fragment.get(key)));
-        detail.reset("text", joined("text")).reset("summary", joined("summary"))
-    }));
-    object! {
-        "reasoning_content": joined("reasoning_content"),
-        "reasoning": joined("reasoning"),
-        "reasoning_details": details.json().filled(),
-        "extra_content": all("extra_content").next_back(),
     }
 }

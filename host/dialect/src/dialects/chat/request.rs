@@ -1,4 +1,4 @@
-use super::Chat;
+use super::{Chat, message};
 use crate::{
     Ask, Conversation, Output, ToolChoice, Unjudgeable,
     dialect::{Requests, Tools},
@@ -21,6 +21,9 @@ const GRAMMARS: [&str; 7] = [
     "guided_choice",
     "guided_grammar",
 ];
+
+/// Groq refuses these keys of its own replies in a request.
+const REPLY_ONLY: [&str; 3] = ["index", "channel", "executed_tools"];
 
 impl Requests for Chat {
     fn ask(&self, body: &Body) -> Ask {
@@ -53,14 +56,12 @@ impl Requests for Chat {
         common::contents(body.get("messages"), &["user", "tool", "function"])
     }
 
-    /// Some chat templates refuse a second system message.
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
         let messages = body.get("messages");
-        let longer = match common::opening_system_message(messages) {
-            Some(system) => common::with_text_in(messages, system, prompt),
-            None => messages.insert(messages.items().next()?, [common::message("system", prompt)]),
-        };
-        body.set("messages", longer);
+        body.set(
+            "messages",
+            common::with_text_in(messages, common::prompt_message(messages)?, prompt),
+        );
         Some(())
     }
 
@@ -111,19 +112,23 @@ impl Requests for Chat {
     }
 
     fn add_feedback(&self, body: &mut Body, turn: &Turn) {
-        let reasoning = turn.parts.iter().filter(|(role, _)| *role == Role::Other);
-        let start = reasoning
-            .fold(object! {"role": "assistant", "content": Json::NULL}, |message, (_, part)| {
-                message.overlay(part.json())
+        let parts: Vec<_> = (turn.parts.iter().enumerate())
+            .map(|(position, (role, part))| (*role, for_history(*role, part.json(), position)))
+            .collect();
+        let own = parts.iter().find(|(role, _)| *role == Role::Other).map(|(_, own)| own.json());
+        let start = object! {"role": "assistant", "content": Json::NULL};
+        let assistant = match parts.is_empty() {
+            false => Some(message::with_parts(start.overlay(own.unwrap_or_default()), &parts)),
+            // Mistral refuses a user's message straight after a tool's.
+            true => (body.get("messages").last_object().get("role").is("tool"))
+                .then(|| common::message("assistant", common::NO_ANSWER)),
+        };
+        let calls = parts.iter().filter(|(role, _)| role.is_call()).map(|(_, call)| call.json());
+        let results =
+            calls.zip(turn.calls()).map(|(call, (_, result))| match call.get("name").filled() {
+                Some(name) => object! {"role": "function", "name": name, "content": result},
+                None => object! {"role": "tool", "tool_call_id": call.get("id"), "content": result},
             });
-        let unnumbered: Vec<_> =
-            turn.parts.iter().map(|(role, part)| (*role, part.json().remove("index"))).collect();
-        let assistant =
-            (!turn.parts.is_empty()).then(|| super::reply::with_parts(start, &unnumbered));
-        let results = turn.calls().map(|(call, result)| match call.get("name").filled() {
-            Some(name) => object! {"role": "function", "name": name, "content": result},
-            None => object! {"role": "tool", "tool_call_id": call.get("id"), "content": result},
-        });
         let note = turn.note.as_deref().map(|note| common::message("user", note));
         turn.append(body, "messages", assistant.into_iter().chain(results).chain(note));
     }
@@ -137,6 +142,21 @@ impl Requests for Chat {
         let body = object! {"model": model, "messages": common::messages(conversation)};
         Some(("/v1/chat/completions".into(), body.set(limit, conversation.max_tokens)))
     }
+}
+
+/// A part without what only replies may hold, and a call with the id that its result needs.
+fn for_history(role: Role, part: Json<'_>, position: usize) -> Raw {
+    if !part.is_object() {
+        return part.into_raw();
+    }
+    let members: Vec<_> = (part.members().map(|(key, value)| (key.text(), value)))
+        .filter(|(key, value)| {
+            !REPLY_ONLY.contains(&&**key) && !(value.is_filled() && message::is_placeholder(*value))
+        })
+        .collect();
+    let kept = Raw::object(members.iter().map(|(key, value)| (&**key, value.into_raw())));
+    let lacks_id = role.is_call() && !message::is_legacy_call(part) && !part.get("id").is_filled();
+    kept.set("id", lacks_id.then(|| format!("call{position:05}")))
 }
 
 fn output(body: &Body) -> Output {

@@ -42,7 +42,8 @@ impl Replies for Gemini {
                 events.candidate(common::candidate_number(index, position, events.streamed));
             content.get("parts").items().for_each(|part| decode_part(part, candidate, events));
             if reason.is_filled() {
-                events.finish(candidate, ending(&reason.text()));
+                events
+                    .finish(candidate, ending(&reason.text(), !events.calls(candidate).is_empty()));
             }
         }
     }
@@ -62,7 +63,8 @@ impl Replies for Gemini {
         let call = part
             .json()
             .get("functionCall")
-            .pick(&["id"])
+            .remove("partialArgs")
+            .remove("willContinue")
             .set("name", draft.name)
             .set("args", draft.arguments());
         part.set("functionCall", call)
@@ -151,14 +153,25 @@ fn decode_call(piece: Json<'_>, call: Json<'_>, candidate: usize, events: &mut E
     events.end(part);
 }
 
-fn ending(reason: &str) -> Ending {
+fn ending(reason: &str, has_calls: bool) -> Ending {
     match reason {
         "STOP" => Ending::Stop,
         "MAX_TOKENS" => Ending::Length,
+        "CONTINUATION" => Ending::Fragment,
+        // Vertex says this beside calls that are whole, and apps run them.
+        "UNEXPECTED_TOOL_CALL" if has_calls => Ending::StopSequence,
         "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" => Ending::Failed,
-        "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII"
-        | "MODEL_ARMOR" => Ending::Refusal,
+        "SAFETY"
+        | "RECITATION"
+        | "LANGUAGE"
+        | "BLOCKLIST"
+        | "PROHIBITED_CONTENT"
+        | "SPII"
+        | "MODEL_ARMOR"
+        | "ESCALATION"
+        | "PUP_LIMITED_DISABLED"
+        | "NO_IMAGE" => Ending::Refusal,
         image if image.starts_with("IMAGE_") => Ending::Refusal,
-        _ => Ending::Fragment,
+        _ => Ending::StopSequence,
     }
 }

@@ -86,13 +86,13 @@ impl Requests for Gemini {
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
         let with_prompt =
             |turn: Json<'_>| turn.set("parts", turn.get("parts").push([object! {"text": prompt}]));
-        if is_cached(body) {
-            // A system instruction is refused beside cached content, and so is text after a result.
-            let contents = body.get("contents");
-            let turn = user_turns(contents).filter(|&turn| !has_results(turn)).last()?;
-            body.set("contents", contents.replace(turn, with_prompt(turn)));
-        } else {
+        if body.get("systemInstruction.parts").is_filled() {
             body.set("systemInstruction", with_prompt(body.get("systemInstruction")));
+        } else {
+            // Text after a result is refused.
+            let contents = body.get("contents");
+            let turn = user_turns(contents).find(|&turn| turn.is_object() && !has_results(turn))?;
+            body.set("contents", contents.replace(turn, with_prompt(turn)));
         }
         Some(())
     }
@@ -145,7 +145,7 @@ impl Requests for Gemini {
         body.set("contents", Raw::list(body.get("contents").one_or_many().map(with_role)));
         let mut failed = Raw::list(turn.parts.iter().map(|(_, part)| part));
         if turn.parts.is_empty() && has_results(body.get("contents").last_object()) {
-            failed = Raw::list([object! {"text": "(no answer)"}]);
+            failed = Raw::list([object! {"text": common::NO_ANSWER}]);
         }
         let results = turn.calls().map(|(part, result)| {
             let call = part.get("functionCall").pick(&["id", "name"]);

@@ -219,7 +219,10 @@ fn decode_interaction(interaction: Json<'_>, events: &mut Events<'_>) {
         "completed" | "requires_action" => Ending::Stop,
         "incomplete" | "budget_exceeded" => Ending::Length,
         "failed" => Ending::Failed,
-        _ => Ending::Fragment,
+        "requires_continuation" | "queued" | "in_progress" | "idle" | "cancelled" => {
+            Ending::Fragment
+        }
+        _ => Ending::StopSequence,
     };
     events.finish(0, ending);
 }

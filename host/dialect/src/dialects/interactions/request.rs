@@ -1,6 +1,6 @@
 use super::Interactions;
 use crate::{
-    Ask, Output, Unjudgeable,
+    Ask, Output, ToolChoice, Unjudgeable,
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
@@ -13,9 +13,8 @@ const CONTENT: [&str; 5] = ["text", "image", "audio", "video", "document"];
 
 impl Requests for Interactions {
     fn ask(&self, body: &Body) -> Ask {
-        let [choice, stops, temperature] =
-            body.get("generation_config").fields(["tool_choice", "stop_sequences", "temperature"]);
-        let [mode, allowed] = choice.get("allowed_tools").fields(["mode", "tools"]);
+        let [stops, temperature] =
+            body.get("generation_config").fields(["stop_sequences", "temperature"]);
         let (tools, is_agent) = (body.get("tools"), body.get("agent").is_filled());
         Ask {
             model: body.get("model").or(body.get("agent")).text().into(),
@@ -25,7 +24,7 @@ impl Requests for Interactions {
                 || is_agent
                 || body.get("cached_content").is_filled()
                 || added_tools(body).next().is_some(),
-            tool_choice: common::demand(mode.or(choice).is("any"), allowed),
+            tool_choice: tool_choice(body),
             unjudgeable: match body.get("background").is_true() {
                 true => Some(Unjudgeable::Background),
                 false => {
@@ -44,7 +43,7 @@ impl Requests for Interactions {
     }
 
     fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
-        common::by_name(body.get("tools").items().chain(added_tools(body)))
+        common::by_name(added_tools(body).chain(body.get("tools").items()))
     }
 
     fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
@@ -56,11 +55,22 @@ impl Requests for Interactions {
     }
 
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
-        // As with generateContent, cached content brings the only system instruction.
-        if body.get("cached_content").is_filled() {
-            return None;
+        if let Some(system) = body.get("system_instruction").filled() {
+            body.set("system_instruction", system.with_paragraph(prompt));
+            return Some(());
         }
-        body.set("system_instruction", body.get("system_instruction").with_paragraph(prompt));
+        let input = body.get("input");
+        let is_users =
+            |step: &Json<'_>| step.get("type").is("user_input") || step.get("role").is("user");
+        let content = match input.is_string() || is_content(input) {
+            true => input,
+            false => input.one_or_many().find(is_users)?.get("content").filled()?,
+        };
+        let longer = match content.is_string() {
+            true => content.with_paragraph(prompt),
+            false => content.push([common::text_block(prompt)]),
+        };
+        body.set("input", input.replace(content, longer));
         Some(())
     }
 
@@ -88,8 +98,11 @@ impl Requests for Interactions {
         Some(())
     }
 
+    /// A demanded call may first come on the re-ask, and the app's next request must find it.
     fn make_reask(&self, body: &mut Body) {
-        body.set("store", false);
+        if tool_choice(body) == ToolChoice::Offered {
+            body.set("store", false);
+        }
     }
 
     fn add_feedback(&self, body: &mut Body, turn: &Turn) {
@@ -97,11 +110,7 @@ impl Requests for Interactions {
         let input = body.get("input");
         if input.is_string() {
             body.set("input", [user_input([object! {"type": "text", "text": input}].into_raw())]);
-        } else if input
-            .one_or_many()
-            .next()
-            .is_some_and(|first| CONTENT.contains(&&*first.get("type").text()))
-        {
+        } else if is_content(input) {
             body.set("input", [user_input(Raw::list(input.one_or_many()))]);
         }
         // A reply may begin with the input that it answers.
@@ -141,6 +150,17 @@ fn output(body: &Body) -> Output {
 }
 
 fn added_tools(body: &Body) -> impl Iterator<Item = Json<'_>> {
-    let input = Some(body.get("input")).filter(|input| input.mentions("\"added_tools\""));
-    input.into_iter().flat_map(Json::one_or_many).flat_map(|step| step.get("added_tools").items())
+    let steps = common::latest_first(body.get("input"), &["\"added_tools\""]);
+    steps.flat_map(|step| step.get("added_tools").items())
+}
+
+/// Whether `input` is the content of one user turn, and not steps.
+fn is_content(input: Json<'_>) -> bool {
+    input.one_or_many().next().is_some_and(|first| CONTENT.contains(&&*first.get("type").text()))
+}
+
+fn tool_choice(body: &Body) -> ToolChoice {
+    let choice = body.get("generation_config.tool_choice");
+    let [mode, allowed] = choice.get("allowed_tools").fields(["mode", "tools"]);
+    common::demand(mode.or(choice).is("any"), allowed)
 }

@@ -1,6 +1,6 @@
 use super::Ollama;
 use crate::{
-    Ending, Failure,
+    Ending, Failure, Reply,
     dialect::{Framing, Replies, Stream, Wire},
     json::{Json, Raw, ToJson, object},
     relay::Edit,
@@ -49,9 +49,10 @@ impl Replies for Ollama {
         if done.is_true() || done.is_false() && !events.streamed {
             events.usage(frame.pick(&COUNTERS).json());
             let ending = match &*reason.text() {
-                "stop" | "" if done.is_true() => Ending::Stop,
                 "length" => Ending::Length,
-                _ => Ending::Fragment,
+                "load" | "unload" => Ending::Fragment,
+                "stop" | "" if done.is_true() => Ending::Stop,
+                _ => Ending::StopSequence,
             };
             events.finish(0, ending);
         }
@@ -98,6 +99,14 @@ impl Replies for Ollama {
 
     fn error_body(&self, failure: &Failure) -> Raw {
         object! {"error": &*failure.message}
+    }
+
+    fn empty_reply(&self, reply: &Reply, _: &str) -> Option<Raw> {
+        let empty = object! {"model": &*reply.request.ask().model, "created_at": "1970-01-01T00:00:00Z", "done": !reply.is_stream()};
+        Some(match self.is_chat {
+            true => empty.set("message", object! {"role": "assistant", "content": ""}),
+            false => empty.set("response", ""),
+        })
     }
 }
 

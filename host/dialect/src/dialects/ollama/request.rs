@@ -51,13 +51,10 @@ impl Requests for Ollama {
         }
     }
 
-    /// A system text of shapegate's alone would replace the one in the model's Modelfile.
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
         if self.is_chat {
             let messages = body.get("messages");
-            let last_question =
-                || messages.items().filter(|message| message.get("role").is("user")).last();
-            let message = common::opening_system_message(messages).or_else(last_question)?;
+            let message = common::prompt_message(messages)?;
             body.set("messages", common::with_text_in(messages, message, prompt));
         } else {
             body.set("prompt", plain_prompt(body)?.with_paragraph(prompt));

@@ -1,6 +1,8 @@
+use std::collections::HashMap;
+
 use super::Responses;
 use crate::{
-    Ending, Failure,
+    Ending, Failure, Reply,
     dialect::{Blocks, Replies, Stream, Wire},
     dialects::common,
     json::{Json, Raw, ToJson, object},
@@ -36,25 +38,23 @@ impl Replies for Responses {
                 .origin_or(
                     || object! {"type": "message", "id": draft.new_id("msg"), "role": "assistant"},
                 )
-                .set("content", [output_text(&draft.text)]),
+                .set("content", [content_part(draft, &draft.text)]),
             Role::Call => {
                 let (namespace, name) = match draft.name.split_once('.') {
-                    Some((namespace, name)) if !draft.origin.json().get("name").is(draft.name) => {
-                        (Some(namespace), name)
-                    }
-                    _ => (None, draft.name),
+                    Some((namespace, name)) => (Some(namespace), name),
+                    None => (None, draft.name),
                 };
-                let call = draft.origin_or(|| object! {"type": "function_call", "id": draft.new_id("fc"), "call_id": draft.new_id("call")});
-                call.remove("namespace")
-                    .set("namespace", namespace)
-                    .set("name", name)
-                    .set("arguments", &*draft.text)
+                let new = || object! {"type": "function_call", "id": draft.new_id("fc"), "call_id": draft.new_id("call"), "namespace": namespace, "name": name};
+                draft.origin_or(new).set("arguments", &*draft.text)
             }
             Role::FreeCall | Role::Other => {
                 return draft.origin.clone().reset("input", &*draft.text);
             }
         };
-        item.set("status", "completed")
+        match draft.origin.json().exists() {
+            true => item.reset("status", "completed"),
+            false => item.set("status", "completed"),
+        }
     }
 
     fn rewrite(&self, frame: Json<'_>, edit: &Edit<'_>) -> Option<Raw> {
@@ -62,7 +62,18 @@ impl Replies for Responses {
         if !old.exists() {
             return Some(frame.into_raw());
         }
-        let mut response = old.set("output", edit.list(0)).set("usage", edit.usage);
+        let output = match edit.parts(0) {
+            Some(parts) if edit.streamed => Some(final_output(old.get("output"), parts)),
+            _ => edit.list(0),
+        };
+        let mut response = old.set("output", output).set("usage", edit.usage);
+        // llama.cpp says `completed` at the token limit too.
+        let hides_limit = edit.is_cut_off(0) && !old.get("status").is("incomplete");
+        if hides_limit {
+            response = response
+                .set("status", "incomplete")
+                .set("incomplete_details.reason", "max_output_tokens");
+        }
         let is_mended = edit.ends_with_calls(0).is_some();
         if is_mended {
             response = response
@@ -80,7 +91,8 @@ impl Replies for Responses {
         Some(match edit.streamed {
             true => frame
                 .set("response", response)
-                .set("type", is_mended.then_some("response.completed")),
+                .set("type", is_mended.then_some("response.completed"))
+                .set("type", hides_limit.then_some("response.incomplete")),
             false => response,
         })
     }
@@ -93,6 +105,40 @@ impl Replies for Responses {
     fn error_event(&self, failure: &Failure) -> Raw {
         let flat = object! {"type": "error", "code": failure.code, "message": &*failure.message, "param": Json::NULL};
         flat.overlay(self.error_body(failure).json())
+    }
+
+    /// Codex reads only this event, and reconnects unless it knows the code as a final one.
+    fn after_error(&self, head: Json<'_>, failure: &Failure) -> Option<Raw> {
+        let code = if failure.status < 500 { "invalid_prompt" } else { "server_error" };
+        let response = (head.get("response").pick(&["id", "object", "created_at", "model"]))
+            .set("status", "failed")
+            .set("output", Json::EMPTY_LIST)
+            .set("error", object! {"code": code, "message": &*failure.message});
+        Some(object! {"type": "response.failed", "response": response})
+    }
+
+    fn empty_reply(&self, reply: &Reply, id: &str) -> Option<Raw> {
+        let usage = common::zeros(&["input_tokens", "output_tokens", "total_tokens"])
+            .set("input_tokens_details", common::zeros(&["cached_tokens"]))
+            .set("output_tokens_details", common::zeros(&["reasoning_tokens"]));
+        let request = reply.request.members();
+        let response = object! {
+            "id": id,
+            "object": "response",
+            "created_at": 0_usize,
+            "model": &*reply.request.ask().model,
+            "status": "in_progress",
+            "output": Json::EMPTY_LIST,
+            "parallel_tool_calls": !request.get("parallel_tool_calls").is_false(),
+            "tool_choice": request.get("tool_choice").or(Json::new(b"\"auto\"")),
+            "tools": request.get("tools").or(Json::EMPTY_LIST),
+            "usage": usage,
+        };
+        Some(if reply.is_stream() {
+            object! {"type": "response.created", "response": response}
+        } else {
+            response
+        })
     }
 }
 
@@ -115,7 +161,7 @@ impl Blocks for Responses {
             object! {"type": "response.output_item.added", "output_index": draft.index, "item": item},
         ];
         if draft.role == Role::Text {
-            frames.push(event("content_part.added", draft).set("part", output_text("")));
+            frames.push(event("content_part.added", draft).set("part", content_part(draft, "")));
         }
         frames
     }
@@ -139,7 +185,7 @@ impl Blocks for Responses {
                 event("output_text.done", draft)
                     .set("text", text)
                     .set("logprobs", Json::EMPTY_LIST),
-                event("content_part.done", draft).set("part", output_text(text)),
+                event("content_part.done", draft).set("part", content_part(draft, text)),
             ],
             Role::Call => vec![
                 event("function_call_arguments.done", draft)
@@ -159,8 +205,32 @@ impl Blocks for Responses {
     }
 }
 
-fn output_text(text: &str) -> Raw {
-    object! {"type": "output_text", "text": text, "annotations": Json::EMPTY_LIST, "logprobs": Json::EMPTY_LIST}
+/// The origin's part with this text, and without what describes the old one.
+fn content_part(draft: &Draft<'_>, text: &str) -> Raw {
+    let mut parts = draft.origin.json().get("content").items();
+    match parts.find(|part| part.get("type").is("output_text")) {
+        Some(part) => part
+            .set("text", text)
+            .reset("annotations", Json::EMPTY_LIST)
+            .reset("logprobs", Json::EMPTY_LIST),
+        None => {
+            object! {"type": "output_text", "text": text, "annotations": Json::EMPTY_LIST, "logprobs": Json::EMPTY_LIST}
+        }
+    }
+}
+
+/// The items that have left. Where one was kept, it is the last event's own copy that counts.
+fn final_output(own: Json<'_>, parts: &[(Role, Raw)]) -> Raw {
+    let key = |item: Json<'_>| item.fields(["type", "id", "call_id"]).map(|it| it.bytes().to_vec());
+    let own: HashMap<_, _> = own
+        .items()
+        .filter(|item| item.get("id").is_filled())
+        .map(|item| (key(item), item))
+        .collect();
+    Raw::list(parts.iter().map(|(role, item)| match own.get(&key(item.json())) {
+        Some(&copy) if *role == Role::Other => copy,
+        _ => item.json(),
+    }))
 }
 
 /// An event about the item that `draft` is.
@@ -185,9 +255,10 @@ impl Item {
     fn read(item: Json<'_>, events: &mut Events<'_>) -> Self {
         let [kind, phase, content, namespace, name, arguments, input] =
             item.fields(["type", "phase", "content", "namespace", "name", "arguments", "input"]);
-        let name = match namespace.filled() {
-            Some(namespace) => format!("{}.{}", namespace.text(), name.text()),
-            None => name.or(kind).text().into(),
+        let name = match namespace.filled().map(|it| format!("{}.{}", it.text(), name.text())) {
+            // OpenAI puts a tool that was loaded late in a namespace of the tool's own name.
+            Some(full) if namespace != name || events.request.tool(&full).is_some() => full,
+            _ => name.or(kind).text().into(),
         };
         let runs_in_app = || {
             item.get("execution").is("client")
@@ -204,7 +275,7 @@ impl Item {
                 }
                 (Role::Text, parts.map(|[text, _]| text.text()).collect())
             }
-            "function_call" => (Role::Call, arguments.text().into()),
+            "function_call" => (Role::Call, arguments.text_or_source().into()),
             "custom_tool_call" => (Role::FreeCall, input.text().into()),
             "computer_call" | "local_shell_call" | "apply_patch_call" => {
                 (Role::FreeCall, String::new())
@@ -227,7 +298,9 @@ fn decode_item_event(event: &str, frame: Json<'_>, events: &mut Events<'_>) {
     let [index, id, item, delta, arguments] =
         frame.fields(["output_index", "item_id", "item", "delta", "arguments"]);
     // llama.cpp numbers no items, and some servers send an item's text or end without adding it.
-    let keys = [index, id, item.get("id"), item.get("call_id")];
+    // Ollama gives two items one number.
+    let keys = [item.get("call_id"), id, item.get("id"), index]
+        .map(|key| key.filled().unwrap_or_default());
     let is_known = keys.iter().any(|&key| events.find(0, key).is_some());
     let part = match event {
         "output_item.added" | "output_item.done" if !item.exists() => return,
@@ -265,7 +338,7 @@ fn decode_item_event(event: &str, frame: Json<'_>, events: &mut Events<'_>) {
         }
         "refusal.delta" => events.overrule(0, Ending::Refusal),
         "function_call_arguments.done" => {
-            events.confirm(part, &arguments.text());
+            events.confirm(part, &arguments.text_or_source());
             events.end(part);
         }
         "output_item.done" => {
@@ -283,10 +356,12 @@ fn decode_item_event(event: &str, frame: Json<'_>, events: &mut Events<'_>) {
 fn decode_response(response: Json<'_>, events: &mut Events<'_>) {
     let [output, status, details, usage, error] =
         response.fields(["output", "status", "incomplete_details", "usage", "error"]);
-    if !output.is_list() && !status.exists() && !events.streamed {
-        return if error.is_filled() {
-            events.error()
-        };
+    let is_response = output.is_list() || status.exists() || events.streamed;
+    if error.is_filled() && (status.is("failed") || !is_response) {
+        events.usage(usage);
+        return events.error();
+    } else if !is_response {
+        return;
     }
     let items: Vec<_> = output.items().map(|item| (item, Item::read(item, events))).collect();
     if events.streamed {
@@ -313,12 +388,21 @@ fn decode_response(response: Json<'_>, events: &mut Events<'_>) {
     let ending = match (&*status.text(), &*details.get("reason").text()) {
         ("completed" | "", _) if !is_at_limit => Ending::Stop,
         ("completed" | "", _)
-        | ("incomplete", "max_output_tokens" | "max_messages" | "reasoning_deadline_exceeded") => {
-            Ending::Length
-        }
+        | (
+            "incomplete",
+            ""
+            | "length"
+            | "max_tokens"
+            | "max_output_tokens"
+            | "max_messages"
+            | "reasoning_deadline_exceeded",
+        ) => Ending::Length,
         ("incomplete", "content_filter") => Ending::Refusal,
         ("failed", _) => Ending::Failed,
-        _ => Ending::Fragment,
+        ("queued" | "in_progress" | "cancelled", _) | (_, "steered" | "interrupted") => {
+            Ending::Fragment
+        }
+        _ => Ending::StopSequence,
     };
     events.usage(usage);
     events.finish(0, ending);

@@ -3,19 +3,24 @@ use crate::{
     Ask, Output, ToolChoice, Unjudgeable,
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
-    json::{Json, ToJson, object},
+    json::{Json, Raw, ToJson, object},
     request::{Body, Turn},
     schema::Native,
 };
 
+const UPDATE: &str = "configuration_update";
+
 /// Input items that declare tools.
-const TOOL_ITEMS: [&str; 2] = ["additional_tools", "tool_search_output"];
+const TOOL_ITEMS: [&str; 3] = ["additional_tools", "tool_search_output", UPDATE];
 
 impl Requests for Responses {
     fn ask(&self, body: &Body) -> Ask {
-        let [kind, name, schema] = body.get("text.format").fields(["type", "name", "schema"]);
-        let [choice, tool, mode] = body.get("tool_choice").fields(["type", "name", "mode"]);
+        let format = updated_format(body).unwrap_or_else(|| body.get("text.format"));
+        let [kind, name, schema] = format.fields(["type", "name", "schema"]);
         let (tools, has_conversation) = (body.get("tools"), body.get("conversation").is_filled());
+        let added = Raw::list(added_tools(body));
+        let only_warms =
+            body.get("prompt_cache_options.prewarm").is_true() || body.get("generate").is_false();
         Ask {
             model: body.get("model").text().into(),
             streamed: body.get("stream").is_true(),
@@ -27,17 +32,16 @@ impl Requests for Responses {
             // A stored prompt may bring tools of its own.
             offers_tools: tools.is_filled()
                 || body.get("prompt").is_filled()
-                || common::has_kind(body.get("input"), &TOOL_ITEMS),
-            tool_choice: match &*choice.text() {
-                "function" | "custom" => ToolChoice::Forced(tool.text().into()),
-                _ if body.get("tool_choice").is("required") || mode.is("required") => {
-                    ToolChoice::Required
-                }
-                _ => ToolChoice::Offered,
+                || added.json().is_filled(),
+            tool_choice: tool_choice(body),
+            unjudgeable: match only_warms {
+                true => Some(Unjudgeable::NoAnswer),
+                false => body.get("background").is_true().then_some(Unjudgeable::Background),
             },
-            unjudgeable: body.get("background").is_true().then_some(Unjudgeable::Background),
             deterministic: body.get("temperature").is_zero(),
-            unrepeatable: has_conversation || has_side_effects(tools),
+            unrepeatable: has_conversation
+                || has_side_effects(tools)
+                || has_side_effects(added.json()),
             stored: has_conversation || !body.get("store").is_false(),
             token_limit: body.token_limit(&["max_output_tokens"]),
             ..Ask::default()
@@ -46,13 +50,7 @@ impl Requests for Responses {
 
     /// A tool in a namespace is named `namespace.name`.
     fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
-        let added = body
-            .get("input")
-            .items()
-            .filter(|item| TOOL_ITEMS.contains(&&*item.get("type").text()));
-        let tools = common::by_name(
-            body.get("tools").items().chain(added.flat_map(|item| item.get("tools").items())),
-        );
+        let tools = common::by_name(added_tools(body).chain(body.get("tools").items()));
         Box::new(tools.flat_map(|(name, tool)| -> Tools<'a> {
             match tool.fields(["type", "tools"]) {
                 [kind, inner] if kind.is("namespace") => Box::new(
@@ -73,9 +71,19 @@ impl Requests for Responses {
         body.get("input").one_or_many().map(source).collect()
     }
 
-    /// Unlike an input item, instructions do not pile up in a stored history.
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
-        body.set("instructions", body.get("instructions").with_paragraph(prompt));
+        let (instructions, input) = (body.get("instructions"), body.get("input"));
+        if instructions.is_string() && instructions.is_filled() {
+            body.set("instructions", instructions.with_paragraph(prompt));
+            return Some(());
+        }
+        let content =
+            if input.is_string() { input } else { common::prompt_message(input)?.get("content") };
+        let longer = match content.filled()?.is_string() {
+            true => content.with_paragraph(prompt),
+            false => content.push([object! {"type": "input_text", "text": prompt}]),
+        };
+        body.set("input", input.replace(content, longer));
         Some(())
     }
 
@@ -84,7 +92,8 @@ impl Requests for Responses {
     }
 
     fn set_native(&self, body: &mut Body, _: &Ask, native: Native<'_>) -> Option<()> {
-        let format = common::openai_schema(native, "schema")?;
+        let format =
+            common::openai_schema(native, "schema").filter(|_| updated_format(body).is_none())?;
         body.set("text.format", object! {"type": "json_schema"}.overlay(format.json()));
         Some(())
     }
@@ -100,8 +109,13 @@ impl Requests for Responses {
         Some(())
     }
 
+    /// A demanded call may first come on the re-ask, and the app's next request must find it. A
+    /// history that refers to stored items is sent as the app sent it.
     fn make_reask(&self, body: &mut Body) {
-        body.set("store", false);
+        let refers = |item: Json<'_>| item.get("type").is("item_reference") || needs_lookup(item);
+        if tool_choice(body) == ToolChoice::Offered && !body.get("input").items().any(refers) {
+            body.set("store", false);
+        }
     }
 
     fn add_feedback(&self, body: &mut Body, turn: &Turn) {
@@ -113,9 +127,7 @@ impl Requests for Responses {
         let is_answer = |item: &Json<'_>| {
             matches!(&*item.get("type").text(), "message" | "function_call" | "custom_tool_call")
         };
-        let is_lost = |item: Json<'_>| {
-            item.get("type").is("reasoning") && !item.get("encrypted_content").is_filled()
-        };
+        let is_lost = |item| body.get("store").is_false() && needs_lookup(item);
         let is_whole = !turn.up_to_last_answer().any(is_lost)
             && turn.calls().all(|(call, _)| is_answer(&call));
         let mut items: Vec<_> = match is_whole {
@@ -135,6 +147,38 @@ impl Requests for Responses {
         );
         turn.append(body, "input", items);
     }
+}
+
+fn tool_choice(body: &Body) -> ToolChoice {
+    let [choice, tool, mode] = body.get("tool_choice").fields(["type", "name", "mode"]);
+    match &*choice.text() {
+        "function" | "custom" => ToolChoice::Forced(tool.text().into()),
+        _ if body.get("tool_choice").is("required") || mode.is("required") => ToolChoice::Required,
+        _ => ToolChoice::Offered,
+    }
+}
+
+/// The format of the latest update that sets one. It outranks the request's own.
+fn updated_format(body: &Body) -> Option<Json<'_>> {
+    common::latest_first(body.get("input"), &[UPDATE])
+        .filter(|item| item.get("type").is(UPDATE))
+        .find_map(|update| update.get("text.format").filled())
+}
+
+/// The tools that the conversation declares, the latest first.
+fn added_tools(body: &Body) -> impl Iterator<Item = Json<'_>> {
+    let items = common::latest_first(body.get("input"), &TOOL_ITEMS);
+    items.filter(|item| TOOL_ITEMS.contains(&&*item.get("type").text())).flat_map(|item| {
+        let tools = item.get("tools");
+        let entries = tools.get("add").or(tools.get("replace")).items();
+        tools.items().chain(entries.filter_map(|entry| entry.get("definition").filled()))
+    })
+}
+
+/// Reasoning that holds neither its text nor a sealed copy of it is only a reference.
+fn needs_lookup(item: Json<'_>) -> bool {
+    let [kind, sealed, content] = item.fields(["type", "encrypted_content", "content"]);
+    kind.is("reasoning") && !sealed.is_filled() && !content.is_filled()
 }
 
 /// Whether a tool that the provider runs can change something that outlives the reply.

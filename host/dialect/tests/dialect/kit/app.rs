@@ -75,6 +75,12 @@ impl Wire {
             seen.mark = frame.get("shapegate").cloned();
             match self.api {
                 _ if !frame["error"].is_null() => seen.end = Some(End::Error),
+                Responses if frame["type"] == "response.failed" => {
+                    assert!(
+                        seen.end == Some(End::Error)
+                            && frame["response"]["error"]["code"].is_string()
+                    );
+                }
                 Chat => seen.chat(frame, self.streamed),
                 Gemini | GeminiList => seen.gemini(frame),
                 Ollama | Generate | Llama => seen.local(frame),

@@ -142,9 +142,11 @@ pub async fn serve() -> Result<String> {
 async fn complete(Json(request): Json<Value>) -> Json<Value> {
     tokio::time::sleep(Duration::from_millis(fastrand::u64(20..80))).await;
     let messages = request["messages"].as_array().map_or(&[][..], Vec::as_slice);
-    let scene = SCENES
-        .iter()
-        .find(|scene| messages.iter().any(|message| message["content"] == scene.review));
+    let scene = SCENES.iter().find(|scene| {
+        messages.iter().any(|message| {
+            message["content"].as_str().is_some_and(|text| text.starts_with(scene.review))
+        })
+    });
     let said = scene
         .unwrap_or(&SCENES[1])
         .said(messages.iter().filter(|message| message["role"] == "assistant").count());
