@@ -3,7 +3,9 @@
 mod bundle;
 mod document;
 mod fields;
+mod formats;
 mod kinds;
+mod lenient;
 mod metered;
 mod node;
 mod pattern;
@@ -81,7 +83,7 @@ impl Schema {
                 _ => "the schema's references lead to its parts in too many ways".into(),
             })
         })??;
-        let fingerprint = fingerprint(&document.json.to_string());
+        let fingerprint = fingerprint(&document.written().to_string());
         Ok(Self { documents: Arc::new([Arc::new(document)]), fingerprint })
     }
 
@@ -93,9 +95,9 @@ impl Schema {
         }
     }
 
-    /// The documents that an answer must meet: one, or two after [`Schema::and`].
+    /// The documents that an answer must meet, as they were written: one, or two after [`Schema::and`].
     pub fn documents(&self) -> impl Iterator<Item = &Value> {
-        self.documents.iter().map(|document| &*document.json)
+        self.documents.iter().map(|document| document.written())
     }
 
     pub fn title(&self) -> Option<&str> {

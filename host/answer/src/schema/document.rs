@@ -2,14 +2,16 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
 };
 
 use jsonschema::{Draft, Registry};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 use serde_json::Value;
 
 use super::{
     Ignored, Kinds, Node, SchemaError, SchemaOptions, kinds,
+    lenient::Reading,
     pattern::Patterns,
     validator::{Assertion, Validators},
 };
@@ -17,6 +19,9 @@ use crate::{budget, json, number};
 
 /// The URI of a document that has no `$id`.
 pub(super) const BASE: &str = "json-schema:///";
+/// What to escape when a JSON Pointer is the fragment of a URI.
+pub(super) const POINTER_ESCAPES: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'~').remove(b'$').remove(b'_').remove(b'-').remove(b'.');
 
 const MAX_DEPTH: usize = 128;
 /// For the pointers to all of a document's objects together, which the validator keeps too.
@@ -29,10 +34,12 @@ pub(super) const COMPILE_STACK: usize = 64 << 20;
 pub(super) struct Document {
     /// Boxed, because entries are found by the addresses of its values.
     pub json: Box<Value>,
+    /// What `json` was read from, if a lenient reading changed it.
+    written: Option<Value>,
     /// One for each object and boolean in `json`, the root first.
     pub entries: Vec<Entry>,
     indices: HashMap<usize, usize>,
-    pub patterns: Patterns,
+    pub patterns: Arc<Patterns>,
     pub validators: Validators,
     pub ignored: Vec<Ignored>,
     /// The folded keys that the root, and that its items, may declare.
@@ -58,6 +65,26 @@ impl Document {
                 format!("a schema is an object, not {}", json::quote(&json)),
             ));
         }
+        if !options.lenient {
+            return Self::build(json, Patterns::new(false), options);
+        }
+        let mut reading = Reading::of(&json);
+        let document = loop {
+            match Self::build(reading.json.clone(), reading.patterns.clone(), options) {
+                Ok(document) => break document,
+                Err(error) => reading.ignore_refused(error)?,
+            }
+        };
+        reading.ensure_something_is_left()?;
+        let written = (json != reading.json).then_some(json);
+        Ok(Self { written, ignored: reading.ignored, ..document })
+    }
+
+    fn build(
+        json: Value,
+        mut patterns: Patterns,
+        options: SchemaOptions,
+    ) -> Result<Self, SchemaError> {
         let draft = Draft::default().detect(&json);
         if draft == Draft::Unknown {
             let cause =
@@ -71,22 +98,28 @@ impl Document {
         let validators = Validators::new(options);
         let mut document = Self {
             json,
+            written: None,
             entries,
             indices,
-            patterns: Patterns::default(),
+            patterns: Arc::default(),
             validators,
             ignored: Vec::new(),
             keys: OnceLock::new(),
         };
         stacker::grow(COMPILE_STACK, || {
             document.link(draft)?;
-            document.patterns = Patterns::compile(document.subschemas())?;
+            patterns.add_all(document.subschemas())?;
+            document.patterns = Arc::new(patterns);
             for (index, kinds) in kinds::of_entries(&document).into_iter().enumerate() {
                 document.entries[index].kinds = kinds;
             }
             Validators::compile_root(&document)
         })?;
         Ok(document)
+    }
+
+    pub fn written(&self) -> &Value {
+        self.written.as_ref().unwrap_or(&self.json)
     }
 
     pub fn index_of(&self, json: &Value) -> Option<usize> {
@@ -114,11 +147,7 @@ impl Document {
 
     /// Whether anything below the root has an id of its own.
     pub fn has_inner_ids(&self) -> bool {
-        fn has_id(json: &Value) -> bool {
-            ["$id", "id"].iter().any(|keyword| json[keyword].is_string())
-                || json::children(json).any(has_id)
-        }
-        json::children(&self.json).any(has_id)
+        json::children(&self.json).any(has_ids)
     }
 
     /// Marks what validation can come to, and resolves each reference on the way.
@@ -215,7 +244,13 @@ fn weight(json: &Value) -> usize {
     256 + own + json::children(json).map(weight).sum::<usize>()
 }
 
-fn address(json: &Value) -> usize {
+/// Whether `json` or anything in it has an id.
+pub(super) fn has_ids(json: &Value) -> bool {
+    ["$id", "id"].iter().any(|keyword| json[keyword].is_string())
+        || json::children(json).any(has_ids)
+}
+
+pub(super) fn address(json: &Value) -> usize {
     std::ptr::from_ref(json).addr()
 }
 

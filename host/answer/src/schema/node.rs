@@ -159,7 +159,7 @@ impl<'a> Node<'a> {
     pub fn patterned(self, key: &str) -> impl Iterator<Item = Self> {
         let patterns = &self.document.patterns;
         self.named("patternProperties")
-            .filter(move |(pattern, _)| patterns.is_match(pattern, key))
+            .filter(move |(pattern, _)| patterns.matches_key(pattern, key))
             .map(|(_, node)| node)
     }
 

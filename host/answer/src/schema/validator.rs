@@ -3,21 +3,22 @@
 use std::{
     borrow::Cow,
     sync::{
-        Arc, LazyLock, OnceLock,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
 use jsonschema::{
-    Draft, Keyword, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator,
+    Keyword, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator,
     json::Node as _,
 };
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use serde_json::{Map, Value, json};
 
 use super::{
     Node, SchemaError, SchemaOptions,
-    document::{BASE, COMPILE_STACK, Document},
+    document::{BASE, COMPILE_STACK, Document, POINTER_ESCAPES},
+    formats,
     metered::{Metered, Metering, with_stack},
     pattern::{self, Pattern},
 };
@@ -129,14 +130,14 @@ fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
 }
 
 fn compile_parts(document: &Document) -> Validator<Metering> {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'~').remove(b'$');
     let draft = Node::root(document).draft;
     let compile = || -> Result<_, Box<dyn std::error::Error>> {
         let registry = document.registry(draft)?;
         // Inner subschemas go first, so that each step between two looks at the clock is small.
         let part = |(index, entry): (usize, &super::document::Entry)| {
             budget::spend(32);
-            let reference = format!("{BASE}#{}", utf8_percent_encode(&entry.pointer, ESCAPED));
+            let reference =
+                format!("{BASE}#{}", utf8_percent_encode(&entry.pointer, POINTER_ESCAPES));
             (index.to_string(), json!({ METER: true, "$ref": reference }))
         };
         let reachable =
@@ -170,7 +171,7 @@ fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, 
     let SchemaOptions { formats, lenient, .. } = document.validators.options;
     let patterns = document.patterns.clone();
     let (compiled, most) = (AtomicUsize::new(0), 50_000 + 4 * document.entries.len());
-    let mut options = jsonschema::options_for::<Metering>()
+    let options = jsonschema::options_for::<Metering>()
         .offline()
         .should_validate_formats(formats)
         .with_pattern_options(
@@ -193,23 +194,9 @@ fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, 
             }
             Ok(Box::new(Anything))
         });
-    // Older drafts do not know these formats, yet schemas that name those drafts use them.
-    for (name, strict) in &*LATER_FORMATS {
-        let may_be_naive = lenient && name.ends_with("time");
-        options = options.with_format(*name, move |text: &str| {
-            strict.is_valid(&text.into())
-                || may_be_naive && strict.is_valid(&format!("{text}Z").into())
-        });
-    }
-    options
+    formats::checks(lenient)
+        .fold(options, |options, (name, check)| options.with_format(name, check))
 }
-
-static LATER_FORMATS: LazyLock<[(&str, Validator); 5]> = LazyLock::new(|| {
-    let options =
-        jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);
-    ["date-time", "time", "date", "duration", "uuid"]
-        .map(|name| (name, options.build(&json!({ "format": name })).expect("a format compiles")))
-});
 
 /// `pattern`, which gives up at its backtracking limit where the library's would only fail.
 struct Matches(Arc<Pattern>);

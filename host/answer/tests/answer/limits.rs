@@ -296,7 +296,9 @@ fn large_patterns() {
         json!({"properties": (0..count).map(property).collect::<Map<_, _>>()})
     };
     expect(&terms(schema(1)), &[(r#"{"0": "Zoë"}"#, "valid"), (r#"{"0": "R2"}"#, "pattern/0")]);
-    assert!(is_past_limit(schema(1), Duration::from_millis(2)));
+    // No other schema has had this pattern compiled.
+    let fresh = json!({"pattern": r"^[\p{L} ]{1,99}$"});
+    assert!(is_past_limit(fresh, Duration::from_millis(2)));
     assert!(is_past_limit(schema(100), NO_HURRY));
 }
 

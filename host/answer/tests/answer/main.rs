@@ -3,6 +3,7 @@ mod align;
 mod cases;
 mod example;
 mod kit;
+mod lenient;
 mod limits;
 mod live;
 mod prompt;

@@ -25,7 +25,8 @@ pub fn to_json_schema(schema: Value) -> Value {
                 order = names;
                 continue;
             }
-            ("type", name) if name == "TYPE_UNSPECIFIED" => continue,
+            ("type", name) if name == "TYPE_UNSPECIFIED" || name == 0 => continue,
+            ("type", number) if let Some(name) = type_numbered(&number) => ("type", name.into()),
             ("type", Value::String(name)) => ("type", name.to_lowercase().into()),
             ("format", name) if name == "enum" => continue,
             ("example", example) => ("examples", json!([example])),
@@ -61,6 +62,12 @@ pub fn to_json_schema(schema: Value) -> Value {
         properties.extend(rest.into_iter().filter(|(_, left)| !left.is_null()));
     }
     if nullable { or_null(schema) } else { schema.into() }
+}
+
+/// Google's generated REST clients write the members of an enum as their numbers.
+fn type_numbered(number: &Value) -> Option<&'static str> {
+    let names = ["string", "number", "integer", "boolean", "array", "object", "null"];
+    (1..).zip(names).find_map(|(known, name)| (*number == known).then_some(name))
 }
 
 fn each(named: Map<String, Value>) -> Value {

@@ -39,6 +39,10 @@ fn geminis_notation_converts_exactly() {
             json!({"any_of": [{"type": "NUMBER"}], "nullable": true}),
             json!({"anyOf": [{"type": "number"}, {"type": "null"}]}),
         ),
+        (
+            json!({"type": 6, "properties": {"n": {"type": 3, "enum": ["1"]}, "any": {"type": 0}}}),
+            json!({"type": "object", "properties": {"n": {"type": "integer", "enum": [1]}, "any": {}}}),
+        ),
         (json!({"type": "TYPE_UNSPECIFIED", "enum": [], "pattern": null}), json!({})),
         (
             json!({"items": {"ref": "#/defs/my_def", "nullable": true}, "defs": {"my_def": {"type": "BOOLEAN"}}}),

@@ -1,0 +1,260 @@
+//! A request's own schema, read as its library means it.
+
+use serde_json::{Value, json};
+use shapegate_answer::{Schema, SchemaError, SchemaOptions, render};
+
+use crate::kit::{NO_HURRY, compile};
+
+const DRAFT_4: &str = "http://json-schema.org/draft-04/schema#";
+const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
+
+fn try_read(schema: &Value) -> Result<Schema, SchemaError> {
+    let options = SchemaOptions { formats: true, lenient: true, compile_time: NO_HURRY };
+    Schema::compile(schema.clone(), options)
+}
+
+fn read(schema: &Value) -> Schema {
+    try_read(schema).unwrap_or_else(|error| panic!("{schema}: {error}"))
+}
+
+/// Each case is a schema, the values that meet it, those that do not, and the keywords it ignores.
+#[track_caller]
+fn expect(cases: Value) {
+    let mut wrong = Vec::new();
+    for case in cases.as_array().unwrap() {
+        let (written, schema) = (&case[0], read(&case[0]));
+        for (values, is_valid) in [(&case[1], true), (&case[2], false)] {
+            for value in values.as_array().unwrap() {
+                if schema.is_met_by(value) != is_valid
+                    || schema.violations(value).is_empty() != is_valid
+                {
+                    wrong.push(format!("{written}: {value} should give {is_valid}"));
+                }
+            }
+        }
+        let ignored =
+            schema.ignored().map(|ignored| format!("{}/{}", ignored.path, ignored.keyword));
+        let ignored = Vec::from_iter(ignored).join(" ");
+        if ignored != case[3].as_str().unwrap_or_default() {
+            wrong.push(format!("{written}: it ignores {ignored:?}"));
+        }
+        assert_eq!(schema.documents().next(), Some(written));
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+/// Subschemas that allow `"a"` and null, and refuse 1.
+fn nullable_spellings() -> Vec<Value> {
+    let mut spellings = vec![
+        json!({"type": ["string", "null"], "enum": ["a", "b"]}),
+        json!({"type": ["string", "null"], "const": "a"}),
+        json!({"type": "string", "enum": ["a", null]}),
+        json!({"oneOf": [{"type": "string", "nullable": true}, {"type": "array", "nullable": true}]}),
+    ];
+    for (mark, value) in
+        [("nullable", json!(true)), ("x-nullable", json!(true)), ("default", json!(null))]
+    {
+        for mut spelling in [
+            json!({"type": "string"}),
+            json!({"type": ["string", "array"]}),
+            json!({"enum": ["a", "b"]}),
+            json!({"const": "a"}),
+            json!({"$ref": "#/definitions/text"}),
+            json!({"allOf": [{"$ref": "#/definitions/text"}]}),
+            json!({"anyOf": [{"type": "string"}, {"type": "array"}]}),
+            json!({"oneOf": [{"type": "string"}, {"type": "array"}]}),
+            json!({"type": "string", "not": {"minLength": 2}}),
+        ] {
+            spelling[mark] = value.clone();
+            spellings.push(spelling);
+        }
+    }
+    spellings
+}
+
+#[test]
+fn every_spelling_of_nullable_allows_null_and_the_prompt_says_so() {
+    for spelling in nullable_spellings() {
+        for draft in [DRAFT_7, "https://json-schema.org/draft/2020-12/schema"] {
+            let schema = json!({
+                "$schema": draft,
+                "type": "object",
+                "properties": {"v": spelling},
+                "definitions": {"text": {"type": "string"}},
+            });
+            expect(json!([[schema, [{"v": "a"}, {"v": null}], [{"v": 1}]]]));
+            let prompt = render(&read(&schema));
+            let (fields, _) = prompt.rsplit_once('}').unwrap();
+            assert!(fields.contains("null"), "{spelling}: {prompt}");
+            assert!(!compile(schema).is_met_by(&json!({"v": null})), "a contract's {spelling}");
+        }
+    }
+}
+
+#[test]
+fn feedback_offers_null() {
+    let message = |schema| read(&schema).violations(&json!(1)).pop().unwrap().message;
+    assert_eq!(
+        message(json!({"type": "string", "nullable": true})),
+        "expected a string or null, got 1"
+    );
+    assert_eq!(
+        message(json!({"type": ["string", "null"], "enum": ["a"]})),
+        r#"expected one of "a", null, got 1"#
+    );
+}
+
+#[test]
+fn null_is_not_allowed_where_nothing_says_so() {
+    expect(json!([
+        [{"type": "string", "nullable": false, "default": null}, ["a"], [null]],
+        [{"type": "string", "default": "a"}, ["a"], [null]],
+        [{"type": "object", "properties": {"nullable": true, "default": null}}, [{}], [null]],
+        [{"const": {"type": "STRING", "nullable": true}}, [{"type": "STRING", "nullable": true}], [null]],
+        [{"type": "array", "nullable": true, "items": {"type": "string"}}, [null], [[null]]],
+    ]));
+}
+
+#[test]
+fn older_and_sloppy_spellings_are_enforced() {
+    expect(json!([
+        [{"minimum": 0, "exclusiveMinimum": true, "maximum": 5, "exclusiveMaximum": false}, [1, 5], [0, 6]],
+        [{"$schema": DRAFT_4, "exclusiveMinimum": 0, "required": []}, [1], [0]],
+        [{"$schema": "https://json-schema.org/draft-07/schema", "type": "string"}, ["a"], [1]],
+        [{"properties": {"a": {"required": true}, "b": {"required": false}}, "required": ["c"]},
+            [{"a": 1, "c": 1}], [{"a": 1}, {"c": 1}]],
+        [{"required": "a"}, [{"a": 1}], [{}]],
+        [{"required": ["a", "a"], "properties": []}, [{"a": 1}], [{}]],
+        [{"items": [{"type": "string"}], "additionalItems": false}, [["a"]], [[1], ["a", 1]]],
+        [{"$schema": DRAFT_7, "prefixItems": [{"type": "string"}], "items": false}, [["a"]], [[1], ["a", 1]]],
+        [{"type": "string", "description": null, "enum": null, "examples": "x", "title": 5}, ["a"], [1]],
+        [{"type": "string", "enum": []}, ["a"], [1]],
+        [{"type": "STRING", "minLength": "2", "id": "x"}, ["ab"], ["a", 1]],
+        [{"type": "string, Integer"}, ["a", 1], [1.5]],
+        [{"type": ["int", "integer", null]}, [1, null], ["a"]],
+        [{"properties": {"a": "float"}, "additionalProperties": "false"}, [{"a": 1.5}], [{"a": "x"}, {"b": 1}]],
+        [{"type": "integer", "enum": ["1", "2"]}, [1], [3, "1"]],
+        [{"type": "array", "items": {"type": "string"}, "enum": ["a", "b"]}, [["a", "b"]], [["c"], "a"]],
+        [{"type": "OBJECT", "anyOf": [{"type": "INTEGER"}, {"type": "STRING"}]}, [7, "a"], [{}, null]],
+        [{"type": "object", "anyOf": [{"required": ["a"]}, {"required": ["b"]}]}, [{"a": 1}], [7, {}]],
+        [{"$id": "#root", "items": {"$id": "#/items", "$schema": DRAFT_4, "type": "null"}}, [[null]], [[1]]],
+        [{"patternProperties": {r"\Ax\Z": {"type": "null"}}, "additionalProperties": false},
+            [{"x": null}], [{"x": 1}, {"y": null}]],
+    ]));
+}
+
+#[test]
+fn references_still_lead_to_what_they_meant() {
+    let text = json!({"type": "STRING"});
+    expect(json!([
+        [{"properties": {"a": {"items": [text]}, "b": {"$ref": "#/properties/a/items/0"}}}, [{"b": "x"}], [{"b": 1}]],
+        [{"properties": {"a": {"allOf": [text], "nullable": true}, "b": {"$ref": "#/properties/a/allOf/0"}}},
+            [{"a": null, "b": "x"}], [{"b": null}]],
+        [{"$ref": "#/components/type", "components": {"type": text}}, ["x"], [1]],
+        [{"$ref": "#/definitions/a", "$defs": {"a": text}}, ["x"], [1]],
+        [{"items": {"items": {"$ref": "#/$defs/a"}, "$defs": {"a": text}}}, [[["x"]]], [[[1]]]],
+        [{"$schema": DRAFT_7, "items": {"$ref": "#/definitions/页 Page[int]"}, "definitions": {"页 Page[int]": text}},
+            [["x"]], [[1]]],
+        [{"$id": "Node", "type": "array", "items": {"$ref": "Node"}}, [[[]]], [[1]]],
+        [{"$schema": DRAFT_4, "items": {"$ref": "#leaf"}, "definitions": {"a": {"id": "#leaf", "type": "null"}}},
+            [[null]], [[1]]],
+    ]));
+}
+
+#[test]
+fn an_odd_keyword_is_ignored_alone() {
+    let cases = [
+        ("type", json!("secret")),
+        ("pattern", json!("(secret")),
+        ("pattern", json!(r"^\p{L}{1,50000}secret$")),
+        ("format", json!(["secret"])),
+        ("enum", json!("secret")),
+        ("minimum", json!("secret")),
+        ("exclusiveMinimum", json!(true)),
+        ("multipleOf", json!(0)),
+        ("maxLength", json!(-1)),
+        ("required", json!({"secret": 1})),
+        ("items", json!("secret")),
+        ("anyOf", json!("secret")),
+        ("$ref", json!("#/$defs/secret")),
+        ("$ref", json!("#secret")),
+        ("$ref", json!("https://schemas.invalid/secret.json")),
+        ("$anchor", json!("a secret")),
+    ];
+    for (keyword, value) in cases {
+        let schema =
+            json!({"properties": {"v": {keyword: value, "minLength": 2}}, "required": ["v"]});
+        let place = format!("/properties/v/{keyword}");
+        expect(json!([[schema, [{"v": "ab"}], [{"v": "a"}, {}], place]]));
+        assert!(read(&schema).ignored().all(|ignored| !ignored.cause.contains("secret")));
+    }
+    expect(json!([
+        [{"$schema": "https://example.com/mine", "type": "string"}, ["a"], [1], "/$schema"],
+        [{"type": "string", "enum": [1, 2]}, [1], [3], "/type"],
+        [{"properties": {"a": 5}, "additionalProperties": false}, [{"a": 1}], [{"b": 1}], "/properties/a"],
+    ]));
+}
+
+#[test]
+fn ignoring_a_keyword_never_makes_a_schema_stricter() {
+    let odd = json!({"pattern": "("});
+    expect(json!([
+        [{"type": "string", "not": odd}, ["a"], [1], "/not/pattern /not"],
+        [{"type": "string", "if": odd, "then": false}, ["a"], [1], "/if/pattern /if"],
+        [{"type": "string", "oneOf": [odd, {"const": "a"}]}, ["a"], [1], "/oneOf/0/pattern"],
+        [{"type": "object", "patternProperties": {"(": {}}, "additionalProperties": false},
+            [{"a": 1}], [1], "/patternProperties /additionalProperties"],
+    ]));
+}
+
+#[test]
+fn a_schema_of_which_nothing_can_be_read_is_refused() {
+    for schema in [json!({"title": "T", "type": 7}), json!({"$ref": "other.json"}), json!("string")]
+    {
+        assert!(matches!(try_read(&schema), Err(SchemaError::Invalid { .. })), "{schema}");
+    }
+}
+
+#[test]
+fn patterns_are_read_in_javascript_python_and_rust() {
+    let cases = [
+        (r"^\w+$", "José", "a b"),
+        (r"^\W+$", "é", "a"),
+        (r"^[^\W\d_]{1,64}$", "Zoë", "R2"),
+        (r"\bcat\b", "我的cat", "scat"),
+        (r"\A\d+\Z", "12", "A12Z"),
+        (r"^(?P<x>.)(?P=x)$", "aa", "ab"),
+        (r"(?i)^abc$", "ABC", "abd"),
+        (r"^a{,3}$", "aa", "aaaa"),
+        (r"^{{.*}}$", "{{a}}", "{a}"),
+        (r"^[\w-.]+\@x$", "a-b@x", "a b@x"),
+        (r"^[^]$", "\n", "ab"),
+        (r"^[^]]+$", "ab", "a]"),
+        (r"^[[:alpha:]]+$", "ab", "a]"),
+        (r"^[a-z&&[^b]]+$", "ac", "b"),
+        (r"^\uD83D\uDE00$", "😀", "a"),
+        (r"^(?!0)\d+$", "10", "01"),
+    ];
+    expect(cases.map(|(pattern, good, bad)| json!([{"pattern": pattern}, [good], [bad]])).into());
+    assert!(!compile(json!({"pattern": r"^\w+$"})).is_met_by(&"José".into()));
+}
+
+#[test]
+fn formats_take_what_the_libraries_take_unless_the_schema_is_a_contracts() {
+    for (format, good, bad) in [
+        ("duration", "PT58.4S", "PT"),
+        ("duration", "P1W2D", "1 hour"),
+        ("time", "10:00", "10:60"),
+        ("date-time", "2024-01-31 10:00", "20240131"),
+        ("date", "2024-01-31T00:00:00Z", "2024-01-31T10:00:00Z"),
+        ("uri", "https://de.wikipedia.org/wiki/München", "example.com"),
+        ("email", "josé@müller.de", "a@b.de, Ann <c@d.de>"),
+        ("email", "Ann <ann@example.com>", "Ann <ann>"),
+        ("uuid", "123e4567e89b42d3a456426614174000", "123e4567"),
+        ("ipv6", "fe80::1%eth0", "fe80::1%"),
+    ] {
+        let schema = json!({"format": format});
+        expect(json!([[schema, [good], [bad]]]));
+        assert!(!compile(schema).is_met_by(&good.into()), "{good}");
+    }
+}
