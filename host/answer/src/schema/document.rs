@@ -132,6 +132,16 @@ impl Document {
             .map(|index| Node::at(self, index))
     }
 
+    /// Those whose `pattern` is usable, though not in the syntax of ECMA-262.
+    pub fn nodes_with_foreign_patterns(&self) -> impl Iterator<Item = Node<'_>> {
+        let foreign = self.patterns.foreign();
+        let candidates = if foreign.is_empty() { 0 } else { self.entries.len() };
+        (0..candidates).map(|index| Node::at(self, index)).filter(move |node| {
+            budget::spend(8);
+            node.json()["pattern"].as_str().is_some_and(|text| foreign.contains(text))
+        })
+    }
+
     pub fn is_interruptible(&self) -> bool {
         self.patterns.are_interruptible() && !self.is_large()
     }

@@ -48,6 +48,9 @@ const ASSERTIONS: [&str; 17] = [
 /// A keyword of ours that accepts everything. Compiling it counts against the limits.
 const METER: &str = "x-shapegate-meter";
 
+/// `pattern` under another name, where the metaschema of draft 7 cannot insist on ECMA-262.
+const FOREIGN_PATTERN: &str = "x-shapegate-pattern";
+
 pub(super) struct Assertion(&'static str, Validator<Metering>);
 
 pub(super) struct Validators {
@@ -85,6 +88,12 @@ impl Validators {
                 if let Some(Value::Object(keywords)) = json.to_mut().pointer_mut(node.pointer()) {
                     keywords.insert(METER.into(), true.into());
                 }
+            }
+        }
+        for node in document.nodes_with_foreign_patterns() {
+            if let Some(Value::Object(keywords)) = json.to_mut().pointer_mut(node.pointer()) {
+                let pattern = keywords.shift_remove("pattern").unwrap_or_default();
+                keywords.insert(FOREIGN_PATTERN.into(), pattern);
             }
         }
         let validator = options(document).with_base_uri(BASE).build(&json).map_err(|error| {
@@ -169,9 +178,8 @@ fn compile_assertions(node: Node<'_>) -> Vec<Assertion> {
 
 fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, Metering> {
     let SchemaOptions { formats, lenient, .. } = document.validators.options;
-    let patterns = document.patterns.clone();
     let (compiled, most) = (AtomicUsize::new(0), 50_000 + 4 * document.entries.len());
-    let options = jsonschema::options_for::<Metering>()
+    let mut options = jsonschema::options_for::<Metering>()
         .offline()
         .should_validate_formats(formats)
         .with_pattern_options(
@@ -179,14 +187,6 @@ fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, 
                 .backtrack_limit(pattern::BACKTRACKS[0])
                 .size_limit(pattern::MAX_SIZE),
         )
-        .with_keyword("pattern", move |_, text, _| {
-            let pattern = patterns.get(
-                text.as_str().ok_or_else(|| ValidationError::schema("a pattern is a string"))?,
-            );
-            Ok(Box::new(Matches(
-                pattern.map_err(|error| ValidationError::schema(error.to_string()))?,
-            )))
-        })
         .with_keyword(METER, move |_, _, _| {
             budget::spend(128);
             if compiled.fetch_add(1, Ordering::Relaxed) > most {
@@ -194,6 +194,22 @@ fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, 
             }
             Ok(Box::new(Anything))
         });
+    for keyword in ["pattern", FOREIGN_PATTERN] {
+        let patterns = document.patterns.clone();
+        options = options.with_keyword(keyword, move |_, text, _| {
+            let text =
+                text.as_str().ok_or_else(|| ValidationError::schema("a pattern is a string"))?;
+            let pattern =
+                patterns.get(text).map_err(|error| ValidationError::schema(error.to_string()))?;
+            Ok(Box::new(Matches(pattern)))
+        });
+    }
+    if lenient {
+        // Under draft 7 the library checks these, and wants padding and spare bits that Zod does not.
+        options = options
+            .without_content_encoding_support("base64")
+            .without_content_encoding_support("base64url");
+    }
     formats::checks(lenient)
         .fold(options, |options, (name, check)| options.with_format(name, check))
 }

@@ -123,6 +123,7 @@ fn older_and_sloppy_spellings_are_enforced() {
         [{"$schema": "https://json-schema.org/draft-07/schema", "type": "string"}, ["a"], [1]],
         [{"properties": {"a": {"required": true}, "b": {"required": false}}, "required": ["c"]},
             [{"a": 1, "c": 1}], [{"a": 1}, {"c": 1}]],
+        [{"$schema": DRAFT_7, "type": "string", "contentEncoding": "base64url"}, ["aGVsbG8"], [1]],
         [{"required": "a"}, [{"a": 1}], [{}]],
         [{"required": ["a", "a"], "properties": []}, [{"a": 1}], [{}]],
         [{"items": [{"type": "string"}], "additionalItems": false}, [["a"]], [[1], ["a", 1]]],
@@ -138,7 +139,7 @@ fn older_and_sloppy_spellings_are_enforced() {
         [{"type": "OBJECT", "anyOf": [{"type": "INTEGER"}, {"type": "STRING"}]}, [7, "a"], [{}, null]],
         [{"type": "object", "anyOf": [{"required": ["a"]}, {"required": ["b"]}]}, [{"a": 1}], [7, {}]],
         [{"$id": "#root", "items": {"$id": "#/items", "$schema": DRAFT_4, "type": "null"}}, [[null]], [[1]]],
-        [{"patternProperties": {r"\Ax\Z": {"type": "null"}}, "additionalProperties": false},
+        [{"$schema": DRAFT_7, "patternProperties": {r"\Ax\Z": {"type": "null"}}, "additionalProperties": false},
             [{"x": null}], [{"x": 1}, {"y": null}]],
     ]));
 }
@@ -235,7 +236,11 @@ fn patterns_are_read_in_javascript_python_and_rust() {
         (r"^\uD83D\uDE00$", "😀", "a"),
         (r"^(?!0)\d+$", "10", "01"),
     ];
-    expect(cases.map(|(pattern, good, bad)| json!([{"pattern": pattern}, [good], [bad]])).into());
+    for draft in [DRAFT_7, "https://json-schema.org/draft/2020-12/schema"] {
+        let case =
+            |(pattern, good, bad)| json!([{"$schema": draft, "pattern": pattern}, [good], [bad]]);
+        expect(cases.map(case).into());
+    }
     assert!(!compile(json!({"pattern": r"^\w+$"})).is_met_by(&"José".into()));
 }
 

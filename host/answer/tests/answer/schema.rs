@@ -348,3 +348,21 @@ fn fields_have_paths_and_types_and_nothing_of_the_prompt() {
         (0..900).map(|index| (index.to_string(), json!({}))).collect();
     assert_eq!(compile(json!({"properties": many})).fields().len(), 500);
 }
+
+#[test]
+fn a_footprint_counts_patterns_and_a_pattern_is_compiled_once() {
+    let schema = |pattern: &str, id: u32| json!({"pattern": pattern, "not": {"const": id}});
+    let large = r"^[\p{L} .'-]{1,100}$";
+    assert!(compile(schema("^a+$", 1)).footprint() < 64 << 10);
+    assert!(compile(schema(large, 1)).footprint() > 1 << 20);
+    // Compiling so large a pattern is refused at once unless 200 ms are left.
+    let compile_time = std::time::Duration::from_millis(199);
+    let hurried =
+        |json| Schema::compile(json, SchemaOptions { compile_time, ..SchemaOptions::default() });
+    assert!(hurried(schema(r"^[\p{L} .'-]{2,100}$", 2)).is_err());
+    // Other tests fill the cache too.
+    assert!((2..20).any(|id| {
+        compile(schema(large, 1));
+        hurried(schema(large, id)).is_ok()
+    }));
+}

@@ -3,9 +3,13 @@
 mod matcher;
 mod syntax;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
-use jsonschema_regex::to_rust_regex;
+use jsonschema_regex::{is_valid_ecma_regex, to_rust_regex};
 use serde_json::Value;
 
 pub(super) use self::matcher::{BACKTRACKS, MAX_SIZE};
@@ -161,9 +165,12 @@ impl Patterns {
 
     /// Gives the spelling of `text` that the validator can read.
     pub fn add_for_keys(&mut self, text: &str) -> Result<String, SchemaError> {
-        let respelled =
-            || syntax::respell(text).filter(|_| self.lenient && to_rust_regex(text).is_err());
-        let text = respelled().unwrap_or_else(|| text.into());
+        let text = match syntax::respell(text) {
+            Some(respelled) if self.lenient && !is_valid_ecma_regex(text) => {
+                respelled.replace(r"\A", "^").replace(r"\z", "$")
+            }
+            _ => text.into(),
+        };
         if !self.for_keys.contains_key(&text) {
             let matcher = ecma_matcher(&text)?;
             self.count(&matcher)?;
@@ -186,6 +193,12 @@ impl Patterns {
     pub fn get(&self, text: &str) -> Result<Arc<Pattern>, SchemaError> {
         let compile = if self.lenient { Pattern::lenient } else { Pattern::strict };
         self.for_values.get(text).cloned().map_or_else(|| compile(text).map(Arc::new), Ok)
+    }
+
+    /// The values of `pattern` that only a lenient reading can use.
+    pub fn foreign(&self) -> HashSet<&str> {
+        let texts = self.for_values.keys().map(String::as_str);
+        texts.filter(|text| self.lenient && !is_valid_ecma_regex(text)).collect()
     }
 
     pub fn matches_key(&self, pattern: &str, key: &str) -> bool {
