@@ -11,10 +11,10 @@ use crate::{
         self,
         guard::{self, Guard},
     },
-    gate::Gate,
+    services::Services,
 };
 
-pub async fn serve(listener: TcpListener, gate: Arc<Gate>) {
+pub async fn serve(listener: TcpListener, services: Arc<Services>) {
     let address = listener.local_addr().expect("it is listening");
     let guard = Arc::new(Guard::new(address));
     let router = console::router(&guard)
@@ -22,17 +22,17 @@ pub async fn serve(listener: TcpListener, gate: Arc<Gate>) {
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .layer(from_fn_with_state(guard, guard::check))
-        .with_state(gate);
+        .with_state(services);
     // It never returns: axum waits out errors in accepting.
     let _ = axum::serve(listener, router).await;
 }
 
-async fn metrics(State(gate): State<Arc<Gate>>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], gate.telemetry.metrics.text())
+async fn metrics(State(services): State<Arc<Services>>) -> impl IntoResponse {
+    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], services.metrics.text())
 }
 
-async fn ready(State(gate): State<Arc<Gate>>) -> impl IntoResponse {
-    if gate.draining.is_cancelled() {
+async fn ready(State(services): State<Arc<Services>>) -> impl IntoResponse {
+    if services.draining.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "draining\n")
     } else {
         (StatusCode::OK, "ok\n")

@@ -1,19 +1,36 @@
 //! Shapegate: a reverse proxy that holds the JSON answers of language models to their contracts.
+//!
+//! The modules are listed from the bottom up. Each imports only those above it in this list.
+
+mod files;
+
+mod config;
+
+mod telemetry;
+
+mod journal;
+
+mod budget;
+mod net;
+mod offload;
+
+mod upstream;
+
+mod state;
+
+mod services;
+
+mod exchange;
+mod reload;
+
+mod console;
+mod proxy;
 
 mod admin;
-mod cli;
-mod config;
-mod console;
-mod exchange;
-mod files;
-mod gate;
-mod journal;
-mod judging;
-mod proxy;
+
 mod server;
-mod state;
-mod telemetry;
-mod tls;
+
+mod cli;
 
 use std::process::ExitCode;
 

@@ -26,12 +26,7 @@ use tokio::{
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{
-    admin,
-    config::{Config, Options},
-    gate::Gate,
-    proxy, state,
-};
+use crate::{admin, config::Options, net::body::Body, proxy, reload, services::Services};
 
 /// A drain closes idle HTTP/1 connections only once no request has been open for this long. An
 /// app that has just had its reply may send the next request, and it would cross with the close.
@@ -39,7 +34,7 @@ const LINGER: Duration = Duration::from_millis(250);
 
 /// A running proxy. Dropping it stops it at once.
 pub struct Server {
-    pub gate: Arc<Gate>,
+    pub services: Arc<Services>,
     pub proxy_url: String,
     pub admin_url: String,
     _running: DropGuard,
@@ -49,8 +44,8 @@ impl Server {
     /// Loads the config and listens. The admin listener and reloads run on the current runtime.
     pub async fn start(options: Options) -> Result<Self> {
         let options = options.located();
-        let (gate, sources) = Gate::open(&options).await?;
-        let state = gate.state();
+        let (services, sources) = Services::open(&options).await?;
+        let state = services.state();
         let config = &state.file.config;
         let apps = listen(config.listen, "--listen")?;
         let operators = listen(config.admin, "--admin")?;
@@ -62,54 +57,46 @@ impl Server {
         let admin_url = format!("http://{}", operators.local_addr()?);
 
         let stopped = CancellationToken::new();
-        let workers = (0..worker_count(config))
+        let workers = (0..config.worker_count())
             .map(|_| start_worker(stopped.clone()))
             .collect::<Result<_>>()?;
-        let reloads = state::watch(gate.clone(), options, sources)?;
+        let reloads = reload::watch(services.clone(), options, sources)?;
         tokio::spawn(stopped.clone().run_until_cancelled_owned(reloads));
         tokio::spawn(
-            stopped.clone().run_until_cancelled_owned(admin::serve(operators, gate.clone())),
+            stopped.clone().run_until_cancelled_owned(admin::serve(operators, services.clone())),
         );
-        let accepting = gate.work.track_future(accept(apps, gate.clone(), workers));
+        let accepting = services.work.track_future(accept(apps, services.clone(), workers));
         tokio::spawn(stopped.clone().run_until_cancelled_owned(accepting));
-        Ok(Self { gate, proxy_url, admin_url, _running: stopped.drop_guard() })
+        Ok(Self { services, proxy_url, admin_url, _running: stopped.drop_guard() })
     }
 
     /// Turns `/readyz` off, stops listening, and waits for what is open, up to the drain limit
     /// or until `impatience` ends.
     pub async fn drain(self, impatience: impl Future) {
-        self.gate.draining.cancel();
-        self.gate.work.close();
+        self.services.draining.cancel();
+        self.services.work.close();
         let close_idle = async {
             let mut busy = Instant::now();
             while busy.elapsed() < LINGER {
                 sleep(LINGER / 25).await;
-                if !self.gate.open_requests.is_unused() {
+                if !self.services.open_requests.is_unused() {
                     busy = Instant::now();
                 }
             }
-            self.gate.drained.cancel();
+            self.services.drained.cancel();
             std::future::pending::<()>().await;
         };
         tokio::select! {
-            () = self.gate.work.wait() => {}
+            () = self.services.work.wait() => {}
             () = close_idle => {}
-            () = sleep(self.gate.state().limits().drain) => tracing::warn!("limits.drain has passed with requests still open"),
+            () = sleep(self.services.state().limits().drain) => tracing::warn!("limits.drain has passed with requests still open"),
             _ = impatience => {}
         }
         // Stopping the workers cancels those, and each leaves its record.
         drop(self._running);
-        self.gate.work.wait().await;
-        self.gate.telemetry.flush().await;
+        self.services.work.wait().await;
+        self.services.journal.flush().await;
     }
-}
-
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
-pub fn worker_count(config: &Config) -> usize {
-    config.workers.map_or_else(cores, usize::from)
 }
 
 fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
@@ -134,13 +121,13 @@ fn start_worker(stopped: CancellationToken) -> Result<Handle> {
     Ok(handle)
 }
 
-async fn accept(listener: TcpListener, gate: Arc<Gate>, workers: Vec<Handle>) {
+async fn accept(listener: TcpListener, services: Arc<Services>, workers: Vec<Handle>) {
     let accepting = async {
         for (worker, handle) in workers.iter().enumerate().cycle() {
             match listener.accept().await.and_then(|(stream, _)| stream.into_std()) {
-                Ok(stream) => {
-                    drop(gate.work.spawn_on(connection(stream, gate.clone(), worker), handle))
-                }
+                Ok(stream) => drop(
+                    services.work.spawn_on(connection(stream, services.clone(), worker), handle),
+                ),
                 Err(error) => {
                     // Most likely out of file descriptors, which only time can mend.
                     tracing::warn!("cannot accept a connection: {error}");
@@ -149,16 +136,20 @@ async fn accept(listener: TcpListener, gate: Arc<Gate>, workers: Vec<Handle>) {
             }
         }
     };
-    gate.draining.run_until_cancelled(accepting).await;
+    services.draining.run_until_cancelled(accepting).await;
     // Those that the kernel has already accepted would be reset.
     let Ok(listener) = listener.into_std() else { return };
     while let Ok((stream, _)) = listener.accept() {
-        gate.work.spawn_on(connection(stream, gate.clone(), 0), &workers[0]);
+        services.work.spawn_on(connection(stream, services.clone(), 0), &workers[0]);
     }
 }
 
-async fn connection(stream: std::net::TcpStream, gate: Arc<Gate>, worker: usize) -> Option<()> {
-    let state = gate.state();
+async fn connection(
+    stream: std::net::TcpStream,
+    services: Arc<Services>,
+    worker: usize,
+) -> Option<()> {
+    let state = services.state();
     let (tls, patience) = (state.tls.clone(), state.limits().app_silence);
     drop(state);
     stream.set_nonblocking(true).ok()?;
@@ -167,21 +158,23 @@ async fn connection(stream: std::net::TcpStream, gate: Arc<Gate>, worker: usize)
     let mut stream = Box::pin(TimeoutStream::new(stream));
     stream.as_mut().set_write_timeout_pinned(Some(patience));
     let service = service_fn({
-        let gate = gate.clone();
-        move |request| proxy::handle(gate.clone(), worker, request).map(Ok::<_, Infallible>).boxed()
+        let services = services.clone();
+        move |request| {
+            proxy::handle(services.clone(), worker, request).map(Ok::<_, Infallible>).boxed()
+        }
     });
     // An error below is the app's own: it hung up, or does not speak HTTP.
-    let Some(tls) = tls else { return http1(stream, service, &gate, patience).await };
+    let Some(tls) = tls else { return http1(stream, service, &services, patience).await };
     let secure = async {
         let stream = timeout(patience, tls.accept(stream)).await.ok()?.ok()?;
         if stream.get_ref().1.alpn_protocol() != Some(b"h2") {
-            return http1(stream, service, &gate, patience).await;
+            return http1(stream, service, &services, patience).await;
         }
         let mut http = http2::Builder::new(TokioExecutor::new());
         http.timer(TokioTimer::new()).keep_alive_interval(patience);
         let connection = http.serve_connection(TokioIo::new(stream), service);
         // GOAWAY tells the app which requests were not taken, so it need not wait.
-        until(&gate.draining, connection, |connection| connection.graceful_shutdown()).await
+        until(&services.draining, connection, |connection| connection.graceful_shutdown()).await
     };
     // Boxed, so that plain connections do not carry the room for it.
     Box::pin(secure).await
@@ -190,16 +183,16 @@ async fn connection(stream: std::net::TcpStream, gate: Arc<Gate>, worker: usize)
 async fn http1<S>(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     service: S,
-    gate: &Gate,
+    services: &Services,
     patience: Duration,
 ) -> Option<()>
 where
-    S: Service<Request<Incoming>, Response = Response<proxy::Body>, Error = Infallible>,
+    S: Service<Request<Incoming>, Response = Response<Body>, Error = Infallible>,
 {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(patience);
     let connection = http.serve_connection(TokioIo::new(stream), service).with_upgrades();
-    until(&gate.drained, connection, |connection| connection.graceful_shutdown()).await
+    until(&services.drained, connection, |connection| connection.graceful_shutdown()).await
 }
 
 async fn until<C>(

@@ -4,11 +4,12 @@ use std::{io::Read, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use shapegate_answer::{Finish, Origin, Verdict};
+use shapegate_enforce::{Binding, RuleContext, Said, describe, judge_alone};
 
 use crate::{
     config::{ConfigFile, Options},
-    files, gate, judging,
-    state::{Binding, Sources, State, load_schema},
+    files,
+    state::{self, Sources, load_schema},
     telemetry::log::printable,
 };
 
@@ -40,19 +41,13 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let file = ConfigFile::read(&Options { config: args.config, ..Options::default() }.located())?;
-    let sandbox = gate::sandbox(&file)?;
-    let state = State::build(file, &sandbox, None, &mut Sources::default()).await?;
-    let contract = match &args.contract {
-        Some(name) => state
-            .contracts
-            .get(name)
-            .with_context(|| format!("the config has no contract {name:?}"))?,
-        None => &state.defaults,
-    };
+    let state = state::load(file).await?;
+    let contract = state.contract(args.contract.as_deref())?;
     let schema = load_schema(&args.schema, contract.settings.formats, &mut Sources::default())?;
     let arguments = contract.tool().is_some();
-    let binding = Binding::new(contract.clone(), Some(schema), None, arguments, state.limits())
-        .expect("there is a schema");
+    let binding =
+        Binding::new(contract.clone(), Some(schema), None, arguments, state.host.limits())
+            .expect("there is a schema");
 
     let text = match args.answer.filter(|path| path.as_os_str() != "-") {
         Some(path) => files::read_text(&path)?,
@@ -63,23 +58,17 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         }
     };
     let source = args.source.as_deref().map(files::read_text).transpose()?.unwrap_or_default();
-    let context = judging::offline(
-        Origin { contract: binding.label.to_string(), attempt: 1, ..Origin::default() },
-        source,
-    );
+    let origin = Origin { contract: binding.label.to_string(), attempt: 1, ..Origin::default() };
     let finish = if args.truncated { Finish::Length } else { Finish::Stop };
-    let judgement = judging::judge(&text, finish, &binding.terms, &context).await;
+    let (said, context) = (Said { text: &text, finish }, RuleContext::offline(origin, source));
+    let judgement = judge_alone(&*state.host, &binding, said, context).await;
 
     let good = match &judgement.verdict {
         Verdict::Valid => &text,
         Verdict::Repaired(repaired) => repaired,
         _ => {
             for violation in &judgement.violations {
-                super::print(printable(&format!(
-                    "{} [{}]",
-                    judging::describe(violation),
-                    violation.code
-                )))?;
+                super::print(printable(&format!("{} [{}]", describe(violation), violation.code)))?;
             }
             return Ok(ExitCode::FAILURE);
         }
@@ -89,10 +78,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             (Some(from), Some(to)) => format!(": {from} -> {to}"),
             _ => String::new(),
         };
-        let place = if change.path.is_empty() { "the text" } else { &change.path };
+        let path = if change.path.is_empty() { "the text" } else { &change.path };
         eprintln!(
             "{}",
-            printable(&format!("changed {place}{values} [{} by {}]", change.code, change.by))
+            printable(&format!("changed {path}{values} [{} by {}]", change.code, change.by))
         );
     }
     super::print(good.trim())

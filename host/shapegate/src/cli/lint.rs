@@ -5,12 +5,12 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 use shapegate_answer::{Schema, advise};
+use shapegate_enforce::RuleConfig;
 
 use super::print;
 use crate::{
-    config::{ConfigFile, Options, RuleConfig},
-    gate::{self, Gate},
-    state::{Sources, State, load_schema},
+    config::{ConfigFile, Options},
+    state::{self, Sources, State, load_schema},
     telemetry::log::printable,
 };
 
@@ -44,7 +44,7 @@ pub struct Args {
 
 /// One piece of advice, with its file or contract.
 struct Note {
-    place: String,
+    location: String,
     code: String,
     message: String,
 }
@@ -63,13 +63,12 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             "there is no shapegate.toml here; give --config or schema files"
         );
         let file = ConfigFile::read(&options)?;
-        Gate::require_upstream(&file)?;
-        let sandbox = gate::sandbox(&file)?;
-        let state = State::build(file, &sandbox, None, &mut Sources::default()).await?;
+        file.require_upstream()?;
+        let state = state::load(file).await?;
         notes.extend(on_contracts(&state));
         format!(
             "{} and {}",
-            counted(state.contracts.len(), "contract"),
+            counted(state.contracts.named.len(), "contract"),
             counted(state.plugins.len(), "plugin")
         )
     } else {
@@ -77,8 +76,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
 
     notes.retain(|note| !args.allow.contains(&note.code));
-    for Note { place, code, message } in &notes {
-        print(format!("{} [{code}]\n  {}\n", printable(place), printable(message)))?;
+    for Note { location, code, message } in &notes {
+        print(format!("{} [{code}]\n  {}\n", printable(location), printable(message)))?;
     }
     print(format!("Loaded {loaded}, with {} of advice.", counted(notes.len(), "piece")))?;
     Ok(if args.strict && !notes.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
@@ -86,7 +85,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 fn on_schema(name: &str, schema: &Schema) -> impl Iterator<Item = Note> {
     advise(schema).into_iter().map(move |advice| Note {
-        place: if advice.path.is_empty() {
+        location: if advice.path.is_empty() {
             name.into()
         } else {
             format!("{name}, at {}", advice.path)
@@ -100,13 +99,13 @@ fn on_schema(name: &str, schema: &Schema) -> impl Iterator<Item = Note> {
 fn on_contracts(state: &State) -> Vec<Note> {
     let mut notes = Vec::new();
     for (name, config) in &state.file.config.contracts {
-        let Some(schema) = &state.contracts[name].schema else { continue };
+        let Some(schema) = &state.contracts.named[name].schema else { continue };
         notes.extend(on_schema(name, schema));
         for (index, rule) in config.rules.iter().enumerate() {
-            let place =
-                state.file.place(&["contracts", name, "rules", &index.to_string(), "settings"]);
+            let location =
+                state.file.cite(&["contracts", name, "rules", &index.to_string(), "settings"]);
             notes.extend(paths(rule).filter(|path| !declares(schema, path)).map(|path| Note {
-                place: place.clone(),
+                location: location.clone(),
                 code: "unknown-path".into(),
                 message: format!(
                     "The schema declares nothing at {path}, so the {} rule may never apply.",

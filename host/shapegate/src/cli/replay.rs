@@ -7,21 +7,23 @@ use std::{
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::ExitCode,
-    sync::Arc,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
-use shapegate_answer::Origin;
+use shapegate_answer::{Origin, json_equal};
+use shapegate_dialect::{Notation, WireSchema};
+use shapegate_enforce::{
+    Governing, Outcome, RuleContext, Said, Selection, Traits, Wanted, describe, judge_alone,
+};
 
 use super::print;
 use crate::{
-    config::{ConfigFile, Match, Options},
-    files, gate,
+    config::{ConfigFile, Options},
+    files,
     journal::{self, Case},
-    judging,
-    state::{Binding, Contract, Sources, State},
-    telemetry::{Outcome, log::printable},
+    state::{self, State},
+    telemetry::log::printable,
 };
 
 const VALUE_CHARS: usize = 200;
@@ -109,13 +111,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         return write(path, &cases);
     }
 
-    let sandbox = gate::sandbox(&file)?;
-    let state = State::build(file, &sandbox, None, &mut Sources::default()).await?;
-    if let Some(name) = &args.instead {
-        ensure!(state.contracts.contains_key(name), "the config has no contract {name:?}");
-    }
+    let state = state::load(file).await?;
+    state.contract(args.instead.as_deref())?;
     let mut shifts = BTreeMap::<Shift, usize>::new();
-    for (place, case) in &mut cases {
+    for (location, case) in &mut cases {
         let (before, contract) = (case.clone(), label(case).to_owned());
         case.contract = args.instead.clone().or(case.contract.take());
         let (shift, details) = match case.stopped_early {
@@ -129,7 +128,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         if shift >= Shift::Fixed {
             let outcomes = format!(": {} -> {}", before.outcome.as_str(), case.outcome.as_str());
             let head = format!(
-                "{:10} {contract}, {place}{}",
+                "{:10} {contract}, {location}{}",
                 shift.word(),
                 if shift == Shift::Unjudged { "" } else { &outcomes }
             );
@@ -219,52 +218,49 @@ fn schema_name(case: &Case) -> Option<&str> {
     case.name.as_deref().or_else(|| case.schema.as_ref()?["title"].as_str())
 }
 
-/// The contract that the case names, else one whose `match` fits it now, else the defaults.
-fn contract_of<'a>(state: &'a State, case: &Case) -> Result<&'a Arc<Contract>> {
-    if let Some(name) = &case.contract {
-        let missing = || {
-            format!(
-                "the config has no contract {name:?}; name another with --as, or leave it out with --contract"
-            )
-        };
-        return state.contracts.get(name).with_context(missing);
-    }
-    let fits = |keys: &&Match| {
-        keys.tool == case.tool
-            && keys.model.as_ref().is_none_or(|model| *model == case.model)
-            && keys.schema_name.as_deref().is_none_or(|name| Some(name) == schema_name(case))
+/// What the proxy would hold the case to, in a request that names the case's contract.
+fn wanted(state: &State, case: &Case) -> Result<Wanted> {
+    let named = case.contract.as_deref().map(|name| state.contract(Some(name)).cloned());
+    let named = named.transpose().map_err(|error| {
+        anyhow!("{error}; name another with --as, or leave it out with --contract")
+    })?;
+    let tool = named.as_ref().and_then(|named| named.tool()).or(case.tool.as_deref());
+    let traits = Traits {
+        model: &case.model,
+        schema_name: &|| schema_name(case).filter(|_| tool.is_none()).map(str::to_owned),
+        offers_tool: &|offered| Some(offered) == tool,
+        sole_tool: tool,
     };
-    let matching = state
-        .contracts
-        .values()
-        .filter_map(|contract| Some((contract, contract.matches.as_ref().filter(fits)?)));
-    Ok(matching
-        .max_by_key(|(_, keys)| keys.key_count())
-        .map_or(&state.defaults, |(contract, _)| contract))
+    let Governing { contract, observer } =
+        Selection::new(&state.contracts, named.clone(), &traits).governing(tool);
+    let schema = case.schema.as_ref().map(|json| WireSchema {
+        name: case.name.clone(),
+        raw: json.to_string().into(),
+        notation: Notation::JsonSchema,
+    });
+    // A case is of one contract, also where that only observes beside another.
+    let observer = observer.filter(|observer| observer.name.as_deref() == case.contract.as_deref());
+    let contract = observer.unwrap_or(contract);
+    ensure!(
+        schema.is_some() || contract.schema.is_some(),
+        "neither the case nor its contract has a schema"
+    );
+    Ok(Wanted { contract, schema, tool: tool.map(str::to_owned) })
 }
 
 /// Puts today's result in the case.
 async fn judge_again(state: &State, case: &mut Case) -> Result<()> {
-    let contract = contract_of(state, case)?;
-    let own = case
-        .schema
-        .clone()
-        .map(|json| state.compile_own(contract, json))
-        .transpose()
-        .context("its schema cannot be used")?;
-    let name = case.tool.as_deref().or(case.name.as_deref());
-    let arguments = case.tool.is_some() || contract.tool().is_some();
-    let binding = Binding::new(contract.clone(), own, name, arguments, state.limits());
-    let binding = binding.context("neither the case nor its contract has a schema")?;
-
+    let bound = state.host.bind(wanted(state, case)?).await;
+    let binding = bound.map_err(|fault| anyhow!(fault.cause))?;
     let origin = Origin {
         contract: binding.label.to_string(),
         model: case.model.clone(),
         tool: case.tool.clone(),
         attempt: case.attempt,
     };
-    let context = judging::offline(origin, case.source_text.clone());
-    let judgement = judging::judge(&case.text, case.finish, &binding.terms, &context).await;
+    let context = RuleContext::offline(origin, case.source_text.clone());
+    let said = Said { text: &case.text, finish: case.finish };
+    let judgement = judge_alone(&*state.host, &binding, said, context).await;
     let (outcome, repaired) = Outcome::of(&judgement.verdict);
     (case.outcome, case.repaired) = (outcome, repaired.map(str::to_owned));
     (case.violations, case.changes) = (judgement.violations, judgement.changes);
@@ -272,9 +268,9 @@ async fn judge_again(state: &State, case: &mut Case) -> Result<()> {
 }
 
 fn compare(before: &Case, after: &Case) -> (Shift, Vec<String>) {
-    let violations = || after.violations.iter().map(judging::describe).collect();
+    let violations = || after.violations.iter().map(describe).collect();
     match (delivered(before), delivered(after)) {
-        (Some(old), Some(new)) if old != new => {
+        (Some(old), Some(new)) if !json_equal(&old, &new) => {
             (Shift::Changed, differences("", Some(&old), Some(&new)))
         }
         (Some(_), None) => (Shift::Regressed, violations()),
@@ -302,7 +298,7 @@ fn delivered(case: &Case) -> Option<Value> {
 
 fn differences(path: &str, old: Option<&Value>, new: Option<&Value>) -> Vec<String> {
     match (old, new) {
-        _ if old == new => Vec::new(),
+        (Some(old), Some(new)) if json_equal(old, new) => Vec::new(),
         (Some(Value::Object(old)), Some(Value::Object(new))) => {
             let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
             keys.into_iter()

@@ -21,10 +21,13 @@ pub struct Args {
     /// What the log on standard error looks like
     #[arg(long, value_name = "FORMAT", env = "SHAPEGATE_LOG", default_value = "text")]
     log: log::Format,
+    /// How much the log says
+    #[arg(long, value_name = "LEVEL", env = "SHAPEGATE_LOG_LEVEL", default_value = "info")]
+    log_level: log::Level,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(args.log);
+    log::start(args.log, args.log_level);
     // Each open stream takes two descriptors, and many systems start a process with 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
         tracing::warn!("cannot raise the limit on open files: {error}");

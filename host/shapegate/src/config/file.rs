@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use etcetera::BaseStrategy;
 use toml::de::{DeTable, DeValue};
 
@@ -84,6 +84,16 @@ impl ConfigFile {
         Ok(file)
     }
 
+    pub fn require_upstream(&self) -> Result<()> {
+        ensure!(
+            !self.config.upstreams.is_empty(),
+            "there is no upstream to forward to. Give one with\n\n    \
+             shapegate serve --upstream https://api.openai.com\n\n\
+             or in shapegate.toml:\n\n    [upstreams.default]\n    url = \"https://api.openai.com\""
+        );
+        Ok(())
+    }
+
     pub fn is_blank(&self) -> bool {
         self.text.trim().is_empty()
     }
@@ -99,7 +109,7 @@ impl ConfigFile {
 
     /// Names a key for an error, as in `shapegate.toml, line 7, contracts.review.schema`.
     /// A number among `keys` is an index.
-    pub fn place(&self, keys: &[&str]) -> String {
+    pub fn cite(&self, keys: &[&str]) -> String {
         let line = DeTable::parse(&self.text).ok().and_then(|root| {
             let root = DeValue::Table(root.into_inner());
             let (mut value, mut start) = (&root, None);

@@ -113,13 +113,18 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub fn answer(&self) -> shapegate_answer::Limits {
-        shapegate_answer::Limits {
-            answer_bytes: self.answer_size,
-            depth: self.answer_depth,
-            time: self.judging_time,
-            violations: self.violations.max(1),
-            repair_violations: self.repair_violations.max(1),
+    pub fn exchange(&self) -> shapegate_enforce::Limits {
+        shapegate_enforce::Limits {
+            answer: shapegate_answer::Limits {
+                answer_bytes: self.answer_size,
+                depth: self.answer_depth,
+                time: self.judging_time,
+                violations: self.violations.max(1),
+                repair_violations: self.repair_violations.max(1),
+            },
+            schema_bytes: self.schema_size,
+            schema_time: self.schema_time,
+            reply_bytes: self.reply_size,
         }
     }
 

@@ -1,21 +1,17 @@
 //! `shapegate.toml`, as written. The doc comments become the descriptions in its JSON Schema.
 
-mod contract;
 mod file;
 mod limits;
 
 use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use bytesize::ByteSize;
-pub use contract::{
-    ContractConfig, Defaults, Delivery, Match, Mode, OnFailure, Prose, Reask, RuleConfig, Settings,
-    Stream,
-};
 pub use file::{ConfigFile, Options};
 use indexmap::IndexMap;
 pub use limits::Limits;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use shapegate_enforce::{ContractConfig, Defaults};
 
 /// Shapegate's configuration. Every key is optional, and paths are relative to the file.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -59,6 +55,16 @@ impl Default for Config {
             limits: Limits::default(),
         }
     }
+}
+
+impl Config {
+    pub fn worker_count(&self) -> usize {
+        self.workers.map_or_else(cores, usize::from)
+    }
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// Serves apps over HTTPS.

@@ -16,11 +16,14 @@ use http::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Answer, Refusal, shown::Shown};
+use super::{
+    api::{ApiResult, Refusal},
+    shown::Shown,
+};
 use crate::{
-    gate::Gate,
     journal::{self, Case, Filter, Listing},
-    judging,
+    offload::off_thread,
+    services::Services,
 };
 
 #[derive(Deserialize)]
@@ -29,13 +32,13 @@ pub struct Id {
 }
 
 #[derive(Serialize)]
-pub struct Exchange {
+pub struct Opened {
     entry: Box<RawValue>,
-    captures: Vec<Capture>,
+    captures: Vec<ShownCase>,
 }
 
 #[derive(Serialize)]
-struct Capture {
+struct ShownCase {
     attempt: u32,
     answer: usize,
     schema: Option<String>,
@@ -44,34 +47,40 @@ struct Capture {
     shown: Shown,
 }
 
-pub async fn list(State(gate): State<Arc<Gate>>, Query(filter): Query<Filter>) -> Answer<Listing> {
-    Ok(Json(gate.telemetry.journal.read(move |db| Listing::read(db, &filter)).await?))
+pub async fn list(
+    State(services): State<Arc<Services>>,
+    Query(filter): Query<Filter>,
+) -> ApiResult<Listing> {
+    Ok(Json(services.journal.read(move |db| Listing::read(db, &filter)).await?))
 }
 
-pub async fn one(State(gate): State<Arc<Gate>>, Query(Id { id }): Query<Id>) -> Answer<Exchange> {
-    let journal = &gate.telemetry.journal;
+pub async fn one(
+    State(services): State<Arc<Services>>,
+    Query(Id { id }): Query<Id>,
+) -> ApiResult<Opened> {
+    let journal = &services.journal;
     // It may have ended this very second.
     journal.flush().await;
     let found = journal.read(move |db| journal::find(db, &id)).await?;
     let (entry, cases) =
         found.ok_or(Refusal(StatusCode::NOT_FOUND, "The journal has no such exchange.".into()))?;
-    let capture = |case: Case| Capture {
+    let capture = |case: Case| ShownCase {
         attempt: case.attempt,
         answer: case.answer,
         schema: case.schema.map(|schema| format!("{schema:#}")),
         source_text: case.source_text,
         shown: Shown::new(&case.text, case.repaired.as_deref(), &case.violations, &case.changes),
     };
-    let captures = judging::off_thread(move || cases.into_iter().map(capture).collect()).await;
-    Ok(Json(Exchange { entry, captures }))
+    let captures = off_thread(move || cases.into_iter().map(capture).collect()).await;
+    Ok(Json(Opened { entry, captures }))
 }
 
 /// A page at a time, so that a slow download does not hold the journal.
-pub async fn export(State(gate): State<Arc<Gate>>) -> impl IntoResponse {
-    gate.telemetry.journal.flush().await;
+pub async fn export(State(services): State<Arc<Services>>) -> impl IntoResponse {
+    services.journal.flush().await;
     let pages = stream::try_unfold(0, move |place| {
-        let gate = gate.clone();
-        async move { gate.telemetry.journal.read(move |db| journal::captures_after(db, place)).await }
+        let services = services.clone();
+        async move { services.journal.read(move |db| journal::captures_after(db, place)).await }
     });
     let headers = [
         (CONTENT_TYPE, "application/jsonl"),

@@ -1,24 +1,26 @@
 //! The console: static files, and the API that they call.
 
+mod api;
 mod exchanges;
 pub mod guard;
 mod playground;
+mod scripted;
 mod shown;
 mod status;
 
 use std::sync::Arc;
 
+use api::ApiResult;
 use axum::{
     Json, Router,
     extract::{DefaultBodyLimit, Query, State},
-    response::{IntoResponse, Response},
     routing::{get, post},
 };
 use guard::Guard;
-use http::{StatusCode, header::CONTENT_TYPE};
+use http::header::CONTENT_TYPE;
 use serde::Deserialize;
 
-use crate::{gate::Gate, journal::Report};
+use crate::{journal::Report, services::Services};
 
 macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("web/", $name)))),*] };
@@ -45,14 +47,16 @@ const FILES: &[(&str, &str)] = &embed![
     "pages/playground.js"
 ];
 
-pub fn router(guard: &Arc<Guard>) -> Router<Arc<Gate>> {
+pub fn router(guard: &Arc<Guard>) -> Router<Arc<Services>> {
     let signed_in = guard.has_token();
     let mut router = Router::new()
         .route("/", post(guard::sign_in).with_state(guard.clone()))
         .route("/sign-out", post(guard::sign_out))
         .route(
             "/api/status",
-            get(async move |State(gate): State<Arc<Gate>>| status::status(&gate, signed_in)),
+            get(async move |State(services): State<Arc<Services>>| {
+                status::status(&services, signed_in)
+            }),
         )
         .route("/api/contract", get(status::contract))
         .route("/api/report", get(report))
@@ -76,23 +80,6 @@ pub fn router(guard: &Arc<Guard>) -> Router<Arc<Gate>> {
     router
 }
 
-/// Why the API gives no answer, in plain text for the page to show.
-struct Refusal(StatusCode, String);
-
-type Answer<T> = Result<Json<T>, Refusal>;
-
-impl From<anyhow::Error> for Refusal {
-    fn from(error: anyhow::Error) -> Self {
-        Self(StatusCode::INTERNAL_SERVER_ERROR, format!("The journal cannot be read: {error}"))
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, self.1).into_response()
-    }
-}
-
 #[derive(Deserialize)]
 struct Scope {
     #[serde(default)]
@@ -100,7 +87,10 @@ struct Scope {
     contract: Option<String>,
 }
 
-async fn report(State(gate): State<Arc<Gate>>, Query(scope): Query<Scope>) -> Answer<Report> {
+async fn report(
+    State(services): State<Arc<Services>>,
+    Query(scope): Query<Scope>,
+) -> ApiResult<Report> {
     let read = move |db: &_| Report::read(db, &scope.range, scope.contract.as_deref());
-    Ok(Json(gate.telemetry.journal.read(read).await?))
+    Ok(Json(services.journal.read(read).await?))
 }

@@ -1,221 +1,187 @@
-//! Judges pasted answers as the attempts of one exchange. It leaves no record.
+//! Plays pasted answers through a real exchange. It leaves no record.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use shapegate_answer::{Advice, Finish, Judgement, Origin, Schema, SchemaOptions, Verdict};
-use tokio::{runtime::Handle, sync::Semaphore};
+use serde_json::Value;
+use shapegate_answer::{Advice, Ignored, Schema, SchemaOptions};
+use shapegate_enforce::{Contract, Contracts, Course, Outcome, Plan, check_fallback};
+use tokio::sync::Semaphore;
 
-use super::{Answer, Refusal, shown::Shown};
+use super::{
+    api::{ApiResult, Refusal},
+    scripted::{self, Chat, Played},
+};
 use crate::{
-    config::{OnFailure, Reask},
-    gate::Gate,
-    judging,
-    state::{Binding, Contract, State},
-    telemetry::{AttemptKind, Outcome},
+    offload::off_thread,
+    services::Services,
+    state::{CachingHost, State},
 };
 
 pub const MOST_BYTES: usize = 1 << 20;
 const MOST_ANSWERS: usize = 5;
-const READING_CODES: [&str; 9] = [
-    "lone-surrogate",
-    "number-size",
-    "placeholder",
-    "empty",
-    "no-json",
-    "syntax",
-    "truncated",
-    "ambiguous",
-    "duplicate-key",
-];
 
 /// One at a time, so that the playground cannot take the proxy's threads.
 static TURN: Semaphore = Semaphore::const_new(1);
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Input {
-    /// Lends its rules and settings.
+    /// The contract that the request names.
     contract: Option<String>,
+    /// It takes the place of the contract's. If the contract has none, it is the request's own.
     schema: String,
+    /// The request's own schema, where the contract has one too.
+    request_schema: String,
+    /// The last is repeated for as long as the proxy would ask again.
     answers: Vec<String>,
     fallback: String,
     /// What rules read as the source text.
     source: String,
+    model: String,
+    /// The tool that the request forces. By default it is the one that the contract governs.
+    tool: Option<String>,
+    /// What the request calls its own schema.
+    name: Option<String>,
 }
 
 #[derive(Serialize)]
-pub struct Trial {
+pub struct Output {
     prompt: String,
     example: String,
+    /// The example is made from the schema alone, so a rule may refuse it.
+    example_passes: bool,
     advice: Vec<Advice>,
-    attempts: Vec<Tried>,
-    reply: Option<Value>,
-}
-
-#[derive(Serialize)]
-struct Tried {
-    outcome: Outcome,
-    /// No JSON could be taken from the text.
-    unread: bool,
-    reask: Option<Value>,
+    ignored: Vec<Ignored>,
     #[serde(flatten)]
-    shown: Shown,
+    played: Played,
 }
 
 pub async fn try_out(
-    gate: axum::extract::State<Arc<Gate>>,
+    services: axum::extract::State<Arc<Services>>,
     Json(input): Json<Input>,
-) -> Answer<Trial> {
-    let (state, turn) = (gate.state(), TURN.acquire().await);
-    let tried = judging::off_thread(move || {
-        let _turn = turn;
-        trial(&state, &input)
-    });
-    tried
-        .await
-        .map(Json)
-        .map_err(|error| Refusal(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}")))
+) -> ApiResult<Output> {
+    let _turn = TURN.acquire().await;
+    let refusal = |error| Refusal(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"));
+    output(&services.state(), &input).await.map(Json).map_err(refusal)
 }
 
-fn trial(state: &State, input: &Input) -> Result<Trial> {
+async fn output(state: &State, input: &Input) -> Result<Output> {
     ensure!(
         input.answers.len() <= MOST_ANSWERS,
         "The playground takes up to {MOST_ANSWERS} answers."
     );
-    let binding = bind(state, input)?;
-    let schema = &binding.terms.schema;
-    let judge = |text: &str, attempt: usize| {
-        let origin = Origin {
-            contract: binding.label.to_string(),
-            attempt: attempt as u32,
-            ..Origin::default()
-        };
-        let context = judging::offline(origin, input.source.clone());
-        Handle::current().block_on(shapegate_answer::judge(
-            text,
-            Finish::Stop,
-            &binding.terms,
-            &context,
-        ))
-    };
-    let fallback = Some(input.fallback.trim()).filter(|text| !text.is_empty());
-    if let Some(judgement) = fallback.map(|text| judge(text, 0)) {
-        ensure!(
-            judgement.verdict == Verdict::Valid,
-            "The fallback does not meet the contract: {}",
-            judging::faults(&judgement)
-        );
+    let setup = Setup::new(state, input).await?;
+    let plan = setup.plan().await?;
+    let binding = plan.binding(setup.chat.tool.as_deref()).await.map_err(unusable)?;
+    if let Some(text) = &binding.contract.fallback {
+        let checked = check_fallback(&*setup.host, &binding, text).await;
+        checked
+            .map_err(|findings| anyhow!("The fallback does not meet the contract: {findings}"))?;
     }
 
-    let mut judged: Vec<(&str, Judgement)> = Vec::new();
-    for text in input.answers.iter().filter(|text| !text.is_empty()) {
-        if judged.last().is_none_or(|(_, last)| last.verdict == Verdict::Invalid) {
-            judged.push((text, judge(text, judged.len() + 1)));
-        }
-    }
-    Ok(Trial {
+    let schema = binding.terms.schema.clone();
+    let (example, advice) =
+        off_thread(move || (shapegate_answer::example(&schema), shapegate_answer::advise(&schema)))
+            .await;
+    let example =
+        example.map_or_else(|why| format!("None could be made: {why}"), |json| format!("{json:#}"));
+    let with_example = scripted::play(plan, &setup.chat, std::slice::from_ref(&example)).await?;
+    Ok(Output {
         prompt: binding.prompt().into(),
-        example: shapegate_answer::example(schema)
-            .map_or_else(|why| format!("None could be made: {why}"), |json| format!("{json:#}")),
-        advice: shapegate_answer::advise(schema),
-        attempts: attempts(&binding, &judged),
-        reply: reply(&binding, &judged, fallback),
+        example,
+        example_passes: with_example.first_outcome() == Some(Outcome::Valid),
+        advice,
+        ignored: binding.terms.schema.ignored().cloned().collect(),
+        played: scripted::play(setup.plan().await?, &setup.chat, &input.answers).await?,
     })
 }
 
-/// The pasted schema takes the place of the contract's, or else stands for a request's own.
-fn bind(state: &State, input: &Input) -> Result<Binding> {
-    let contract = match &input.contract {
-        Some(name) => state
-            .contracts
-            .get(name)
-            .with_context(|| format!("The config has no contract {name:?}."))?,
-        None => &state.defaults,
-    };
-    let json = serde_json::from_str(&input.schema).context("The schema is not JSON")?;
-    let (formats, lenient) = (contract.settings.formats, contract.schema.is_none());
-    let options = SchemaOptions { formats, lenient, compile_time: state.limits().schema_time };
-    let schema = Schema::compile(json, options)
-        .map_err(|error| anyhow!("The schema cannot be used: {error}"))?;
-    let contract = Arc::new(Contract { schema: Some(schema), ..Contract::clone(contract) });
-    let arguments = contract.tool().is_some();
-    Ok(Binding::new(contract, None, None, arguments, state.limits())
-        .expect("the contract has a schema"))
+/// The config as the input alters it, and the request that the input stands for.
+struct Setup {
+    contracts: Contracts,
+    named: Option<Arc<Contract>>,
+    /// Apart from the proxy's, whose cache knows contracts by their names.
+    host: Arc<CachingHost>,
+    chat: Chat,
 }
 
-fn attempts(binding: &Binding, judged: &[(&str, Judgement)]) -> Vec<Tried> {
-    let faults = |index: usize| {
-        judged[index]
-            .1
-            .violations
-            .iter()
-            .map(|found| (&found.path, &found.code))
-            .collect::<BTreeSet<_>>()
-    };
-    let mut kind = AttemptKind::First;
-    let mut attempts = Vec::new();
-    for (index, (text, Judgement { verdict, changes, violations })) in judged.iter().enumerate() {
-        let stuck = kind == AttemptKind::Feedback && faults(index - 1) == faults(index);
-        kind = match binding.contract.settings.reask {
-            Reask::Resample => AttemptKind::Resample,
-            Reask::Auto if stuck => AttemptKind::Resample,
-            _ => AttemptKind::Feedback,
+impl Setup {
+    async fn new(state: &State, input: &Input) -> Result<Self> {
+        let name = input.contract.as_deref();
+        let missing = |_| anyhow!("The config has no contract {:?}.", name.unwrap_or_default());
+        let mut chosen = capturing(state.contract(name).map_err(missing)?);
+        let pasted = parse("The schema", &input.schema)?.context(
+            "There is no schema. Paste the JSON Schema that the app sends, or pick a contract that has one.",
+        )?;
+        let own = if chosen.schema.is_some() {
+            let (formats, compile_time) = (chosen.settings.formats, state.limits().schema_time);
+            let options = SchemaOptions { formats, lenient: false, compile_time };
+            let compiled = off_thread(move || Schema::compile(pasted, options)).await;
+            chosen.schema = Some(compiled.context("The schema cannot be used")?);
+            parse("The request's own schema", &input.request_schema)?
+        } else {
+            Some(pasted)
         };
-        let feedback = (kind == AttemptKind::Feedback)
-            .then(|| shapegate_answer::feedback(violations, binding.terms.arguments, ""));
-        let (outcome, repaired) = Outcome::of(verdict);
-        attempts.push(Tried {
-            outcome,
-            unread: violations.iter().any(|found| READING_CODES.contains(&&*found.code)),
-            reask: (index + 1 < judged.len()).then(|| json!({ "kind": kind, "text": feedback })),
-            shown: Shown::new(text, repaired, violations, changes),
-        });
+        chosen.fallback = parse("The fallback", &input.fallback)?.map(|json| json.to_string());
+
+        let chat = Chat {
+            model: input.model.clone(),
+            source: input.source.clone(),
+            tool: input.tool.as_deref().or(chosen.tool()).map(str::to_owned),
+            schema_name: input.name.clone(),
+            schema: own,
+        };
+        let (chosen, configured) = (Arc::new(chosen), &state.contracts);
+        let each = |(name, contract): (&String, &Arc<Contract>)| {
+            (name.clone(), capturing(contract).into())
+        };
+        let contracts = Contracts {
+            defaults: if name.is_some() {
+                capturing(&configured.defaults).into()
+            } else {
+                chosen.clone()
+            },
+            named: configured.named.iter().map(each).collect(),
+        };
+        let host = CachingHost::new(state.limits().exchange());
+        Ok(Self { contracts, named: name.map(|_| chosen), host, chat })
     }
-    attempts
+
+    async fn plan(&self) -> Result<Plan> {
+        let (request, named) = (self.chat.request()?, self.named.clone());
+        match Course::of(request, named, &self.contracts, self.host.clone()).await {
+            Course::Judged(plan) => Ok(plan),
+            Course::Unjudged(why, _) => Err(unusable(why.fault)),
+            Course::Forward => bail!("The request has no schema and no contract."),
+        }
+    }
 }
 
-/// What the app would get if these were all the attempts that the contract allows.
-fn reply(binding: &Binding, judged: &[(&str, Judgement)], fallback: Option<&str>) -> Option<Value> {
-    let ((first_text, first), (text, last)) = (judged.first()?, judged.last()?);
-    let (own, repaired) = Outcome::of(&last.verdict);
-    let forwards =
-        own == Outcome::Rejected && binding.contract.settings.on_failure == OnFailure::Forward;
-    let (outcome, status, content, violations) = match own {
-        _ if !own.is_grave() => (
-            if judged.len() > 1 { Outcome::Reasked } else { own },
-            200,
-            repaired.or(Some(text)),
-            &last.violations,
-        ),
-        _ if fallback.is_some() => (Outcome::Degraded, 200, fallback, &last.violations),
-        _ if forwards => (Outcome::Invalid, 200, Some(*first_text), &first.violations),
-        Outcome::Failed => (own, 424, None, &last.violations),
-        _ => (own, 422, None, &last.violations),
+fn unusable(fault: shapegate_enforce::Fault) -> anyhow::Error {
+    let cause = fault.cause.split_once(": ").map_or(&*fault.cause, |(_, cause)| cause);
+    anyhow!("The schema cannot be used: {cause}")
+}
+
+/// The page shows each answer's text and findings, which a record holds only as a capture.
+fn capturing(contract: &Contract) -> Contract {
+    let mut contract = contract.clone();
+    contract.settings.capture = true;
+    contract
+}
+
+/// None for a box that was left empty.
+fn parse(what: &str, text: &str) -> Result<Option<Value>> {
+    let is_python = ["'", "True", "False", "None"].iter().any(|sign| text.contains(sign));
+    let hint = if is_python {
+        ". If it is a Python dict, paste what json.dumps() makes of it."
+    } else {
+        ""
     };
-    let changes = if own.is_grave() { &[][..] } else { &last.changes };
-    let mark = json!({
-        "outcome": outcome,
-        "degraded": outcome == Outcome::Degraded,
-        "attempts": judged.len(),
-        "contract": binding.label,
-        "changes": placed(changes),
-        "violations": placed(violations),
-    });
-    let mark = (outcome != Outcome::Valid).then(|| format!("{mark:#}"));
-    Some(json!({ "outcome": outcome, "status": status, "content": content, "mark": mark }))
-}
-
-/// As in a reply with one answer.
-fn placed(findings: &[impl Serialize]) -> Value {
-    #[derive(Serialize)]
-    struct Placed<T> {
-        answer: usize,
-        #[serde(flatten)]
-        finding: T,
-    }
-    findings.iter().map(|finding| json!(Placed { answer: 0, finding })).collect()
+    let parsed =
+        Some(text.trim()).filter(|text| !text.is_empty()).map(|_| serde_json::from_str(text));
+    parsed.transpose().map_err(|error| anyhow!("{what} is not JSON: {error}{hint}"))
 }

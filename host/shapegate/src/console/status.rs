@@ -9,15 +9,16 @@ use axum::{
 use prometheus::{core::Collector, proto::Metric};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use shapegate_enforce::Contract;
 
-use super::Answer;
-use crate::{gate::Gate, journal::Outline, judging, state::Contract, telemetry::log};
+use super::api::ApiResult;
+use crate::{journal::FieldList, offload::off_thread, services::Services, telemetry::log};
 
-pub fn status(gate: &Gate, signed_in: bool) -> Json<Value> {
-    let (state, reloads, telemetry) = (gate.state(), gate.reloads(), &gate.telemetry);
+pub fn status(services: &Services, signed_in: bool) -> Json<Value> {
+    let (state, reloads) = (services.state(), services.reloads());
     let config = &state.file.config;
     let (calls, times) =
-        (series(&telemetry.metrics.plugin_calls), series(&telemetry.metrics.plugin_time));
+        (series(&services.metrics.plugin_calls), series(&services.metrics.plugin_time));
 
     let plugins = state.plugins.iter().map(|(name, loaded)| {
         let own = |metric: &&Metric| label(metric, "plugin") == name;
@@ -33,7 +34,7 @@ pub fn status(gate: &Gate, signed_in: bool) -> Json<Value> {
             "seconds": times.iter().find(own).map_or(0.0, |metric| metric.get_histogram().get_sample_sum()),
         })
     });
-    let contracts = state.contracts.iter().map(|(name, contract)| {
+    let contracts = state.contracts.named.iter().map(|(name, contract)| {
         json!({
             "name": name,
             "fingerprint": contract.schema.as_ref().map(|schema| schema.fingerprint()),
@@ -57,7 +58,7 @@ pub fn status(gate: &Gate, signed_in: bool) -> Json<Value> {
             "error": reloads.error.map(|(time, message)| json!({ "time": time, "message": message })),
             "in_place": reloads.in_place,
         },
-        "journal": telemetry.journal.health(),
+        "journal": services.journal.health(),
         "journal_bounds": { "max_bytes": config.journal.max_size.as_u64(), "max_age": config.journal.max_age.as_secs() },
         "lost_log_lines": log::LOST_LINES.get(),
         "upstreams": upstreams.collect::<Value>(),
@@ -73,29 +74,29 @@ pub struct Name {
 
 /// Of a request's own schema, the journal knows only the outline.
 pub async fn contract(
-    State(gate): State<Arc<Gate>>,
+    State(services): State<Arc<Services>>,
     Query(Name { name }): Query<Name>,
-) -> Answer<Value> {
-    let configured = gate.state().contracts.get(&name).cloned();
+) -> ApiResult<Value> {
+    let configured = services.state().contracts.named.get(&name).cloned();
     let (schema, fallback) =
         configured.as_deref().map_or((None, None), |Contract { schema, fallback, .. }| {
             (schema.clone(), fallback.clone())
         });
     let Some(schema) = schema else {
-        let outline = gate.telemetry.journal.read(move |db| Outline::read(db, &name)).await?;
+        let outline = services.journal.read(move |db| FieldList::read(db, &name)).await?;
         return Ok(Json(
             json!({ "outline": outline, "schema": null, "fallback": fallback, "advice": [] }),
         ));
     };
     let describe = move || {
         json!({
-            "outline": Outline::of(&schema),
+            "outline": FieldList::of(&schema),
             "schema": schema.documents().next().map(|document| format!("{document:#}")),
             "fallback": fallback,
             "advice": shapegate_answer::advise(&schema),
         })
     };
-    Ok(Json(judging::off_thread(describe).await))
+    Ok(Json(off_thread(describe).await))
 }
 
 fn series(metric: &impl Collector) -> Vec<Metric> {

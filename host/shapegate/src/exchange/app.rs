@@ -12,20 +12,17 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{Response, response::Parts};
 use hyper::body::Frame;
-use shapegate_dialect::Relay;
 use tokio::{
     sync::mpsc,
     time::{Instant, timeout_at},
 };
 
-use crate::proxy::{Body, body};
+use crate::net::body::{self, Body};
 
 pub struct App {
     parts: mpsc::Sender<Part>,
     /// The first reply's status and headers, until they leave.
     pub head: Option<Box<Parts>>,
-    pub relay: Option<Relay>,
-    begun: bool,
     /// When a held stream must next show a sign of life, and how often after that.
     beat: Option<(Instant, Duration)>,
 }
@@ -46,7 +43,7 @@ impl App {
         F: Future<Output = ()> + Send + 'static,
     {
         let (sender, parts) = mpsc::channel(2);
-        let app = Self { parts: sender, head: None, relay: None, begun: false, beat: None };
+        let app = Self { parts: sender, head: None, beat: None };
         let mut driven = Driven { exchange: Some(Box::pin(exchange(app))), parts, aborted: false };
         match poll_fn(|cx| driven.poll_part(cx)).await {
             Some(Part::Whole(response)) => *response,
@@ -55,17 +52,16 @@ impl App {
         }
     }
 
-    /// Whether headers have left, with the outcome `pending`.
-    pub fn has_begun(&self) -> bool {
-        self.begun
-    }
-
     pub fn keep_alive(&mut self, from: Instant, every: Duration) {
         self.beat = Some((from, every));
     }
 
-    /// Waits for the upstream, and keeps a held stream alive meanwhile.
-    pub async fn wait<T>(&mut self, future: impl Future<Output = T>) -> T {
+    /// Waits for the upstream, and keeps a held stream alive meanwhile with what `filler` gives.
+    pub async fn wait<T>(
+        &mut self,
+        future: impl Future<Output = T>,
+        mut filler: impl FnMut() -> Bytes,
+    ) -> T {
         let mut future = pin!(future);
         loop {
             let Some((at, every)) = self.beat else { return future.await };
@@ -76,8 +72,7 @@ impl App {
                 return done;
             }
             self.beat = Some((Instant::now() + every, every));
-            let idle = self.relay.as_mut().map(Relay::keep_alive).unwrap_or_default();
-            self.write(idle).await;
+            self.write(filler()).await;
         }
     }
 
@@ -87,7 +82,6 @@ impl App {
             return;
         }
         if let Some(head) = self.head.take() {
-            self.begun = true;
             self.send(Part::Head(head)).await;
         }
         if let Some((at, every)) = &mut self.beat {
@@ -96,12 +90,12 @@ impl App {
         self.send(Part::Data(bytes)).await;
     }
 
-    pub async fn abort(self) {
+    pub async fn abort(&self) {
         self.send(Part::Abort).await;
     }
 
     /// The whole reply, when nothing has left.
-    pub async fn give(self, response: Response<Body>) {
+    pub async fn give(&self, response: Response<Body>) {
         self.send(Part::Whole(Box::new(response))).await;
     }
 

@@ -1,140 +1,69 @@
-//! One request from an app, with all its attempts, up to the reply.
+//! Moves one exchange's bytes. Every decision about it is taken by the crate `enforce`.
 
 mod app;
-mod attempt;
-mod budget;
-mod fallback;
-mod instruct;
-mod judge;
-mod mark;
-mod pair;
-mod pass;
-mod plan;
-mod reask;
+mod driver;
+mod inbound;
+mod observe;
 mod recorder;
-mod reply;
-mod slot;
 mod structured;
-mod surroundings;
-mod watch;
+mod unjudged;
 
-use app::App;
-use attempt::Fault;
-pub use budget::RecentTraffic;
 use http::{Response, header};
-use plan::Plan;
-use reask::Next;
-use recorder::Recorder;
-use shapegate_dialect::{Dialect, Failure, Reply, Request};
-use slot::Slot;
+pub use inbound::{Inbound, named_contract, overloaded};
+use shapegate_dialect::{Dialect, Failure, Request};
+use shapegate_enforce::{Course, Fault, Mode, Reason, Unjudged};
 pub use structured::{compose, prepare_headers, structured};
-use watch::Watch;
+pub use unjudged::unjudged;
 
-use crate::{
-    config::Mode,
-    proxy::{
-        Body, Inbound,
-        body::{self, Collected},
-    },
-    state::Unbound,
-};
+use crate::net::body::{self, Body, Collected};
 
-struct Exchange {
-    inbound: Inbound,
-    /// As the app sent it.
-    request: Request,
-    plan: Plan,
-    recorder: Recorder,
-    /// One for each attempt that the upstream answered. The first is the app's envelope.
-    replies: Vec<Reply>,
-    /// One for each answer of the first reply.
-    slots: Vec<Slot>,
-    watch: Option<Watch>,
-}
-
-/// Matches a request in a known dialect, and takes it the way that it must go.
+/// Takes a request in a known dialect the way that it must go.
 pub async fn begin(
     inbound: Inbound,
     dialect: &'static dyn Dialect,
     body: Collected,
 ) -> Result<Response<Body>, Failure> {
-    let unread = |reason, cause| Unbound { reason, cause };
-    let body = match body {
-        Collected::Whole(body) => body,
+    let bytes = match body {
+        Collected::Whole(bytes) => bytes,
         Collected::TooLarge(body) => {
-            let why = unread("request-limit", inbound.too_large());
-            return Ok(Box::pin(pass::unread(inbound, dialect, body, why)).await);
+            let fault = Fault::new(Reason::RequestLimit, inbound.too_large());
+            return Ok(Box::pin(unread(inbound, dialect, body, fault)).await);
         }
     };
-    let request = match Request::parse(dialect, &inbound.target, body.clone()) {
+    let request = match Request::parse(dialect, &inbound.target, bytes.clone()) {
         Ok(request) => request,
         // The upstream will say what is wrong with it.
         Err(_)
             if inbound.named.is_none()
                 && !inbound.headers.contains_key(header::CONTENT_ENCODING) =>
         {
-            return inbound.forward(body::whole(body)).await;
+            return inbound.forward(body::whole(bytes)).await;
         }
         Err(error) => {
-            let why =
-                unread("unreadable-request", format!("the request is not plain JSON: {error}"));
-            return Ok(Box::pin(pass::unread(inbound, dialect, body::whole(body), why)).await);
+            let cause = format!("the request is not plain JSON: {error}");
+            let fault = Fault::new(Reason::UnreadableRequest, cause);
+            return Ok(Box::pin(unread(inbound, dialect, body::whole(bytes), fault)).await);
         }
     };
-    let Some(plan) = Plan::of(&inbound, &request).await else {
-        return inbound.forward(body::whole(body)).await;
-    };
-    let exchange = Exchange::new(inbound, request, plan);
-    Ok(match (&exchange.plan.unjudgeable, exchange.plan.mode) {
-        (Some(_), _) => Box::pin(exchange.skip()).await,
-        (None, Mode::Observe) => Box::pin(exchange.observe()).await,
-        (None, Mode::Enforce) => App::respond(|app| exchange.enforce(app)).await,
+    let (state, named) = (&inbound.state, inbound.named.clone());
+    Ok(match Course::of(request, named, &state.contracts, state.host.clone()).await {
+        Course::Forward => inbound.forward(body::whole(bytes)).await?,
+        Course::Unjudged(why, request) => {
+            Box::pin(unjudged::skip(inbound, *why, request.body(), dialect)).await
+        }
+        Course::Judged(plan) if plan.mode() == Mode::Observe => {
+            Box::pin(observe::observe(inbound, plan)).await
+        }
+        Course::Judged(plan) => driver::enforce(inbound, plan, dialect).await,
     })
 }
 
-impl Exchange {
-    fn new(inbound: Inbound, request: Request, plan: Plan) -> Box<Self> {
-        let recorder = Recorder::new(&inbound, request.dialect(), request.ask(), &plan);
-        Box::new(Self {
-            inbound,
-            request,
-            plan,
-            recorder,
-            replies: Vec::new(),
-            slots: Vec::new(),
-            watch: None,
-        })
-    }
-
-    /// The whole way, for every dialect, streamed or not.
-    async fn enforce(mut self: Box<Self>, mut app: App) {
-        self.count_for_budget();
-        let first = self.instruct();
-        let mut next = Next::first(&first);
-        loop {
-            let read = match self.send(&next, &mut app).await {
-                Ok(response) => self.read(&next, response, &mut app).await,
-                Err(fault) => Err(fault),
-            };
-            match read {
-                Ok(stopped_at) => {
-                    // Read, align, repair rules, validate and check rules, for each answer.
-                    for slot in self.judge(&next, stopped_at).await {
-                        self.settle(slot, &mut app);
-                    }
-                }
-                Err(fault) if next.candidate.is_none() => {
-                    return self.reply_to_fault(fault, app).await;
-                }
-                Err(fault) => self.give_up(fault.reason()),
-            }
-            match self.reask(&first, next) {
-                Some(reask) => next = reask,
-                None => break,
-            }
-            self.let_flow(&mut app).await;
-        }
-        self.fall_back(&mut app).await;
-        self.reply(app).await;
-    }
+async fn unread(
+    inbound: Inbound,
+    dialect: &'static dyn Dialect,
+    body: Body,
+    fault: Fault,
+) -> Response<Body> {
+    let why = Unjudged::unread(inbound.contract(), dialect.name(), fault);
+    unjudged(inbound, why, dialect, |inbound| inbound.forward(body)).await
 }

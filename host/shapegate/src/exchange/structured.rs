@@ -2,29 +2,26 @@
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Response, header};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use shapegate_answer::{Finish, Origin, Verdict};
 use shapegate_dialect::{Conversation, Dialect, Failure, Notation, Request, WireSchema};
+use shapegate_enforce::{Overrides, Plan, Wanted, check_fallback};
 
-use super::{App, Exchange, Plan, mark::Mark};
+use super::{
+    driver,
+    inbound::{Inbound, named_contract},
+};
 use crate::{
-    config::{Mode, UpstreamDialect},
-    judging,
-    proxy::{Body, Inbound, Upstream, failure},
+    config::UpstreamDialect,
+    net::{body::Body, has_dot_segment, reply::failure},
+    upstream::Upstream,
 };
 
 const MOST_ATTEMPTS: u32 = 10;
 
-/// What the caller set in place of the contract's settings.
-pub struct Structured {
-    pub attempts: Option<u32>,
-    pub fallback: Option<String>,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with model, messages, and schema or contract")]
-struct Call<'a> {
+struct Query<'a> {
     model: String,
     messages: Vec<Message>,
     #[serde(borrow)]
@@ -47,16 +44,11 @@ fn even_if_null<'a, D: Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue
     Deserialize::deserialize(value).map(Some)
 }
 
-/// The shape that this endpoint's errors have, whatever the upstream speaks.
-pub fn errors() -> &'static dyn Dialect {
-    UpstreamDialect::OpenaiChat.get()
-}
-
 pub async fn structured(mut inbound: Inbound, body: Bytes) -> Result<Response<Body>, Failure> {
     let call = parse(&body)?;
     let state = inbound.state.clone();
-    let named = call.contract.as_deref().map(|name| state.named_contract(name)).transpose()?;
-    let contract = named.or(inbound.named.clone()).unwrap_or_else(|| state.defaults.clone());
+    let named = call.contract.as_deref().map(|name| named_contract(&state, name)).transpose()?;
+    let contract = named.unwrap_or_else(|| inbound.contract().clone());
     if call.schema.is_none() && contract.schema.is_none() {
         return Err(bad("schema", "give a schema, or a contract that has one"));
     }
@@ -65,22 +57,17 @@ pub async fn structured(mut inbound: Inbound, body: Bytes) -> Result<Response<Bo
         raw: body.slice_ref(schema.get().as_bytes()),
         notation: Notation::JsonSchema,
     });
-    let binding = state
-        .bind(&contract, schema, None)
-        .await
-        .map_err(|unbound| bad("schema", unbound.cause))?;
+    let bound = state.host.bind(Wanted { contract, schema, tool: None }).await;
+    let binding = bound.map_err(|fault| bad("schema", fault.cause))?;
     let mut fallback = call.fallback.map(|fallback| fallback.get().to_owned());
     if let Some(text) = &fallback {
-        let context = judging::offline(Origin::default(), String::new());
-        let judgement = judging::judge(text, Finish::Stop, &binding.terms, &context).await;
-        if judgement.verdict != Verdict::Valid && text == "null" {
+        match check_fallback(&*state.host, &binding, text).await {
             // Many clients write an unset field as null.
-            fallback = None;
-        } else if judgement.verdict != Verdict::Valid {
-            return Err(bad(
-                "fallback",
-                format!("it does not meet the contract: {}", judging::faults(&judgement)),
-            ));
+            Err(_) if text == "null" => fallback = None,
+            Err(findings) => {
+                return Err(bad("fallback", format!("it does not meet the contract: {findings}")));
+            }
+            Ok(()) => {}
         }
     }
 
@@ -97,16 +84,15 @@ pub async fn structured(mut inbound: Inbound, body: Bytes) -> Result<Response<Bo
         .ok_or_else(|| bad("model", "the upstream cannot be asked for it"))?;
     prepare_headers(&mut inbound.headers, request.dialect());
 
-    let mut plan = Plan::under(contract);
-    (plan.mode, plan.text) = (Mode::Enforce, Some(binding));
-    plan.structured = Some(Structured { attempts: call.attempts, fallback });
-    let exchange = Exchange::new(inbound, request, plan);
-    Ok(App::respond(|app| exchange.enforce(app)).await)
+    let overrides = Overrides { attempts: call.attempts, fallback };
+    let plan = Plan::direct(request, binding, overrides, state.host.clone());
+    // This endpoint's errors have one shape, whatever the upstream speaks.
+    Ok(driver::enforce(inbound, plan, UpstreamDialect::OpenaiChat.get()).await)
 }
 
-fn parse(body: &[u8]) -> Result<Call<'_>, Failure> {
+fn parse(body: &[u8]) -> Result<Query<'_>, Failure> {
     let mut json = serde_json::Deserializer::from_slice(body);
-    let call: Call<'_> =
+    let call: Query<'_> =
         serde_path_to_error::deserialize(&mut json).map_err(|error| {
             match error.path().iter().len() {
                 0 => bad("body", error.inner()),
@@ -142,7 +128,7 @@ fn bad(field: &str, cause: impl std::fmt::Display) -> Failure {
 pub fn compose(upstream: &Upstream, conversation: &Conversation) -> Option<Request> {
     let request = Request::compose(upstream.dialect, conversation)?;
     // Gemini has the model's name in the path.
-    if crate::proxy::has_dot_segment(request.target()) {
+    if has_dot_segment(request.target()) {
         return None;
     }
     // An upstream's URL may end in the version that the usual path starts with.
@@ -173,19 +159,5 @@ pub fn prepare_headers(headers: &mut HeaderMap, dialect: &dyn Dialect) {
             }
         }
         _ => {}
-    }
-}
-
-impl Exchange {
-    pub(super) fn structured_body(&self) -> Bytes {
-        #[derive(Serialize)]
-        struct Data<'a> {
-            data: &'a RawValue,
-            #[serde(flatten)]
-            mark: Mark<'a>,
-        }
-        let data =
-            serde_json::from_str(self.delivered(&self.slots[0])).expect("a good answer is JSON");
-        serde_json::to_vec(&Data { data, mark: self.mark() }).expect("it is plain data").into()
     }
 }

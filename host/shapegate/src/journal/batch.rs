@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use shapegate_enforce::{Outcome, Record};
 
 use super::{Case, prune, tally::Tally};
 use crate::{
     config::JournalConfig,
-    telemetry::{Entry, Labels, Outcome, Record},
+    telemetry::{Entry, Labels},
 };
 
 const MOST_BYTES: usize = 32 << 20;

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shapegate_answer::{Change, Finish, Violation};
-
-use crate::telemetry::{Outcome, Record};
+use shapegate_enforce::{Outcome, Record};
 
 /// Only `text` and `outcome` are needed, so that cases can be written by hand.
 #[derive(Clone, Debug, Serialize, Deserialize)]

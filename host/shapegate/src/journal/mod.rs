@@ -6,8 +6,8 @@
 mod batch;
 mod case;
 mod diagnosis;
+mod field_list;
 mod file;
-mod outline;
 mod prune;
 mod report;
 mod rows;
@@ -28,22 +28,20 @@ use std::{
 use anyhow::Result;
 use batch::Batch;
 pub use case::Case;
+pub use field_list::FieldList;
 pub use file::open_to_read;
 use jiff::Timestamp;
-pub use outline::Outline;
 use parking_lot::Mutex;
 use prometheus::{IntCounterVec, Opts, Registry};
 pub use report::Report;
 pub use rows::{Filter, Listing, captures_after, find};
 use rusqlite::Connection;
 use serde::Serialize;
+use shapegate_enforce::Record;
 use store::Store;
 use tokio::sync::oneshot;
 
-use crate::{
-    config::JournalConfig,
-    telemetry::{Labels, Record},
-};
+use crate::{config::JournalConfig, telemetry::Labels};
 
 const FLUSH_WAIT: Duration = Duration::from_secs(5);
 

@@ -4,9 +4,9 @@ use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, named_params};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use shapegate_enforce::Outcome;
 
 use super::{Case, tally::COARSEST};
-use crate::telemetry::Outcome;
 
 const PAGE_ROWS: u32 = 50;
 const PAGE_BYTES: usize = 1 << 20;

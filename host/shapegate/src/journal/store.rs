@@ -19,14 +19,14 @@ const ADD_ROW: &str = "INSERT OR IGNORE INTO exchanges VALUES (?, ?, ?, ?, ?, ?,
 pub struct Store {
     db: Connection,
     folder: Result<PathBuf>,
-    place: Place,
+    medium: Medium,
     /// Why the last write failed.
     failure: Option<String>,
     /// A query met damage.
     damaged: bool,
 }
 
-enum Place {
+enum Medium {
     File { _lock: File },
     Memory { why: String, retry: Instant },
 }
@@ -34,8 +34,8 @@ enum Place {
 impl Store {
     /// The first write moves it to its file.
     pub fn open(folder: Result<PathBuf>) -> Result<Self> {
-        let place = Place::Memory { why: String::new(), retry: Instant::now() };
-        Ok(Self { db: file::in_memory()?, folder, place, failure: None, damaged: false })
+        let medium = Medium::Memory { why: String::new(), retry: Instant::now() };
+        Ok(Self { db: file::in_memory()?, folder, medium, failure: None, damaged: false })
     }
 
     /// Whether the batch was written.
@@ -43,16 +43,16 @@ impl Store {
         if std::mem::take(&mut self.damaged) {
             self.failure = self.abandon_file().err().map(|error| format!("{error:#}"));
         }
-        if matches!(self.place, Place::Memory { retry, .. } if retry <= Instant::now()) {
-            self.place = match self.move_to_file() {
-                Ok(lock) => Place::File { _lock: lock },
+        if matches!(self.medium, Medium::Memory { retry, .. } if retry <= Instant::now()) {
+            self.medium = match self.move_to_file() {
+                Ok(lock) => Medium::File { _lock: lock },
                 Err(error) => {
-                    Place::Memory { why: format!("{error:#}"), retry: Instant::now() + RETRY }
+                    Medium::Memory { why: format!("{error:#}"), retry: Instant::now() + RETRY }
                 }
             };
         }
         let mut bounds = batch.bounds;
-        if matches!(self.place, Place::Memory { .. }) {
+        if matches!(self.medium, Medium::Memory { .. }) {
             bounds.max_size = bounds.max_size.min(MOST_IN_MEMORY);
         }
         let written = self.read(|db| insert(db, batch));
@@ -79,11 +79,11 @@ impl Store {
 
     pub fn health(&self) -> Health {
         let captured = self.db.prepare_cached("SELECT 1 FROM exchanges WHERE captures IS NOT NULL");
-        let (file, problem) = match &self.place {
-            Place::File { .. } => {
+        let (file, problem) = match &self.medium {
+            Medium::File { .. } => {
                 (self.path().ok().map(|path| path.display().to_string()), self.failure.clone())
             }
-            Place::Memory { why, .. } => {
+            Medium::Memory { why, .. } => {
                 (None, Some(format!("{why}. It is kept in memory meanwhile")))
             }
         };
@@ -122,8 +122,8 @@ impl Store {
 
     fn abandon_file(&mut self) -> Result<()> {
         self.db = file::in_memory()?;
-        let memory = Place::Memory { why: String::new(), retry: Instant::now() };
-        let _lock = std::mem::replace(&mut self.place, memory);
+        let memory = Medium::Memory { why: String::new(), retry: Instant::now() };
+        let _lock = std::mem::replace(&mut self.medium, memory);
         file::set_aside(&self.path()?)
     }
 }

@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rusqlite::{Connection, Result, params};
 use shapegate_answer::Schema;
+use shapegate_enforce::{AttemptRecord, Judged, Label, Mode, Outcome, Record};
 
-use super::Outline;
-use crate::{
-    config::Mode,
-    telemetry::{Attempt, Judged, Label, Labels, Outcome, Record},
-};
+use super::FieldList;
+use crate::telemetry::Labels;
 
 /// Keeps sums from overflowing on what an upstream claims.
 const MOST_TOKENS: u64 = 1 << 32;
@@ -106,8 +104,8 @@ impl Tally {
         let reask_tokens = tokens(reasks);
 
         let contract =
-            slot(&mut self.contracts, labels.contract(&record.contract, record.configured));
-        let series = slot(&mut contract.models, model);
+            entry(&mut self.contracts, labels.contract(&record.contract, record.configured));
+        let series = entry(&mut contract.models, model);
         *series.overheads.entry(record.overhead.as_micros().max(1).pow(2).ilog2()).or_default() +=
             1;
         let totals = series.outcomes.entry((record.outcome, record.mode.as_str())).or_default();
@@ -127,19 +125,19 @@ impl Tally {
         let mut unshared = (reask_tokens, answers.iter().map(failed_fields).sum::<i64>());
         for judged in answers {
             let contract =
-                slot(&mut self.contracts, labels.contract(&judged.contract, judged.configured));
+                entry(&mut self.contracts, labels.contract(&judged.contract, judged.configured));
             contract.schema.get_or_insert_with(|| judged.schema.clone());
-            let series = slot(&mut contract.models, model);
+            let series = entry(&mut contract.models, model);
             series.answers += 1;
 
             for (path, codes) in codes_by_path(&judged.changes, judged, labels) {
-                let field = slot(&mut series.fields, path);
+                let field = entry(&mut series.fields, path);
                 field.changed += 1;
-                codes.into_iter().for_each(|code| *slot(&mut field.changes, code) += 1);
+                codes.into_iter().for_each(|code| *entry(&mut field.changes, code) += 1);
             }
             for (path, codes) in codes_by_path(&judged.violations, judged, labels) {
-                let field = slot(&mut series.fields, path);
-                codes.into_iter().for_each(|code| *slot(&mut field.violations, code) += 1);
+                let field = entry(&mut series.fields, path);
+                codes.into_iter().for_each(|code| *entry(&mut field.violations, code) += 1);
                 field.add_failure(record, judged, |other| {
                     labels.path(other, judged.configured) == path
                 });
@@ -154,7 +152,7 @@ impl Tally {
     pub fn write(&self, db: &Connection, now: i64) -> Result<()> {
         for (name, contract) in &self.contracts {
             if let Some(schema) = &contract.schema {
-                Outline::refresh(db, name, schema, now)?;
+                FieldList::refresh(db, name, schema, now)?;
             }
             for (model, series) in &contract.models {
                 series.write(db, now, name, model)?;
@@ -228,8 +226,10 @@ impl Field {
     fn add_failure(&mut self, record: &Record, first: &Judged, is_this: impl Fn(&str) -> bool) {
         let (mut reasked, mut fixed, mut rescued, mut answered) = (false, false, false, false);
         for attempt in &record.attempts[1..] {
-            let Some(again) = attempt.answers.iter().find(|judged| judged.answer == first.answer)
-            else {
+            let is_same = |judged: &&Judged| {
+                (judged.answer, &judged.contract) == (first.answer, &first.contract)
+            };
+            let Some(again) = attempt.answers.iter().find(is_same) else {
                 continue;
             };
             // Where a parent failed, or the call was cut short, the field may never have been seen.
@@ -276,14 +276,15 @@ fn codes_by_path<'a>(
     paths
 }
 
-fn tokens(attempts: &[Attempt]) -> i64 {
-    let of =
-        |attempt: &Attempt| attempt.usage.input_tokens.saturating_add(attempt.usage.output_tokens);
+fn tokens(attempts: &[AttemptRecord]) -> i64 {
+    let of = |attempt: &AttemptRecord| {
+        attempt.usage.input_tokens.saturating_add(attempt.usage.output_tokens)
+    };
     attempts.iter().map(|attempt| of(attempt).min(MOST_TOKENS) as i64).sum()
 }
 
 /// Allocates only for a new key.
-fn slot<'a, V: Default>(map: &'a mut HashMap<String, V>, key: &str) -> &'a mut V {
+fn entry<'a, V: Default>(map: &'a mut HashMap<String, V>, key: &str) -> &'a mut V {
     if !map.contains_key(key) {
         map.insert(key.into(), V::default());
     }

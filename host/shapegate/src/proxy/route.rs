@@ -2,13 +2,21 @@
 
 use std::sync::Arc;
 
-use http::{HeaderMap, Method, Request, Version};
-use indexmap::IndexMap;
+use http::{HeaderMap, Method, Request, Version, header};
 use percent_encoding::percent_decode_str;
 use shapegate_dialect::Failure;
+use shapegate_enforce::Contract;
 
-use super::{Upstream, failure, headers};
-use crate::state::{Contract, State};
+use crate::{
+    exchange::named_contract,
+    net::{has_dot_segment, headers, reply::failure},
+    state::State,
+    upstream::Upstream,
+};
+
+const SIGNED: &str = "this request is signed with AWS SigV4, and no signature survives a proxy that \
+    edits requests. Either use a Bedrock API key (set AWS_BEARER_TOKEN_BEDROCK in the app), or make \
+    AWS's signing proxy, aws-sigv4-proxy, shapegate's upstream and have the app send unsigned requests";
 
 pub struct Route {
     upstream: Option<String>,
@@ -40,6 +48,9 @@ impl Route {
         if has_dot_segment(uri.path()) {
             return Err(failure(400, "bad-target", "the path must not have a . or .. segment"));
         }
+        if is_signed(request) {
+            return Err(failure(400, "signed-request", SIGNED));
+        }
         let (upstream, rest) = prefix(uri.path(), "/upstreams/");
         let (contract, rest) = prefix(rest, "/contracts/");
         let target = match uri.query() {
@@ -54,12 +65,13 @@ impl Route {
     }
 
     pub fn upstream(&self, state: &State) -> Result<Arc<Upstream>, Failure> {
-        look_up(
-            &state.upstreams,
-            self.upstream.as_deref().unwrap_or("default"),
-            "upstream",
-            "unknown-upstream",
-        )
+        let name = self.upstream.as_deref().unwrap_or("default");
+        let unknown = || format!("shapegate's config has no upstream {name:?}");
+        state
+            .upstreams
+            .get(name)
+            .cloned()
+            .ok_or_else(|| failure(400, "unknown-upstream", unknown()))
     }
 
     pub fn contract(
@@ -72,27 +84,16 @@ impl Route {
         self.contract
             .as_deref()
             .or(header.as_deref())
-            .map(|name| state.named_contract(name))
+            .map(|name| named_contract(state, name))
             .transpose()
     }
 }
 
-impl State {
-    pub fn named_contract(&self, name: &str) -> Result<Arc<Contract>, Failure> {
-        look_up(&self.contracts, name, "contract", "unknown-contract")
-    }
-}
-
-fn look_up<T>(
-    known: &IndexMap<String, Arc<T>>,
-    name: &str,
-    kind: &str,
-    code: &'static str,
-) -> Result<Arc<T>, Failure> {
-    known
-        .get(name)
-        .cloned()
-        .ok_or_else(|| failure(400, code, format!("shapegate's config has no {kind} {name:?}")))
+/// SigV4 covers the host, the path and the body. It stands in a header, or in the query.
+fn is_signed<B>(request: &Request<B>) -> bool {
+    let authorization = request.headers().get(header::AUTHORIZATION);
+    authorization.is_some_and(|value| value.as_bytes().starts_with(b"AWS4-"))
+        || request.uri().query().is_some_and(|query| query.contains("X-Amz-Signature="))
 }
 
 /// Splits off `/kind/NAME`.
@@ -100,13 +101,4 @@ fn prefix<'a>(path: &'a str, kind: &str) -> (Option<String>, &'a str) {
     let Some(named) = path.strip_prefix(kind) else { return (None, path) };
     let (name, rest) = named.find('/').map_or((named, "/"), |slash| named.split_at(slash));
     (Some(percent_decode_str(name).decode_utf8_lossy().into_owned()), rest)
-}
-
-/// Servers differ in what they decode before they resolve a path, so every spelling counts.
-pub fn has_dot_segment(path: &str) -> bool {
-    let path = percent_decode_str(path).decode_utf8_lossy();
-    path.contains('.')
-        && path
-            .split(['/', '\\'])
-            .any(|segment| matches!(segment.split(';').next(), Some("." | "..")))
 }

@@ -5,8 +5,16 @@ use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, header};
 use hyper::{body::Incoming, upgrade::OnUpgrade};
 use hyper_util::rt::TokioIo;
 use shapegate_dialect::Failure;
+use shapegate_enforce::Generation;
 
-use super::{Body, Inbound, body, headers};
+use crate::{
+    config::UpstreamDialect,
+    exchange::{self, Inbound},
+    net::{
+        body::{self, Body},
+        headers,
+    },
+};
 
 pub struct Upgrade {
     protocol: HeaderValue,
@@ -26,7 +34,18 @@ impl Upgrade {
     }
 }
 
-pub async fn open(mut inbound: Inbound, upgrade: Upgrade) -> Result<Response<Body>, Failure> {
+/// Sessions may generate, and what they say is not read, so each is counted.
+pub async fn open(inbound: Inbound, upgrade: Upgrade) -> Result<Response<Body>, Failure> {
+    let connect = |inbound| connect(inbound, upgrade);
+    match Generation::WebSocket.unjudged(inbound.contract(), b"") {
+        Some(why) => {
+            Ok(exchange::unjudged(inbound, why, UpstreamDialect::default().get(), connect).await)
+        }
+        None => connect(inbound).await,
+    }
+}
+
+async fn connect(mut inbound: Inbound, upgrade: Upgrade) -> Result<Response<Body>, Failure> {
     let mut request = Request::new(body::whole(Bytes::new()));
     (*request.method_mut(), *request.headers_mut()) =
         (inbound.method.clone(), inbound.headers.clone());
@@ -38,7 +57,7 @@ pub async fn open(mut inbound: Inbound, upgrade: Upgrade) -> Result<Response<Bod
     if let (StatusCode::SWITCHING_PROTOCOLS, Some(protocol)) = (response.status(), agreed) {
         offer(response.headers_mut(), protocol);
         let (upstream, open) = (hyper::upgrade::on(&mut response), inbound.open.take());
-        inbound.gate.work.spawn(async move {
+        inbound.services.work.spawn(async move {
             let _open = open;
             let (app, upstream) = tokio::try_join!(upgrade.app, upstream).ok()?;
             tokio::io::copy_bidirectional(&mut TokioIo::new(app), &mut TokioIo::new(upstream))

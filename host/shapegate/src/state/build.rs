@@ -6,68 +6,73 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde_json::Value;
-use shapegate_answer::{Finish, Origin, Rule, Schema, SchemaOptions, Verdict};
+use shapegate_answer::{Rule, Schema, SchemaOptions};
+use shapegate_enforce::{
+    Binding, Contract, ContractConfig, Contracts, Host, RuleConfig, check_fallback,
+};
 use shapegate_sandbox::Sandbox;
 
-use super::{Binding, Contract, LoadedPlugin, Sources, State};
-use crate::{
-    config::{ConfigFile, ContractConfig, RuleConfig},
-    files, judging,
-    proxy::Upstream,
+use super::{
+    host::CachingHost,
+    loaded::{LoadedPlugin, State},
+    sources::Sources,
 };
+use crate::{config::ConfigFile, files, net::tls, upstream::Upstream};
 
-impl State {
-    /// Notes every file that it looks for in `sources`, whether it succeeds or not.
-    pub async fn build(
-        file: ConfigFile,
-        sandbox: &Sandbox,
-        previous: Option<&State>,
-        sources: &mut Sources,
-    ) -> Result<Self> {
-        let config = &file.config;
-        let mut builder =
-            Builder { file: &file, sandbox, previous, sources, plugins: IndexMap::new() };
+/// A sandbox that keeps compiled code in the config's data folder.
+pub fn sandbox(file: &ConfigFile) -> Result<Sandbox> {
+    Sandbox::new(file.data_dir().ok().map(|folder| folder.join("cache")))
+}
 
-        let upstreams = builder.upstreams()?;
-        let tls = config.tls.as_ref().map(|tls| {
-            let [cert, key] = [&tls.cert_file, &tls.key_file].map(|path| file.resolve(path));
-            crate::tls::acceptor(builder.sources.note(&cert), builder.sources.note(&key))
-        });
-        let tls = tls.transpose().with_context(|| file.place(&["tls"]))?;
-        if let Some(budget) = config.reask_budget {
-            ensure!(
-                budget.share >= 0.0,
-                "{}: it cannot be negative",
-                file.place(&["reask_budget", "share"])
-            );
-        }
-        builder.refuse_ties()?;
+/// For a command that needs a state once.
+pub async fn load(file: ConfigFile) -> Result<State> {
+    let sandbox = sandbox(&file)?;
+    build(file, &sandbox, None, &mut Sources::default()).await
+}
 
-        let usual = [RuleConfig { plugin: "enum-normalize".into(), settings: toml::Table::new() }];
-        let shared = builder
-            .rules(config.defaults.rules.as_deref().unwrap_or(&usual), &["defaults"])
-            .await?;
-        let defaults = builder.contract(None, &ContractConfig::default(), &shared).await?;
-        let mut contracts = IndexMap::new();
-        for (name, contract) in &config.contracts {
-            contracts.insert(name.clone(), builder.contract(Some(name), contract, &shared).await?);
-        }
+/// Notes every file that it looks for in `sources`, whether it succeeds or not.
+pub async fn build(
+    file: ConfigFile,
+    sandbox: &Sandbox,
+    previous: Option<&State>,
+    sources: &mut Sources,
+) -> Result<State> {
+    let config = &file.config;
+    let host = CachingHost::new(config.limits.exchange());
+    let mut builder =
+        Builder { file: &file, host: &*host, sandbox, previous, sources, plugins: IndexMap::new() };
 
-        let plugins = builder.plugins;
-        Ok(Self {
-            file,
-            upstreams,
-            tls,
-            defaults,
-            contracts,
-            plugins,
-            bindings: Default::default(),
-        })
+    let upstreams = builder.upstreams()?;
+    let tls = config.tls.as_ref().map(|tls| {
+        let [cert, key] = [&tls.cert_file, &tls.key_file].map(|path| file.resolve(path));
+        tls::acceptor(builder.sources.note(&cert), builder.sources.note(&key))
+    });
+    let tls = tls.transpose().with_context(|| file.cite(&["tls"]))?;
+    if let Some(budget) = config.reask_budget {
+        ensure!(
+            budget.share >= 0.0,
+            "{}: it cannot be negative",
+            file.cite(&["reask_budget", "share"])
+        );
     }
+    builder.refuse_ties()?;
+
+    let usual = [RuleConfig { plugin: "enum-normalize".into(), settings: toml::Table::new() }];
+    let shared =
+        builder.rules(config.defaults.rules.as_deref().unwrap_or(&usual), &["defaults"]).await?;
+    let defaults = builder.contract(None, &ContractConfig::default(), &shared).await?;
+    let mut named = IndexMap::new();
+    for (name, contract) in &config.contracts {
+        named.insert(name.clone(), builder.contract(Some(name), contract, &shared).await?);
+    }
+
+    let (plugins, contracts) = (builder.plugins, Contracts { defaults, named });
+    Ok(State { file, upstreams, tls, contracts, plugins, host })
 }
 
 struct Builder<'a> {
     file: &'a ConfigFile,
+    host: &'a dyn Host,
     sandbox: &'a Sandbox,
     previous: Option<&'a State>,
     sources: &'a mut Sources,
@@ -83,7 +88,7 @@ impl Builder<'_> {
             let ca_file = ca_file.as_deref().map(|path| self.sources.note(path));
             let upstream = check_name(name)
                 .and_then(|()| Upstream::new(name, upstream, ca_file, config))
-                .with_context(|| self.file.place(&["upstreams", name]))?;
+                .with_context(|| self.file.cite(&["upstreams", name]))?;
             upstreams.insert(name.clone(), Arc::new(upstream));
         }
         Ok(upstreams)
@@ -100,7 +105,7 @@ impl Builder<'_> {
                 bail!(
                     "{}: a request could match both {name:?} and {other:?}, and the tie has no winner; \
                      add a key to one of them",
-                    self.file.place(&["contracts", name, "match"])
+                    self.file.cite(&["contracts", name, "match"])
                 );
             }
         }
@@ -115,22 +120,22 @@ impl Builder<'_> {
     ) -> Result<Arc<Contract>> {
         let file = self.file;
         let table = ["contracts", name.unwrap_or_default()];
-        let place = |key| file.place(&[table[0], table[1], key]);
-        name.map(check_name).transpose().with_context(|| file.place(&table))?;
+        let cite = |key| file.cite(&[table[0], table[1], key]);
+        name.map(check_name).transpose().with_context(|| file.cite(&table))?;
 
         let settings = config.settings(&file.config.defaults);
         let schema = config
             .schema
             .as_ref()
             .map(|path| load_schema(&file.resolve(path), settings.formats, self.sources));
-        let schema = schema.transpose().with_context(|| place("schema"))?;
+        let schema = schema.transpose().with_context(|| cite("schema"))?;
         let fallback = config.fallback.as_ref().map(|fallback| match fallback {
             toml::Value::String(path) => {
                 files::read_json(self.sources.note(&file.resolve(path.as_ref())))
             }
             value => to_json(value),
         });
-        let fallback = fallback.transpose().with_context(|| place("fallback"))?;
+        let fallback = fallback.transpose().with_context(|| cite("fallback"))?;
 
         let own = self.rules(&config.rules, &table).await?;
         let rules: Arc<[_]> = shared.iter().cloned().chain(own).collect();
@@ -138,6 +143,7 @@ impl Builder<'_> {
             |name: &str| (name.to_owned(), self.plugins[name].plugin.fingerprint().to_owned());
         let contract = Arc::new(Contract {
             name: name.map(Arc::from),
+            added_to: None,
             schema,
             matches: config.matches.clone(),
             settings,
@@ -145,28 +151,15 @@ impl Builder<'_> {
             plugins: rules.iter().map(|rule| fingerprint(rule.name())).collect(),
             rules,
         });
-        self.check_fallback(&contract).await.with_context(|| place("fallback"))?;
+        // Without a schema of the contract's own, only a request can show whether it fits.
+        if let Some((text, binding)) =
+            contract.fallback.as_ref().zip(Binding::alone(&contract, self.host.limits()))
+        {
+            let checked = check_fallback(self.host, &binding, text).await;
+            let unmet = |findings| anyhow!("it does not meet the contract: {findings}");
+            checked.map_err(unmet).with_context(|| cite("fallback"))?;
+        }
         Ok(contract)
-    }
-
-    async fn check_fallback(&self, contract: &Arc<Contract>) -> Result<()> {
-        let binding = Binding::new(
-            contract.clone(),
-            None,
-            None,
-            contract.tool().is_some(),
-            &self.file.config.limits,
-        );
-        let (Some(fallback), Some(binding)) = (&contract.fallback, binding) else { return Ok(()) };
-        let origin = Origin { contract: binding.label.to_string(), ..Origin::default() };
-        let context = judging::offline(origin, String::new());
-        let judgement = judging::judge(fallback, Finish::Stop, &binding.terms, &context).await;
-        ensure!(
-            judgement.verdict == Verdict::Valid,
-            "it does not meet the contract: {}",
-            judging::faults(&judgement)
-        );
-        Ok(())
     }
 
     async fn rules(
@@ -177,12 +170,12 @@ impl Builder<'_> {
         let file = self.file;
         let mut rules = Vec::new();
         for (index, config) in configs.iter().enumerate() {
-            let place = |key| file.place(&[table, &["rules", &index.to_string(), key]].concat());
-            let plugin = self.plugin(&config.plugin).await.with_context(|| place("plugin"))?.plugin;
+            let cite = |key| file.cite(&[table, &["rules", &index.to_string(), key]].concat());
+            let plugin = self.plugin(&config.plugin).await.with_context(|| cite("plugin"))?.plugin;
             let settings =
-                to_json(&config.settings.clone().into()).with_context(|| place("settings"))?;
+                to_json(&config.settings.clone().into()).with_context(|| cite("settings"))?;
             let rule = plugin.rule(&settings, file.config.limits.plugin()).await;
-            rules.push(rule.with_context(|| place("settings"))?);
+            rules.push(rule.with_context(|| cite("settings"))?);
         }
         Ok(rules)
     }

@@ -2,12 +2,27 @@
 
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::Serialize;
+use shapegate_enforce::{AttemptKind, AttemptRecord, Judged, Label, Mode, Outcome, Reason, Record};
 
-use super::{Attempt, AttemptKind, Judged, Label, Outcome, Record, labels::clip};
-use crate::config::Mode;
+use super::labels::clip;
+
+const MOST_LABELS: usize = 100;
+
+/// Leaves each label once and of bounded length, so that an answer with a million items weighs no
+/// more on the journal and the log than any other.
+pub fn condense(record: &mut Record) {
+    for judged in record.attempts.iter_mut().flat_map(|attempt| &mut attempt.answers) {
+        for labels in [&mut judged.violations, &mut judged.changes] {
+            let distinct: IndexSet<_> = labels.drain(..).collect();
+            let clipped =
+                |Label { path, code }| Label { path: clip(&path).into(), code: clip(&code).into() };
+            labels.extend(distinct.into_iter().take(MOST_LABELS).map(clipped));
+        }
+    }
+}
 
 /// It leaves out captures, so it holds no prompt, answer or value.
 #[derive(Serialize)]
@@ -22,7 +37,7 @@ pub struct Entry<'a> {
     mode: Mode,
     streamed: bool,
     outcome: Outcome,
-    reason: Option<&'a str>,
+    reason: Option<Reason>,
     duration_ms: f64,
     overhead_ms: f64,
     attempts: Vec<AttemptEntry<'a>>,
@@ -73,8 +88,8 @@ impl<'a> From<&'a Record> for Entry<'a> {
     }
 }
 
-impl<'a> From<&'a Attempt> for AttemptEntry<'a> {
-    fn from(attempt: &'a Attempt) -> Self {
+impl<'a> From<&'a AttemptRecord> for AttemptEntry<'a> {
+    fn from(attempt: &'a AttemptRecord) -> Self {
         Self {
             kind: attempt.kind,
             model: clip(&attempt.model),

@@ -12,13 +12,12 @@ use std::{
 use parking_lot::{Condvar, Mutex};
 use prometheus::IntCounter;
 use serde::Serialize;
-use tracing::Level;
+use shapegate_enforce::{Label, Mode, Outcome, Reason, Record};
 use tracing_subscriber::{
     filter::Targets, fmt::format::Writer, layer::SubscriberExt, util::SubscriberInitExt,
 };
 
-use super::{Entry, Label, Outcome, Record, labels::clip};
-use crate::config::Mode;
+use super::{entry::Entry, labels::clip};
 
 const BUFFER_BYTES: usize = 8 << 20;
 /// Under load, lines gather for this long, so that many share one write.
@@ -32,6 +31,14 @@ pub enum Format {
     Text,
     /// For a log pipeline: a JSON line for every exchange
     Json,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Level {
+    /// Exchanges, reloads and faults
+    Info,
+    /// Also why each decision about an exchange was taken, with no prompt or answer
+    Debug,
 }
 
 pub static LOST_LINES: LazyLock<IntCounter> = LazyLock::new(|| {
@@ -53,12 +60,15 @@ struct Buffer {
 }
 
 /// Until this is called, nothing is logged.
-pub fn start(format: Format) {
+pub fn start(format: Format, level: Level) {
     FORMAT.set(format).expect("the log is started once");
     thread::spawn(write_lines);
     let layer = tracing_subscriber::fmt::layer().with_writer(|| Sink).with_target(false);
-    let ours =
-        tracing_subscriber::registry().with(Targets::new().with_target("shapegate", Level::INFO));
+    let level = match level {
+        Level::Info => tracing::Level::INFO,
+        Level::Debug => tracing::Level::DEBUG,
+    };
+    let ours = tracing_subscriber::registry().with(Targets::new().with_target("shapegate", level));
     match format {
         Format::Json => ours.with(layer.json().flatten_event(true)).init(),
         Format::Text => {
@@ -135,8 +145,8 @@ fn summary(record: &Record) -> String {
     if record.attempts.len() > 1 {
         let _ = write!(line, ", {} attempts", record.attempts.len());
     }
-    if let Some(reason) = record.reason.filter(|reason| *reason != "attempts") {
-        let _ = write!(line, ", {reason}");
+    if let Some(reason) = record.reason.filter(|reason| *reason != Reason::Attempts) {
+        let _ = write!(line, ", {}", reason.as_str());
     }
     let _ = write!(line, ", {} ms", record.duration.as_millis());
 

@@ -6,8 +6,9 @@ use prometheus::{
     core::Collector,
 };
 use shapegate_answer::CallReport;
+use shapegate_enforce::{Reason, Record};
 
-use super::{Record, labels::Labels};
+use super::labels::Labels;
 
 const FAST: &[f64] =
     &[0.000_025, 0.000_1, 0.000_25, 0.001, 0.002_5, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5];
@@ -130,8 +131,11 @@ impl Metrics {
     pub fn record(&self, record: &Record) {
         let labels = &self.labels;
         let contract = labels.contract(&record.contract, record.configured);
-        let (mode, outcome, reason) =
-            (record.mode.as_str(), record.outcome.as_str(), record.reason.unwrap_or(""));
+        let (mode, outcome, reason) = (
+            record.mode.as_str(),
+            record.outcome.as_str(),
+            record.reason.map_or("", Reason::as_str),
+        );
         self.exchanges
             .with_label_values(&[contract, labels.model(&record.model), mode, outcome, reason])
             .inc();

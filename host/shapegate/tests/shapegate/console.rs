@@ -6,7 +6,6 @@ use crate::kit::*;
 
 const MIXED: &str = r#"{"sentiment": "mixed", "score": 0.5}"#;
 const SLOPPY: &str = r#"{"sentiment": "POSITIVE", "score": "0.50",}"#;
-const FALLBACK: &str = r#"{"sentiment":"neutral","score":0}"#;
 const CONTRACT: &str = r#"
 [contracts."review@1"]
 schema = "review.json"
@@ -15,16 +14,6 @@ fallback = { sentiment = "neutral", score = 0 }
 
 fn pick(value: &Value, keys: &[&str]) -> Value {
     keys.iter().map(|key| value[key].clone()).collect()
-}
-
-fn play(proxy: &Proxy, input: Value) -> Message {
-    let mut whole = json!({ "contract": null, "schema": review().to_string(), "answers": [], "fallback": "", "source": "" });
-    whole.as_object_mut().unwrap().extend(input.as_object().unwrap().clone());
-    proxy.admin_request(
-        "POST /api/playground",
-        &[("content-type", "application/json")],
-        &whole.to_string(),
-    )
 }
 
 #[test]
@@ -207,78 +196,4 @@ fn the_status_has_plugin_calls_a_failed_reload_and_a_schema_changed_in_place() {
     });
     assert!(proxy.api("status")["config"]["in_place"]["review@1"].is_string());
     eventually("a warning", || proxy.log().contains("the schema of review@1 changed in place"));
-}
-
-#[test]
-fn the_playground_ends_as_the_proxy_does_and_leaves_no_record() {
-    let upstream = Upstream::dictated();
-    let forward = "[contracts.lax]\nschema = \"review.json\"\non_failure = \"forward\"\n[contracts.strict]\nschema = \"review.json\"";
-    let proxy = Proxy::start(&upstream, &format!("{CONTRACT}{forward}"));
-    let mut sent = 0;
-    for contract in ["review@1", "lax", "strict"] {
-        for answers in
-            [&[GOOD][..], &[SLOPPY], &[BAD, SLOPPY], &[BAD, BAD, BAD], &[BAD, MIXED, "no JSON"]]
-        {
-            let calls = upstream.calls();
-            let real = proxy.under(contract, &dictating(plain(), answers));
-            sent += 1;
-            let fallback = if contract == "review@1" { FALLBACK } else { "" };
-            let trial = play(
-                &proxy,
-                json!({ "contract": contract, "answers": answers, "fallback": fallback }),
-            )
-            .json();
-            let reply = &trial["reply"];
-            let content = (real.status() == 200).then(|| real.content());
-            assert_eq!(
-                pick(reply, &["outcome", "status", "content"]),
-                json!([real.outcome(), real.status(), content])
-            );
-
-            let mut mark = real.json()["shapegate"].clone();
-            if let Some(mark) = mark.as_object_mut() {
-                mark.retain(|key, _| key != "usage" && key != "reason");
-            }
-            assert_eq!(
-                reply["mark"].as_str().map_or(Value::Null, parse),
-                mark,
-                "{contract} {answers:?}"
-            );
-            for (attempt, tried) in
-                trial["attempts"].as_array().unwrap().iter().enumerate().take(answers.len() - 1)
-            {
-                let reask = upstream.body(calls + attempt + 1);
-                let last = &reask["messages"].as_array().unwrap().last().unwrap()["content"];
-                let asked = &upstream.body(calls)["messages"][0]["content"];
-                assert_eq!(
-                    tried["reask"].get("text").filter(|text| text.is_string()).unwrap_or(asked),
-                    last
-                );
-            }
-        }
-    }
-    proxy.report_of(sent);
-}
-
-#[test]
-fn the_playground_says_what_it_cannot_take() {
-    let proxy = Proxy::start(&Upstream::dictated(), "");
-    for (input, status, why) in [
-        (json!({ "schema": "{" }), 422, "The schema is not JSON"),
-        (json!({ "schema": r#"{"type": 7}"# }), 422, "The schema cannot be used"),
-        (json!({ "schema": r#"{"$ref": "review.json"}"# }), 422, "The schema cannot be used"),
-        (json!({ "contract": "gone" }), 422, "no contract \"gone\""),
-        (json!({ "fallback": BAD }), 422, "The fallback does not meet the contract"),
-        (json!({ "answers": vec![BAD; 6] }), 422, "up to 5 answers"),
-        (json!({ "answers": ["x".repeat(1 << 20)] }), 413, "limit"),
-    ] {
-        let reply = play(&proxy, input);
-        assert!(reply.status() == status && reply.text().contains(why), "{why}: {}", reply.text());
-    }
-    let unread = |answer| {
-        play(&proxy, json!({ "answers": [answer] })).json()["attempts"][0]["unread"] == true
-    };
-    let twice = format!("{GOOD} or {MIXED}");
-    assert_eq!([" ", "prose", r#"{"score": 0."#, r#"{"score": @}"#, &twice].map(unread), [true; 5]);
-    assert_eq!([BAD, "[]", "{}"].map(unread), [false; 3]);
 }

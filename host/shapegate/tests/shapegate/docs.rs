@@ -46,7 +46,7 @@ fn every_config_loads_but_for_the_files_that_it_names() {
             folder.run(&["lint", "--config", "shapegate.toml", "--upstream", "http://127.0.0.1:9"]);
         let lacks_a_file =
             ["No such file", "there is no file"].iter().any(|cause| ran.stderr.contains(cause));
-        assert!(ran.code != 2 || lacks_a_file, "{config}\n{}", ran.stderr);
+        assert!(ran.code == 0 || (ran.code == 2 && lacks_a_file), "{config}\n{}", ran.stderr);
     }
     assert!(configs.len() > 5);
 }

@@ -7,23 +7,11 @@ use crate::kit::*;
 const OTHER: &str = r#"{"sentiment": "negative", "score": 0.1}"#;
 
 fn offering() -> Value {
-    let tool =
-        |name| json!({ "type": "function", "function": { "name": name, "parameters": review() } });
-    with(plain(), "tools", json!([tool("rate"), tool("file")]))
+    with(plain(), "tools", json!([tool("rate", &review()), tool("file", &review())]))
 }
 
 fn forcing() -> Value {
     with(offering(), "tool_choice", json!({ "type": "function", "function": { "name": "rate" } }))
-}
-
-fn call(index: usize, id: &str, (name, arguments): (&str, &str)) -> Value {
-    json!({ "index": index, "id": format!("{id}{index}"), "type": "function", "function": { "name": name, "arguments": arguments } })
-}
-
-fn calling(id: &str, calls: &[(&str, &str)]) -> Script {
-    let calls: Vec<_> =
-        calls.iter().enumerate().map(|(index, made)| call(index, id, *made)).collect();
-    Script::json(200, &completion(json!({ "content": null, "tool_calls": calls }), "tool_calls"))
 }
 
 fn prose() -> Script {
@@ -208,11 +196,25 @@ fn a_reask_never_puts_another_tool_in_a_forced_ones_place() {
 }
 
 #[test]
-fn only_a_tool_without_parameters_may_be_called_with_no_text() {
-    let bare = json!({ "type": "function", "function": { "name": "now", "parameters": { "type": "object", "properties": {} } } });
-    let optional = json!({ "type": "function", "function": { "name": "now", "parameters": { "properties": { "zone": {} } } } });
-    let proxy = Proxy::start(&Upstream::plays([calling("a", &[("now", "")])]), "");
-    let reply = proxy.chat(&with(plain(), "tools", json!([bare])));
-    assert_eq!((reply.outcome(), calls(&reply)), ("repaired", vec![("a0".into(), json!({}))]));
-    assert_eq!(proxy.chat(&with(plain(), "tools", json!([optional]))).outcome(), "rejected");
+fn missing_empty_or_null_arguments_are_an_empty_object() {
+    let optional = json!({ "properties": { "zone": {} } });
+    for arguments in
+        [Some(json!("")), Some(json!(" ")), Some(json!("null")), Some(Value::Null), None]
+    {
+        let mut made = json!({ "id": "a0", "type": "function", "function": { "name": "now" } });
+        made["function"]
+            .as_object_mut()
+            .unwrap()
+            .extend(arguments.map(|it| ("arguments".into(), it)));
+        let upstream = Upstream::plays([Script::json(
+            200,
+            &completion(json!({ "tool_calls": [made] }), "tool_calls"),
+        )]);
+        let proxy = Proxy::start(&upstream, "");
+        let reply = proxy.chat(&with(plain(), "tools", json!([tool("now", &optional)])));
+        assert_eq!((reply.outcome(), calls(&reply)), ("repaired", vec![("a0".into(), json!({}))]));
+        assert_eq!(upstream.calls(), 1);
+        let reply = proxy.chat(&with(plain(), "tools", json!([tool("now", &review())])));
+        assert_eq!(reply.json()["shapegate"]["violations"][0]["code"], "required");
+    }
 }

@@ -13,7 +13,7 @@ use script::{MODELS, SCENES, Scene};
 use serde_json::{Value, json};
 
 use super::{print, serve::Stop};
-use crate::{config::Options, proxy::headers, server::Server};
+use crate::{config::Options, net::headers, server::Server};
 
 type Client = legacy::Client<legacy::connect::HttpConnector, Full<Bytes>>;
 
@@ -76,8 +76,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         url(&proxy, scene),
         request(scene, MODELS[0]),
     ))?;
-    let gate = server.gate.clone();
-    tokio::spawn(gate.draining.clone().run_until_cancelled_owned(keep_feeding(client, proxy)));
+    let services = server.services.clone();
+    tokio::spawn(services.draining.clone().run_until_cancelled_owned(keep_feeding(client, proxy)));
     Ok(stop.then_drain(server).await)
 }
 

@@ -29,16 +29,13 @@ pub fn read(
     system: Option<&str>,
     state: &State,
 ) -> Result<Vec<Input>> {
-    let only = state.contracts.keys().next().filter(|_| state.contracts.len() == 1);
+    let only = state.contracts.named.keys().next().filter(|_| state.contracts.named.len() == 1);
     let parse = |line: usize, text: &str| {
         let given: Line = serde_json::from_str(text)?;
         let Some(name) = given.contract.as_deref().or(contract).or(only.map(String::as_str)) else {
             bail!("it names no contract; give one with --contract");
         };
-        let known = state
-            .contracts
-            .get(name)
-            .with_context(|| format!("the config has no contract {name:?}"))?;
+        let known = state.contract(Some(name))?;
         ensure!(known.schema.is_some(), "the contract {name:?} has no schema");
         ensure!(
             known.tool().is_none(),

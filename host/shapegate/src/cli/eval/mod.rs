@@ -21,13 +21,14 @@ use inputs::Input;
 use report::Row;
 use results::Results;
 use serde_json::{Value, json};
+use shapegate_enforce::Binding;
 use trial::Trial;
 use variant::Variant;
 
 use crate::{
     config::{ConfigFile, Options},
-    gate::Gate,
-    state::{Binding, Sources, State},
+    services::Services,
+    state::{self, Sources, State},
 };
 
 const KEY_VARIABLE: &str = "SHAPEGATE_API_KEY";
@@ -124,8 +125,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     .located();
     ensure!(options.config.is_some(), "eval needs a contract: give a config file with --config");
-    let (gate, _) = Gate::open(&options).await?;
-    let loaded = gate.state();
+    let (services, _) = Services::open(&options).await?;
+    let loaded = services.state();
     let inputs =
         inputs::read(&args.inputs, args.contract.as_deref(), args.system.as_deref(), &loaded)?;
 
@@ -136,7 +137,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         let mut file = ConfigFile::read(&options)?;
         variant.configure(&mut file.config);
         let state =
-            State::build(file, &gate.sandbox, Some(&loaded), &mut Sources::default()).await?;
+            state::build(file, &services.sandbox, Some(&loaded), &mut Sources::default()).await?;
         plan.push((variant, trials(&args, &state, variant, &inputs)?));
         states.push(state);
     }
@@ -152,11 +153,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     eprintln!("{pending} exchanges to run; results are kept in {}", path.display());
     let style = ProgressStyle::with_template("{msg:15} {wide_bar} {pos}/{len}, {eta} left")?;
     let progress = ProgressBar::new(pending as u64).with_style(style);
-    let mut runner = Runner { args: &args, gate, key, results, progress };
+    let mut runner = Runner { args: &args, services, key, results, progress };
 
     let all = async {
         for (state, (variant, trials)) in states.into_iter().zip(&plan) {
-            runner.gate.swap(state);
+            runner.services.swap(state);
             runner.variant(*variant, trials).await?;
         }
         anyhow::Ok(())
@@ -196,13 +197,8 @@ fn trials<'a>(
     let (mut trials, mut bindings, mut rounds) = (Vec::new(), HashMap::new(), HashMap::new());
     for input in inputs {
         let binding = bindings.entry(&input.contract).or_insert_with(|| {
-            let binding = Binding::new(
-                state.contracts[&input.contract].clone(),
-                None,
-                None,
-                false,
-                state.limits(),
-            );
+            let contract = &state.contracts.named[&input.contract];
+            let binding = Binding::alone(contract, state.host.limits());
             Arc::new(binding.expect("an input's contract has a schema"))
         });
         let round = rounds.entry((&input.contract, &input.system, &input.text)).or_insert(0);
@@ -216,7 +212,7 @@ fn trials<'a>(
 
 struct Runner<'a> {
     args: &'a Args,
-    gate: Arc<Gate>,
+    services: Arc<Services>,
     key: Option<String>,
     results: Results,
     progress: ProgressBar,
@@ -239,7 +235,10 @@ impl Runner<'_> {
 
         let mut ended = stream::iter(pending.iter().take_while(|_| errors.get() < ERRORS_IN_A_ROW))
             .map(async |trial| {
-                (trial.input.line, trial.run(&self.gate, headers.clone(), self.args.capture).await)
+                (
+                    trial.input.line,
+                    trial.run(&self.services, headers.clone(), self.args.capture).await,
+                )
             })
             .buffer_unordered(self.args.concurrency.get());
         while let Some((line, sample)) = ended.next().await {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{results::Sample, variant::Variant};
-use crate::telemetry::Outcome;
+use shapegate_enforce::Outcome;
 
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.959_964;

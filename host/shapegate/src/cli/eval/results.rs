@@ -9,9 +9,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use shapegate_enforce::Outcome;
 
 use super::variant::Variant;
-use crate::telemetry::Outcome;
 
 /// How one trial ended.
 #[derive(Serialize, Deserialize)]

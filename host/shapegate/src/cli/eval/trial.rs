@@ -2,18 +2,18 @@
 
 use std::{convert::Infallible, sync::Arc, time::Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use futures_util::FutureExt;
-use http::{HeaderMap, StatusCode, header};
+use http::{HeaderMap, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::{client, server, service::service_fn};
 use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use shapegate_answer::{Finish, Origin, Verdict};
-use shapegate_dialect::{Conversation, Ending, Reply, Request};
+use shapegate_dialect::{Conversation, Reply, Request};
+use shapegate_enforce::{Binding, Exchange, Fault, Outcome, Overrides, Plan, Reason};
 
 use super::{
     Args,
@@ -21,14 +21,7 @@ use super::{
     results::{Sample, Tokens},
     variant::Variant,
 };
-use crate::{
-    exchange,
-    gate::Gate,
-    judging,
-    proxy::{self, headers},
-    state::{Binding, State},
-    telemetry::Outcome,
-};
+use crate::{exchange, net::headers, proxy, services::Services, state::State};
 
 pub struct Trial<'a> {
     /// Changes with anything that the result depends on, so that no stale result is resumed.
@@ -42,7 +35,7 @@ pub struct Trial<'a> {
 
 /// What eval reads of a body's `shapegate` key.
 #[derive(Deserialize)]
-struct Mark {
+struct Spent {
     usage: Vec<Tokens>,
 }
 
@@ -123,7 +116,7 @@ impl<'a> Trial<'a> {
     /// An error means that the model was not heard out, so that there is nothing to count.
     pub async fn run(
         &self,
-        gate: &Arc<Gate>,
+        services: &Arc<Services>,
         mut headers: HeaderMap,
         capture: bool,
     ) -> Result<Sample> {
@@ -131,29 +124,30 @@ impl<'a> Trial<'a> {
         let mut request = http::Request::post(&self.path).body(Full::new(self.request.body()))?;
         *request.headers_mut() = headers;
         let started = Instant::now();
-        let (head, body) = send(gate.clone(), request).await?.into_parts();
+        let (head, body) = send(services.clone(), request).await?.into_parts();
         let seconds = started.elapsed().as_secs_f64();
 
         let said = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
         let outcome =
             said(headers::OUTCOME).map(|name| Outcome::deserialize(json!(name))).transpose()?;
-        if let (
-            Some(Outcome::Rejected),
-            Some(fault @ ("upstream-error" | "upstream-timeout" | "bad-reply")),
-        ) = (outcome, said(headers::REASON))
+        let is_upstreams =
+            |reason: &&Reason| reason.is_passing() || **reason == Reason::ReaskRefused;
+        let mut faults = Reason::ALL.iter().filter(is_upstreams);
+        if let Some(reason) = faults.find(|reason| said(headers::REASON) == Some(reason.as_str()))
+            && outcome == Some(Outcome::Rejected)
         {
-            bail!("a re-ask ended in {fault}");
+            bail!("a re-ask ended in {}", reason.as_str());
         }
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let mark = Mark::deserialize(&json["shapegate"]).ok();
+        let mark = Spent::deserialize(&json["shapegate"]).ok();
         let (outcome, usage, answer) = match (head.status, outcome, mark) {
             (_, Some(outcome @ (Outcome::Rejected | Outcome::Failed)), Some(mark)) => {
                 (outcome, mark.usage, None)
             }
             (StatusCode::OK, outcome, mark) => {
-                let mut reply =
-                    Reply::new(&self.request, said(header::CONTENT_TYPE).unwrap_or_default());
-                reply.push(body).and_then(|()| reply.close())?;
+                let content_type = headers::content_type(&head.headers);
+                let mut reply = Reply::new(&self.request, content_type);
+                reply.push(body.clone()).and_then(|()| reply.close())?;
                 if reply.has_error() {
                     bail!("the upstream reported an error: {json}");
                 }
@@ -161,7 +155,10 @@ impl<'a> Trial<'a> {
                     reply.answers().first().map(|answer| answer.text.clone()).unwrap_or_default();
                 let outcome = match outcome {
                     Some(outcome) => outcome,
-                    None => self.judge(&text, reply.ending(0)).await,
+                    None => self
+                        .judge(&services.state(), content_type, body)
+                        .await
+                        .map_err(|fault| anyhow!(fault.cause))?,
                 };
                 let only = Tokens {
                     input_tokens: reply.usage().input_tokens,
@@ -183,34 +180,31 @@ impl<'a> Trial<'a> {
         })
     }
 
-    /// What the proxy would have made of a baseline's answer, without a re-ask.
-    async fn judge(&self, text: &str, ending: Option<Ending>) -> Outcome {
-        let finish = match ending {
-            Some(Ending::Stop) => Finish::Stop,
-            Some(Ending::Length) => Finish::Length,
-            _ => Finish::Interrupted,
-        };
-        let model = self.request.ask().model.clone();
-        let origin =
-            Origin { contract: self.input.contract.clone(), model, tool: None, attempt: 1 };
-        let context = judging::offline(origin, self.request.source_text());
-        match judging::judge(text, finish, &self.binding.terms, &context).await.verdict {
-            Verdict::Valid => Outcome::Valid,
-            Verdict::Repaired(_) => Outcome::Repaired,
-            Verdict::Invalid | Verdict::PastLimit(_) => Outcome::Rejected,
-            Verdict::PluginFailed => Outcome::Failed,
-        }
+    /// What the proxy would have made of a baseline's reply, without a re-ask.
+    async fn judge(
+        &self,
+        state: &State,
+        content_type: &str,
+        body: Bytes,
+    ) -> Result<Outcome, Fault> {
+        let (request, binding) = (self.request.clone(), self.binding.clone());
+        let plan = Plan::direct(request, binding, Overrides::default(), state.host.clone());
+        let mut exchange = Exchange::new(plan);
+        exchange.take_reply(content_type, body).await?;
+        exchange.judge().await;
+        exchange.finish().await;
+        Ok(exchange.record.outcome)
     }
 }
 
 /// Through a connection in memory, so that no port is opened.
 async fn send(
-    gate: Arc<Gate>,
+    services: Arc<Services>,
     request: http::Request<Full<Bytes>>,
 ) -> Result<http::Response<Bytes>> {
     let (app, proxy) = tokio::io::duplex(64 << 10);
     let service = service_fn(move |request| {
-        proxy::handle(gate.clone(), 0, request).map(Ok::<_, Infallible>).boxed()
+        proxy::handle(services.clone(), 0, request).map(Ok::<_, Infallible>).boxed()
     });
     tokio::spawn(
         server::conn::http1::Builder::new().serve_connection(TokioIo::new(proxy), service),

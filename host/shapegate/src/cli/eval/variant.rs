@@ -4,11 +4,9 @@ use std::num::NonZeroU32;
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
+use shapegate_enforce::{Delivery, Mode, OnFailure, Outcome, Reask};
 
-use crate::{
-    config::{Config, Delivery, Mode, OnFailure, Reask},
-    telemetry::Outcome,
-};
+use crate::config::Config;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -14,7 +14,7 @@ use bytesize::ByteSize;
 
 use super::{
     project::Project,
-    site::{self, Site},
+    setup::{self, Setup},
     template,
 };
 
@@ -33,19 +33,19 @@ pub struct Args {
     #[arg(long, short)]
     watch: bool,
     #[command(flatten)]
-    site: site::Args,
+    setup: setup::Args,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let project = Project::open(&args.folder)?;
-    let site = args.site.site(Some(&project))?;
+    let setup = args.setup.setup(Some(&project))?;
     template::write_helper(&project.folder, project.language)?;
     if !args.watch {
-        return build(&project, &site).await;
+        return build(&project, &setup).await;
     }
     loop {
         let built_from = project.sources();
-        if let Err(error) = build(&project, &site).await {
+        if let Err(error) = build(&project, &setup).await {
             eprintln!("error: {error:#}");
         }
         eprintln!("watching {}", project.folder.display());
@@ -55,13 +55,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
 }
 
-async fn build(project: &Project, site: &Site) -> Result<ExitCode> {
+async fn build(project: &Project, setup: &Setup) -> Result<ExitCode> {
     let started = Instant::now();
     let component = project.language.build(&project.folder)?;
-    let loaded = site.sandbox.load(&project.name, &component).await;
+    let loaded = setup.sandbox.load(&project.name, &component).await;
     loaded.context("what was built does not load, so the plugin stays as it was")?;
 
-    let path = site.path_of(&project.name);
+    let path = setup.path_of(&project.name);
     replace(&path, &component).with_context(|| format!("cannot write {}", path.display()))?;
     let size = ByteSize::b(component.len() as u64);
     crate::cli::print(format!("built {} ({size}) in {:.1?}", path.display(), started.elapsed()))

@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 use shapegate_answer::Stage;
 
-use super::site::{self, Named};
+use super::setup::{self, Named};
 
 /// Show what a plugin says of itself, and what it imports
 #[derive(clap::Args)]
@@ -19,11 +19,11 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    site: site::Args,
+    setup: setup::Args,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let Named { plugin, bytes, origin, .. } = args.site.load(&args.plugin).await?;
+    let Named { plugin, bytes, origin, .. } = args.setup.load(&args.plugin).await?;
     let described = plugin.description();
     let serves = |stage| described.stages.contains(&stage);
     let stages = [

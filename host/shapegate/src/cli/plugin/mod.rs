@@ -6,7 +6,7 @@ mod inspect;
 mod language;
 mod new;
 mod project;
-mod site;
+mod setup;
 mod template;
 mod test;
 

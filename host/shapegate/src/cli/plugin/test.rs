@@ -16,7 +16,7 @@ use shapegate_sandbox::{Limits, Plugin};
 use super::{
     cases::{self, Case},
     project::CASES,
-    site::{self, Named},
+    setup::{self, Named},
 };
 use crate::cli::print;
 
@@ -40,19 +40,19 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroUsize,
     #[command(flatten)]
-    site: site::Args,
+    setup: setup::Args,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let Named { site, plugin, project, .. } = args.site.load(&args.plugin).await?;
+    let Named { setup, plugin, project, .. } = args.setup.load(&args.plugin).await?;
     let path = args.cases.or(project.map(|project| project.folder.join(CASES)));
     let cases = cases::read(&path.context("give the file of cases with --cases")?)?;
 
     let mut failed = 0;
     for (index, case) in cases.iter().enumerate() {
         let name = case.name.clone().unwrap_or_else(|| format!("case {}", index + 1));
-        let trial = try_case(&plugin, case, site.file.config.limits.plugin(), args.repeat).await;
-        let Trial { diff, time, output } = trial.with_context(|| name.clone())?;
+        let result = try_case(&plugin, case, setup.file.config.limits.plugin(), args.repeat).await;
+        let CaseResult { diff, time, output } = result.with_context(|| name.clone())?;
         let time =
             time.map_or("at load".into(), |time| format!("{:.1} µs", time.as_secs_f64() * 1e6));
         print(format!("{:4} {time:>12}  {name}", if diff.is_some() { "FAIL" } else { "ok" }))?;
@@ -68,7 +68,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-struct Trial {
+struct CaseResult {
     diff: Option<String>,
     /// None if the settings were refused.
     time: Option<Duration>,
@@ -80,18 +80,18 @@ async fn try_case(
     case: &Case,
     limits: Limits,
     repeat: NonZeroUsize,
-) -> Result<Trial> {
+) -> Result<CaseResult> {
     let rule = match plugin.rule(&case.settings, limits).await {
         Ok(rule) => rule,
         Err(refusal) => {
-            return Ok(Trial {
+            return Ok(CaseResult {
                 diff: case.diff(&Err(format!("{refusal:#}"))),
                 time: None,
                 output: String::new(),
             });
         }
     };
-    let exchange = Arc::new(Exchange {
+    let exchange = Arc::new(CaseContext {
         origin: case.context.clone(),
         source: case.source.clone(),
         output: Mutex::default(),
@@ -114,21 +114,21 @@ async fn try_case(
         times.push(started.elapsed());
     }
     times.sort_unstable();
-    Ok(Trial {
+    Ok(CaseResult {
         diff: case.diff(&came),
         time: Some(times[times.len() / 2]),
         output: exchange.output.lock().clone(),
     })
 }
 
-struct Exchange {
+struct CaseContext {
     origin: Origin,
     source: String,
     /// Of the last call.
     output: Mutex<String>,
 }
 
-impl Context for Exchange {
+impl Context for CaseContext {
     fn origin(&self) -> Origin {
         self.origin.clone()
     }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 pub use console::dictating;
 pub use proxy::{Folder, Proxy, Ran};
 use serde_json::{Value, json};
-pub use upstream::{Latch, Script, Upstream, chunk, completion};
+pub use upstream::{Latch, Script, Upstream, call, calling, chunk, completion};
 pub use wire::{Connection, Message};
 
 pub const CHAT: &str = "/v1/chat/completions";
@@ -48,6 +48,10 @@ pub fn asking(schema: &Value) -> Value {
         "response_format",
         json!({ "type": "json_schema", "json_schema": { "name": "Review", "schema": schema } }),
     )
+}
+
+pub fn tool(name: &str, schema: &Value) -> Value {
+    json!({ "type": "function", "function": { "name": name, "parameters": schema } })
 }
 
 pub fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {

@@ -129,6 +129,18 @@ pub fn completion(mut message: Value, finish: &str) -> Value {
     json!({ "id": "chatcmpl-1", "object": "chat.completion", "model": "m", "choices": [choice], "usage": usage() })
 }
 
+/// A call whose id is `id` followed by its index.
+pub fn call(index: usize, id: &str, (name, arguments): (&str, &str)) -> Value {
+    json!({ "index": index, "id": format!("{id}{index}"), "type": "function", "function": { "name": name, "arguments": arguments } })
+}
+
+/// A chat reply with these calls, each a name and its arguments.
+pub fn calling(id: &str, calls: &[(&str, &str)]) -> Script {
+    let calls: Vec<_> =
+        calls.iter().enumerate().map(|(index, made)| call(index, id, *made)).collect();
+    Script::json(200, &completion(json!({ "content": null, "tool_calls": calls }), "tool_calls"))
+}
+
 pub fn chunk(delta: Value, finish: Option<&str>) -> Value {
     let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish });
     json!({ "id": "chatcmpl-1", "object": "chat.completion.chunk", "model": "m", "choices": [choice] })

@@ -1,0 +1,119 @@
+//! The request that one attempt sends. Each is built afresh from the app's, for its own model.
+
+use shapegate_dialect::{Instruction, Output, Reply, Request};
+
+use crate::{binding::Binding, plan::Plan, record::AttemptKind, settings::Delivery};
+
+pub struct Attempt {
+    pub request: Request,
+    pub kind: AttemptKind,
+    /// How the model learns of the schema.
+    pub told: Told,
+    /// The first reply's candidate that a re-ask is for. None for the first attempt.
+    pub(crate) candidate: Option<usize>,
+    pub(crate) is_escalated: bool,
+    /// The failed turns that it carries, the oldest first.
+    pub(crate) turns: Vec<FailedTurn>,
+}
+
+/// What an attempt adds to the app's request, to tell the model what to answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Told {
+    Nothing,
+    Prompt,
+    /// The schema, in the provider's own field.
+    Native,
+    /// The schema, on a hidden tool.
+    Tool,
+}
+
+/// A turn of the model's, and what it is told about it.
+#[derive(Clone)]
+pub(crate) struct FailedTurn {
+    /// Its index among the exchange's replies.
+    pub reply: usize,
+    pub candidate: usize,
+    /// Each failed answer's place in that reply, and what to say of it.
+    pub feedback: Vec<(usize, String)>,
+}
+
+impl Attempt {
+    pub fn first(plan: &Plan) -> Self {
+        let (request, told) = instruct(&plan.request, plan.enforced_text().map(AsRef::as_ref));
+        let (kind, turns) = (AttemptKind::First, Vec::new());
+        Self { request, kind, told, candidate: None, is_escalated: false, turns }
+    }
+
+    /// Asks for `candidate` again, on `model` if that is given. With no `turns` it is a fresh sample.
+    pub(crate) fn again(
+        plan: &Plan,
+        candidate: usize,
+        model: Option<&str>,
+        mut turns: Vec<FailedTurn>,
+        replies: &[Reply],
+    ) -> Self {
+        let first = Self::first(plan);
+        let (base, told) = match model {
+            // Another model may need another delivery.
+            Some(_) => {
+                instruct(&plan.request.again(model), plan.enforced_text().map(AsRef::as_ref))
+            }
+            None => (first.request.again(None), first.told),
+        };
+        // A turn that calls the hidden tool fits only a request that has it.
+        if first.told == Told::Tool && told != Told::Tool {
+            turns.clear();
+        }
+        let request = turns.iter().fold(base, |request, turn| {
+            request.with_feedback(&replies[turn.reply], turn.candidate, &turn.feedback)
+        });
+        let kind = if turns.is_empty() { AttemptKind::Resample } else { AttemptKind::Feedback };
+        Self {
+            request,
+            kind,
+            told,
+            candidate: Some(candidate),
+            is_escalated: model.is_some(),
+            turns,
+        }
+    }
+
+    pub fn is_first(&self) -> bool {
+        self.candidate.is_none()
+    }
+
+    /// What the model is told about its last turn.
+    pub fn feedback(&self) -> impl Iterator<Item = &str> {
+        self.turns.last().into_iter().flat_map(|turn| &turn.feedback).map(|(_, text)| &**text)
+    }
+}
+
+/// Where a request cannot take the delivery that its contract asks for, it gets what it can.
+fn instruct(request: &Request, binding: Option<&Binding>) -> (Request, Told) {
+    let untouched = || (request.clone(), Told::Nothing);
+    let Some(binding) = binding else { return untouched() };
+    let (prompt, schema) = (binding.prompt(), binding.document());
+    let name = binding.terms.name.as_deref().unwrap_or("answer");
+    let with = |instruction, told| Some((request.instructed(instruction)?, told));
+
+    let both = || with(Instruction::Both { prompt }, Told::Prompt);
+    let native = || match (&request.ask().output, &binding.contract.schema) {
+        (Output::Schema(_), _) | (Output::AnyJson | Output::AnyObject, None) => Some(untouched()),
+        (_, configured) => {
+            let configured = configured.as_ref().and_then(|schema| schema.documents().next());
+            with(Instruction::Native { name, schema: configured.unwrap_or(schema) }, Told::Native)
+        }
+    };
+    let auto = || match request.ask().prefers_native {
+        true => native().or_else(both),
+        false => both().or_else(native),
+    };
+    let instructed = match binding.contract.settings.delivery {
+        Delivery::Auto => auto(),
+        Delivery::Prompt => with(Instruction::Prompt { prompt }, Told::Prompt).or_else(native),
+        Delivery::Native => native().or_else(both),
+        Delivery::Tool => with(Instruction::Tool { name, schema }, Told::Tool).or_else(auto),
+    };
+    instructed.unwrap_or_else(untouched)
+}

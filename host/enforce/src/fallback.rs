@@ -1,0 +1,112 @@
+//! What stands in for an answer when the model gave no good one.
+
+use std::sync::Arc;
+
+use shapegate_answer::{Finish, Judgement, Origin, Rule, Terms, Verdict};
+use shapegate_dialect::{Ending, Kind, Reply};
+
+use crate::{
+    answers::AnswerState,
+    binding::Binding,
+    host::{Host, RuleContext},
+    judge::describe,
+    outcome::Outcome,
+    outlet::Sent,
+    plan::Plan,
+    select::sole_tool,
+    settings::OnFailure,
+};
+
+/// Settles a failed answer with the first of these that applies: the fallback, leaving a cut-off
+/// call out, or the first answer as it came.
+pub(crate) async fn stand_in(plan: &Plan, answer: &mut AnswerState, first: &Reply, sent: Sent<'_>) {
+    if let Some(text) = usable_fallback(plan, answer, first, sent).await {
+        answer.fill(Outcome::Degraded, Some(text), sole_tool(&plan.request).as_deref());
+    } else if is_left_out(answer, first) {
+        answer.outcome = Outcome::Truncated;
+    } else if is_forwarded(plan, answer, sent) {
+        answer.outcome = Outcome::Invalid;
+    }
+}
+
+/// Whether the app may get a reply although `answer` has failed.
+pub(crate) fn can_stand_in(
+    plan: &Plan,
+    answer: &AnswerState,
+    first: &Reply,
+    sent: Sent<'_>,
+) -> bool {
+    is_left_out(answer, first)
+        || is_forwarded(plan, answer, sent)
+        || fallback(plan, answer, sent).is_some()
+}
+
+/// Agents recover from a token limit, and an error would end their run.
+fn is_left_out(answer: &AnswerState, first: &Reply) -> bool {
+    answer.outcome == Outcome::Rejected
+        && answer.kind != Kind::Text
+        && first.ending(answer.candidate) == Some(Ending::Length)
+}
+
+/// The app can tell for itself that an answer fails its schema, but knows nothing of rules.
+fn is_forwarded(plan: &Plan, answer: &AnswerState, sent: Sent<'_>) -> bool {
+    answer.outcome == Outcome::Rejected
+        && answer.contract.settings.on_failure == OnFailure::Forward
+        && !answer.is_forbidden
+        && plan.overrides.is_none()
+        && sent.text.is_empty()
+}
+
+fn fallback<'a>(plan: &'a Plan, answer: &'a AnswerState, sent: Sent<'_>) -> Option<&'a str> {
+    let callers = plan.overrides.as_ref().and_then(|caller| caller.fallback.as_deref());
+    let text = callers.or(answer.contract.fallback.as_deref())?;
+    let fits = match &answer.kind {
+        Kind::Text => true,
+        Kind::Call(tool) => sole_tool(&plan.request).as_ref() == Some(tool),
+        Kind::MissingCall => sole_tool(&plan.request).is_some(),
+    };
+    // After the headers, a fallback could go unnoticed.
+    (fits && !sent.headers).then_some(text)
+}
+
+async fn usable_fallback(
+    plan: &Plan,
+    answer: &AnswerState,
+    first: &Reply,
+    sent: Sent<'_>,
+) -> Option<String> {
+    let (text, binding) = (fallback(plan, answer, sent)?, answer.binding.as_ref()?);
+    let mut terms = binding.terms.clone();
+    // A plugin that has just failed cannot be asked.
+    if answer.outcome == Outcome::Failed {
+        terms.rules = [].into();
+    }
+    let context = plan.rule_context(binding, answer.tool(), &plan.request, 0);
+    let verdict = plan.host.judge(text, Finish::Stop, &terms, context).await.verdict;
+    tracing::debug!(is_valid = verdict == Verdict::Valid, "the fallback was judged");
+    let text = sent.continuation(first.prefill(answer.place), text).ok()?;
+    (verdict == Verdict::Valid).then_some(text)
+}
+
+/// Checks a fallback before there is a request. An error lists how it fails. A rule that reads the
+/// source text has its say only when the fallback is used.
+pub async fn check_fallback(host: &dyn Host, binding: &Binding, text: &str) -> Result<(), String> {
+    let each_rule = binding.terms.rules.iter().map(|rule| Arc::from([rule.clone()]));
+    let rule_sets: Vec<Arc<[Arc<dyn Rule>]>> = [[].into()].into_iter().chain(each_rule).collect();
+    for rules in rule_sets {
+        let origin = Origin { contract: binding.label.to_string(), ..Origin::default() };
+        let context = RuleContext::offline(origin, String::new());
+        let terms = Terms { rules, ..binding.terms.clone() };
+        let judgement = host.judge(text, Finish::Stop, &terms, context.clone()).await;
+        if judgement.verdict != Verdict::Valid && !context.source_was_read() {
+            return Err(findings(&judgement));
+        }
+    }
+    Ok(())
+}
+
+fn findings(Judgement { violations, changes, .. }: &Judgement) -> String {
+    let changes =
+        changes.iter().map(|change| format!("{} would be changed ({})", change.path, change.code));
+    violations.iter().map(describe).chain(changes).collect::<Vec<_>>().join("; ")
+}

@@ -1,0 +1,44 @@
+//! The decisions of one exchange. There are no sockets, clocks, files or plugins' engines here.
+//!
+//! A [`Plan`] says what a request's answers are held to. An [`Exchange`] then takes the upstream's
+//! replies as bytes, and says what to send next and what the app gets. Whoever drives it supplies a
+//! [`Host`] for the work that may be cached or moved to another thread.
+
+mod answers;
+mod attempt;
+mod binding;
+mod calls;
+mod conclusion;
+mod contract;
+mod exchange;
+mod fallback;
+mod host;
+mod judge;
+mod mark;
+mod next;
+mod outcome;
+mod outlet;
+mod plan;
+mod record;
+mod round;
+mod select;
+mod settings;
+mod unjudged;
+
+pub use attempt::{Attempt, Told};
+pub use binding::{Binding, Limits, Wanted};
+pub use conclusion::Conclusion;
+pub use contract::{Contract, Contracts};
+pub use exchange::{Exchange, Progress};
+pub use fallback::check_fallback;
+pub use host::{Host, Pending, RuleContext, RuleListener};
+pub use judge::{Said, describe, judge_alone};
+pub use outcome::{Fault, Outcome, Reason};
+pub use plan::{Course, Overrides, Plan};
+pub use record::{AttemptKind, AttemptRecord, Capture, Judged, Label, Record};
+pub use select::{Governing, Selection, Traits};
+pub use settings::{
+    ContractConfig, Defaults, Delivery, Match, Mode, OnFailure, Prose, Reask, RuleConfig, Settings,
+    Stream,
+};
+pub use unjudged::{Generation, Unjudged};

@@ -1,0 +1,84 @@
+//! The `shapegate` key of a body that shapegate wrote or rewrote.
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use shapegate_answer::{Change, Violation};
+
+use crate::{
+    answers::AnswerState,
+    judge::describe,
+    outcome::{Outcome, Reason},
+    record::Record,
+};
+
+#[derive(Serialize)]
+pub struct Mark<'a> {
+    outcome: Outcome,
+    degraded: bool,
+    attempts: usize,
+    contract: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
+    changes: Vec<OfAnswer<&'a Change>>,
+    violations: Vec<OfAnswer<&'a Violation>>,
+    usage: Vec<Spent<'a>>,
+}
+
+#[derive(Serialize)]
+struct OfAnswer<T> {
+    answer: usize,
+    #[serde(flatten)]
+    finding: T,
+}
+
+#[derive(Serialize)]
+struct Spent<'a> {
+    model: &'a str,
+    input_tokens: u64,
+    output_tokens: u64,
+}
+
+impl<'a> Mark<'a> {
+    pub fn new(record: &'a Record, answers: &'a [AnswerState], most_violations: usize) -> Self {
+        let violations = |answer: &'a AnswerState| match answer.outcome {
+            Outcome::Invalid => answer.violations.first().map_or(&[][..], Vec::as_slice),
+            outcome if outcome.is_grave() => answer.last_violations(),
+            _ => &[],
+        };
+        let spent = record.attempts.iter().map(|attempt| Spent {
+            model: &attempt.model,
+            input_tokens: attempt.usage.input_tokens,
+            output_tokens: attempt.usage.output_tokens,
+        });
+        Self {
+            outcome: record.outcome,
+            degraded: answers.iter().any(|answer| answer.outcome == Outcome::Degraded)
+                && !record.outcome.is_refusal(),
+            attempts: record.attempts.len(),
+            contract: &record.contract,
+            reason: record.reason,
+            changes: with_ids(answers, |answer| &answer.changes).collect(),
+            violations: with_ids(answers, violations).take(most_violations).collect(),
+            usage: spent.collect(),
+        }
+    }
+
+    /// The violations, as people read them.
+    pub fn described(&self) -> String {
+        let each = self.violations.iter().map(|found| describe(found.finding));
+        each.collect::<Vec<_>>().join("; ")
+    }
+
+    pub fn to_raw(&self) -> Box<RawValue> {
+        to_raw_value(self).expect("a mark is plain data")
+    }
+}
+
+fn with_ids<'a, T: 'a>(
+    answers: &'a [AnswerState],
+    findings: impl Fn(&'a AnswerState) -> &'a [T],
+) -> impl Iterator<Item = OfAnswer<&'a T>> {
+    answers.iter().enumerate().flat_map(move |(id, answer)| {
+        findings(answer).iter().map(move |finding| OfAnswer { answer: id, finding })
+    })
+}

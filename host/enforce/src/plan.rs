@@ -1,0 +1,222 @@
+//! All that is settled about an exchange before its first attempt.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use shapegate_answer::Origin;
+use shapegate_dialect::{Notation, Output, Request, ToolChoice, Unjudgeable, WireSchema};
+
+use crate::{
+    attempt::Attempt,
+    binding::{Binding, Wanted},
+    contract::{Contract, Contracts},
+    host::{Host, RuleContext, RuleListener},
+    outcome::{Fault, Reason},
+    record::Record,
+    select::Selection,
+    settings::Mode,
+    unjudged::Unjudged,
+};
+
+pub struct Plan {
+    pub(crate) host: Arc<dyn Host>,
+    pub(crate) listener: Option<Arc<dyn RuleListener>>,
+    /// As the app sent it.
+    pub(crate) request: Request,
+    pub(crate) selection: Selection,
+    pub(crate) mode: Mode,
+    /// What the text output is held to, if it is an answer.
+    pub(crate) text: Option<Arc<Binding>>,
+    /// Present if the caller gets the answer alone, as from `/v1/structured`.
+    pub(crate) overrides: Option<Overrides>,
+}
+
+/// What a caller set in place of the contract's settings.
+#[derive(Default)]
+pub struct Overrides {
+    pub attempts: Option<u32>,
+    pub fallback: Option<String>,
+}
+
+/// The way that a request takes.
+pub enum Course {
+    /// It has no schema and no contract.
+    Forward,
+    /// With the request to send, unless it is refused.
+    Unjudged(Box<Unjudged>, Request),
+    Judged(Plan),
+}
+
+impl Course {
+    /// `named` is the contract that the request names, if any.
+    pub async fn of(
+        request: Request,
+        named: Option<Arc<Contract>>,
+        contracts: &Contracts,
+        host: Arc<dyn Host>,
+    ) -> Self {
+        let ask = request.ask();
+        let selection = Selection::of_request(contracts, named, &request);
+        let own = own_schema(&ask.output);
+        let mut fault = ask.unjudgeable.map(Fault::from);
+        // Whether it carries a schema is not known, so it must not pass unseen.
+        let is_unread = fault.as_ref().is_some_and(|it| it.reason == Reason::UnsupportedFormat);
+        if own.is_none() && !ask.offers_tools && selection.is_empty() && !is_unread {
+            return Self::Forward;
+        }
+
+        let enforced = selection.is_enforced(|tools| {
+            own.is_some() || request.tool_names().iter().any(|name| !tools.contains(&&**name))
+        });
+        let contract = selection.governing(None).contract;
+        let mut text = None;
+        if ask.tool_choice == ToolChoice::Offered && (own.is_some() || contract.schema.is_some()) {
+            match host.bind(Wanted { contract, schema: own, tool: None }).await {
+                Ok(binding) => text = Some(binding),
+                Err(unbound) => fault = Some(unbound),
+            }
+        } else if !ask.offers_tools && !is_unread {
+            fault = Some(Unjudgeable::NoAnswer.into());
+        }
+        let mode = if enforced { Mode::Enforce } else { Mode::Observe };
+        let plan = Plan { host, listener: None, request, selection, mode, text, overrides: None };
+        match fault {
+            Some(fault) => plan.unjudged(fault),
+            None => Self::Judged(plan),
+        }
+    }
+}
+
+impl Plan {
+    /// Enforces `binding` on the text, whatever its contract's mode, for a caller who gets the
+    /// answer alone.
+    pub fn direct(
+        request: Request,
+        binding: Arc<Binding>,
+        overrides: Overrides,
+        host: Arc<dyn Host>,
+    ) -> Self {
+        Self {
+            host,
+            listener: None,
+            request,
+            selection: Selection::only(binding.contract.clone()),
+            mode: Mode::Enforce,
+            text: Some(binding),
+            overrides: Some(overrides),
+        }
+    }
+
+    pub fn with_listener(self, listener: Arc<dyn RuleListener>) -> Self {
+        Self { listener: Some(listener), ..self }
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// What becomes of a request in whose reply nothing can be judged.
+    fn unjudged(self, fault: Fault) -> Course {
+        // The rest of an answer must be asked for as its start was, and a cache must be warmed
+        // with what the real request will send.
+        let is_related = matches!(fault.reason, Reason::Fragment | Reason::NoAnswer);
+        let instructed = is_related.then(|| Attempt::first(&self).request);
+        let request = instructed.filter(|request| !request.hides_tool());
+        // Where no answer is asked for, a contract has none to enforce.
+        let strict = fault.reason != Reason::NoAnswer
+            && self.is_strict(&self.selection.governing(None).contract);
+        let unjudged = Unjudged::new(self.record(), fault, strict);
+        Course::Unjudged(Box::new(unjudged), request.unwrap_or(self.request))
+    }
+
+    /// The record of an exchange that has just begun.
+    pub(crate) fn record(&self) -> Record {
+        let ask = self.request.ask();
+        let mut record = Record {
+            dialect: self.request.dialect().name(),
+            model: ask.model.clone(),
+            mode: self.mode,
+            streamed: ask.streamed,
+            ..Record::default()
+        };
+        match (&self.text, &ask.output) {
+            (Some(binding), _) => record.count_under_binding(binding),
+            (_, Output::Schema(WireSchema { name: Some(name), .. })) => {
+                record.contract = name.as_str().into();
+                record.count_under(self.selection.foremost());
+            }
+            _ => record.count_under(self.selection.foremost()),
+        }
+        record
+    }
+
+    /// Whether answers under `contract` may be altered in this exchange.
+    pub(crate) fn enforces(&self, contract: &Contract) -> bool {
+        self.overrides.is_some() || (self.mode == Mode::Enforce && contract.is_enforced())
+    }
+
+    /// Whether an answer under `contract` that cannot be judged is rejected, not skipped.
+    pub(crate) fn is_strict(&self, contract: &Contract) -> bool {
+        // A contract for one tool has no say over the others.
+        let foremost = self.selection.foremost();
+        let is_all_strict = foremost.is_strict() && foremost.tool().is_none();
+        self.overrides.is_some()
+            || (self.mode == Mode::Enforce && (contract.is_strict() || is_all_strict))
+    }
+
+    /// The binding of the text output, unless it is only observed.
+    pub(crate) fn enforced_text(&self) -> Option<&Arc<Binding>> {
+        self.text.as_ref().filter(|binding| self.enforces(&binding.contract))
+    }
+
+    /// What the arguments of `tool` are held to, or with none, the text output.
+    pub async fn binding(&self, tool: Option<&str>) -> Result<Arc<Binding>, Fault> {
+        self.bind(self.selection.governing(tool).contract, tool).await
+    }
+
+    /// Binds `contract` to the request's schema for `tool`, or with none, for its text output.
+    pub(crate) async fn bind(
+        &self,
+        contract: Arc<Contract>,
+        tool: Option<&str>,
+    ) -> Result<Arc<Binding>, Fault> {
+        let schema = match tool {
+            Some(tool) => self.request.tool(tool),
+            None => own_schema(&self.request.ask().output),
+        };
+        self.host.bind(Wanted { contract, schema, tool: tool.map(str::to_owned) }).await
+    }
+
+    /// `sent` is the request of the attempt whose number is `attempt`.
+    pub(crate) fn rule_context(
+        &self,
+        binding: &Binding,
+        tool: Option<&str>,
+        sent: &Request,
+        attempt: u32,
+    ) -> Arc<RuleContext> {
+        let origin = Origin {
+            contract: binding.label.to_string(),
+            model: sent.ask().model.clone(),
+            tool: tool.map(str::to_owned),
+            attempt,
+        };
+        let listener =
+            self.listener.clone().map(|listener| (listener, binding.contract.settings.capture));
+        RuleContext::of_request(origin, &self.request, listener)
+    }
+}
+
+fn own_schema(output: &Output) -> Option<WireSchema> {
+    let plain = |name: &str, raw| WireSchema {
+        name: Some(name.to_owned()),
+        raw: Bytes::from_static(raw),
+        notation: Notation::JsonSchema,
+    };
+    match output {
+        Output::Text => None,
+        Output::AnyJson => Some(plain("json", b"{}")),
+        Output::AnyObject => Some(plain("json_object", br#"{"type":"object"}"#)),
+        Output::Schema(wire) => Some(wire.clone()),
+    }
+}

@@ -1,0 +1,192 @@
+//! The one record in which an exchange ends. Metrics, the log line and the journal derive from it.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use shapegate_answer::{Change, Finish, Judgement, Schema, Violation};
+use shapegate_dialect::{Request, Usage};
+
+use crate::{
+    binding::Binding,
+    contract::Contract,
+    judge::Said,
+    outcome::{Outcome, Reason},
+    settings::Mode,
+};
+
+/// Outside [`Capture`], it holds no prompt, answer, value or undeclared key. Its ids and times are
+/// left to whoever drives the exchange.
+#[derive(Default)]
+pub struct Record {
+    /// The value of `x-shapegate-id`.
+    pub id: String,
+    pub trace_id: Option<String>,
+    pub started: Timestamp,
+    pub upstream: Arc<str>,
+    pub dialect: &'static str,
+    /// The contract of the answer that decided the outcome. Empty if there was none.
+    pub contract: Arc<str>,
+    /// Whether `contract` is a name from the config.
+    pub configured: bool,
+    pub model: String,
+    pub mode: Mode,
+    pub streamed: bool,
+    pub outcome: Outcome,
+    /// Why it was skipped, or why there was no further re-ask.
+    pub reason: Option<Reason>,
+    /// What the exchange counts as, if the answer that decided it was only observed.
+    pub observed: Option<Outcome>,
+    pub attempts: Vec<AttemptRecord>,
+    pub duration: Duration,
+    /// The part of `duration` that was not spent waiting on an upstream or the app.
+    pub overhead: Duration,
+}
+
+impl AsMut<Self> for Record {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl Record {
+    pub fn conclude(&mut self, outcome: Outcome, reason: Option<Reason>) {
+        (self.outcome, self.reason) = (outcome, reason);
+    }
+
+    pub fn begin_attempt(&mut self, kind: AttemptKind, model: String) {
+        self.attempts.push(AttemptRecord { kind, model, ..AttemptRecord::default() });
+    }
+
+    pub fn attempt(&mut self) -> &mut AttemptRecord {
+        self.attempts.last_mut().expect("an attempt has begun")
+    }
+
+    /// The record as it is counted, once the app has been told of it.
+    pub fn into_counted(mut self) -> Self {
+        if let Some(outcome) = self.observed.take() {
+            self.reason = self.reason.filter(|_| outcome == self.outcome);
+            (self.mode, self.outcome) = (Mode::Observe, outcome);
+        }
+        self
+    }
+
+    /// The defaults have no name, and leave the record's as it is.
+    pub(crate) fn count_under(&mut self, contract: &Contract) {
+        if let Some(name) = &contract.name {
+            (self.contract, self.configured) = (name.clone(), true);
+        }
+    }
+
+    pub(crate) fn count_under_binding(&mut self, binding: &Binding) {
+        (self.contract, self.configured) = (binding.label.clone(), binding.contract.name.is_some());
+    }
+}
+
+#[derive(Default)]
+pub struct AttemptRecord {
+    pub kind: AttemptKind,
+    pub model: String,
+    /// The upstream's status, if it answered.
+    pub status: Option<u16>,
+    pub usage: Usage,
+    pub upstream: Duration,
+    /// The call was cancelled at a violation that nothing could mend.
+    pub stopped_early: bool,
+    pub answers: Vec<Judged>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AttemptKind {
+    #[default]
+    First,
+    Feedback,
+    Resample,
+}
+
+/// One answer of one attempt.
+pub struct Judged {
+    /// The answer's id, which is the same in every attempt and in the reply's mark.
+    pub answer: usize,
+    pub contract: Arc<str>,
+    pub configured: bool,
+    pub tool: Option<String>,
+    pub schema: Schema,
+    /// The name and fingerprint of each rule's plugin.
+    pub plugins: Arc<[(String, String)]>,
+    /// `Valid`, `Repaired`, `Rejected` or `Failed`: what would become of it without a re-ask.
+    pub outcome: Outcome,
+    pub violations: Vec<Label>,
+    pub changes: Vec<Label>,
+    /// Present when `capture` is on and the answer was not plainly valid.
+    pub capture: Option<Capture>,
+}
+
+impl Judged {
+    pub(crate) fn new(
+        answer: usize,
+        binding: &Binding,
+        tool: Option<&str>,
+        judgement: &Judgement,
+    ) -> Self {
+        let (schema, contract) = (&binding.terms.schema, &binding.contract);
+        let label =
+            |path: &str, code: &str| Label { path: schema.label(path), code: code.to_owned() };
+        let Judgement { verdict, violations, changes, .. } = judgement;
+        Self {
+            answer,
+            contract: binding.label.clone(),
+            configured: contract.name.is_some(),
+            tool: tool.map(str::to_owned),
+            schema: schema.clone(),
+            plugins: contract.plugins.clone(),
+            outcome: Outcome::of(verdict).0,
+            violations: violations.iter().map(|found| label(&found.path, &found.code)).collect(),
+            changes: changes.iter().map(|found| label(&found.path, &found.code)).collect(),
+            capture: None,
+        }
+    }
+}
+
+/// A violation or a change, with a `path` that holds only names that the schema declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Label {
+    pub path: String,
+    pub code: String,
+}
+
+pub struct Capture {
+    /// What the model said.
+    pub text: String,
+    pub finish: Finish,
+    /// The answer after its changes, if that was good.
+    pub repaired: Option<String>,
+    /// The request's own schema, as JSON Schema, and its name.
+    pub request_schema: Option<Schema>,
+    pub name: Option<String>,
+    /// What rules could read as the source text.
+    pub source_text: String,
+    pub violations: Vec<Violation>,
+    pub changes: Vec<Change>,
+}
+
+impl Capture {
+    pub(crate) fn new(
+        binding: &Binding,
+        said: Said<'_>,
+        judgement: &Judgement,
+        request: &Request,
+    ) -> Self {
+        Self {
+            text: said.text.to_owned(),
+            finish: said.finish,
+            repaired: Outcome::of(&judgement.verdict).1.map(str::to_owned),
+            request_schema: binding.request_schema.clone(),
+            name: binding.terms.name.as_deref().map(str::to_owned),
+            source_text: request.source_text(),
+            violations: judgement.violations.clone(),
+            changes: judgement.changes.clone(),
+        }
+    }
+}

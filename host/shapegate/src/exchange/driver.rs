@@ -1,0 +1,252 @@
+//! The loop of an enforced exchange: call the upstream, have the reply judged, and obey.
+
+use std::{pin::pin, time::Duration};
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use http::{HeaderValue, Response, StatusCode, header, response::Parts};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use shapegate_dialect::Dialect;
+use shapegate_enforce::{Conclusion, Exchange, Fault, Plan, Reason};
+use tokio::time::{Instant, timeout_at};
+use tracing::Instrument;
+
+use super::{
+    app::App,
+    inbound::Inbound,
+    recorder::{Recorded, new_id},
+};
+use crate::net::{
+    body::{self, Body, Timed},
+    capacity::Lease,
+    headers, reply,
+};
+
+/// After a certain violation, a stream gets this long to end by itself. One that does has told
+/// its usage and all its faults, and its connection can be used again.
+const LAST_WORDS: Duration = Duration::from_millis(50);
+
+struct Driver {
+    inbound: Inbound,
+    recorded: Recorded<Exchange>,
+    app: App,
+    /// The upstream's errors, by the index of their attempt. The app may get one in the end.
+    errors: Vec<(usize, Response<Body>)>,
+}
+
+/// An error of shapegate's own takes the shape of `error_dialect`.
+pub async fn enforce(
+    inbound: Inbound,
+    plan: Plan,
+    error_dialect: &'static dyn Dialect,
+) -> Response<Body> {
+    let (id, span) = new_id();
+    let exchange = span.in_scope(|| Exchange::new(plan.with_listener(inbound.services.clone())));
+    let recorded = Recorded::new(exchange, &inbound, id);
+    let driver = |app| Box::new(Driver { inbound, recorded, app, errors: Vec::new() });
+    App::respond(|app| driver(app).run(error_dialect).instrument(span)).await
+}
+
+impl Driver {
+    /// The whole way, for every dialect, streamed or not.
+    async fn run(mut self: Box<Self>, error_dialect: &dyn Dialect) {
+        let budget = self.inbound.state.file.config.reask_budget;
+        if budget.is_some() {
+            self.inbound.services.recent.count_exchange();
+        }
+        loop {
+            if let Err(fault) = self.call().await {
+                self.recorded.subject.take_fault(fault);
+            }
+            self.recorded.stop_attempt_clock();
+            self.recorded.subject.judge().await;
+
+            let (deadline, recent) = (self.reask_deadline(), &self.inbound.services.recent);
+            let may_reask = || match budget {
+                _ if Instant::now() >= deadline => Err(Reason::Deadline),
+                Some(budget) if !recent.spend_reask(budget) => Err(Reason::ReaskBudget),
+                _ => Ok(()),
+            };
+            if !self.recorded.subject.reask(may_reask) {
+                break;
+            }
+            let settled = self.recorded.subject.flow();
+            self.recorded.clock.idle(self.app.write(settled)).await;
+        }
+        let conclusion = self.recorded.subject.finish().await;
+        self.conclude(conclusion, error_dialect).await;
+    }
+
+    /// Sends the present attempt, and feeds the exchange with what comes of it.
+    async fn call(&mut self) -> Result<(), Fault> {
+        let attempt = self.recorded.subject.attempt();
+        let (request, is_first) = (attempt.request.clone(), attempt.is_first());
+        let mut headers = self.inbound.headers.clone();
+        headers::forget_body(&mut headers);
+        headers.remove(header::EXPECT);
+        // Decompressing would cost more than the bytes do. A compressed reply is read all the same.
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        if !is_first {
+            // It stands for the first request's body.
+            headers.remove("idempotency-key");
+        }
+        let body = request.body();
+        self.inbound.hold(body.len())?;
+
+        // The first attempt takes as long as the app will wait.
+        let deadline = (!is_first).then(|| self.reask_deadline());
+        self.recorded.start_attempt_clock();
+        let response = {
+            // Pinned here, or each layer of waiting would keep room for its own copy.
+            let call = pin!(self.inbound.send(request.target(), headers, body::whole(body)));
+            wait(&mut self.recorded, &mut self.app, deadline, call).await.ok_or_else(too_late)??
+        };
+        if response.status().is_success() {
+            self.read(response, deadline).await
+        } else {
+            Box::pin(self.read_error(response, deadline)).await
+        }
+    }
+
+    /// Reads a reply to its end, or until it is hopeless, and lets flow what may.
+    async fn read(
+        &mut self,
+        response: Response<Incoming>,
+        mut deadline: Option<Instant>,
+    ) -> Result<(), Fault> {
+        let (head, incoming) = response.into_parts();
+        let incoming = Timed::new(incoming, self.inbound.state.limits().upstream_silence, ());
+        let mut chunks = body::decompress(incoming.into_data_stream().boxed(), &head.headers)?;
+        let content_type = headers::content_type(&head.headers);
+        self.recorded.subject.begin_reply(head.status.as_u16(), content_type);
+        self.keep_head(head);
+
+        let mut is_hopeless = false;
+        while let Some(chunk) =
+            wait(&mut self.recorded, &mut self.app, deadline, chunks.next()).await
+        {
+            let Some(chunk) = chunk else { return self.recorded.subject.end_reply(false) };
+            let chunk = chunk.map_err(|error| self.inbound.upstream.broken(&error))?;
+            self.inbound.hold(chunk.len())?;
+            let progress = self.recorded.subject.push(chunk).await?;
+            for bytes in progress.for_app {
+                self.recorded.clock.idle(self.app.write(bytes)).await;
+            }
+            if progress.is_hopeless {
+                (is_hopeless, deadline) = (true, Some(Instant::now() + LAST_WORDS));
+            }
+        }
+        if is_hopeless { self.recorded.subject.end_reply(true) } else { Err(too_late()) }
+    }
+
+    /// An error may report a bad generation, which counts as a reply.
+    async fn read_error(
+        &mut self,
+        response: Response<Incoming>,
+        deadline: Option<Instant>,
+    ) -> Result<(), Fault> {
+        let (head, incoming) = response.into_parts();
+        let (limits, inbound) = (*self.inbound.state.limits(), &mut self.inbound);
+        let (upstream, incoming) =
+            (inbound.upstream.clone(), Timed::new(incoming, limits.upstream_silence, ()));
+        let collected = body::collect(
+            incoming,
+            limits.answer_size,
+            |bytes| inbound.hold(bytes),
+            |error| upstream.broken(&error),
+        );
+        let collected = wait(&mut self.recorded, &mut self.app, deadline, collected).await;
+        let (bytes, body) = collected.ok_or_else(too_late)??.split();
+        let exchange = &mut self.recorded.subject;
+        exchange.take_error(head.status.as_u16(), &bytes);
+        self.errors
+            .push((exchange.record.attempts.len() - 1, Response::from_parts(head.clone(), body)));
+        if let Some(content_type) = exchange.first_reply().map(|reply| reply.content_type()) {
+            let mut head = Parts::clone(&head);
+            head.status = StatusCode::OK;
+            head.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+            self.keep_head(head);
+        }
+        Ok(())
+    }
+
+    /// The first reply's status and headers are the app's.
+    fn keep_head(&mut self, mut head: Parts) {
+        let exchange = &self.recorded.subject;
+        let Some(first) = exchange.first_reply().filter(|_| exchange.attempt().is_first()) else {
+            return;
+        };
+        headers::forget_body(&mut head.headers);
+        if first.is_stream() {
+            // Local servers may close a connection just after a stream, unannounced, which is when
+            // a re-ask would take it from the pool. Without TLS a new one costs little.
+            self.inbound.pool.take_if(|_| self.inbound.upstream.is_plain());
+            headers::detach(&mut self.inbound.headers);
+            headers::detach(&mut head.headers);
+            self.recorded.stamp_pending(&mut head.headers);
+            let limits = self.inbound.state.limits();
+            self.app.keep_alive(self.inbound.came + limits.header_wait, limits.keep_alive);
+        }
+        self.app.head = Some(Box::new(head));
+    }
+
+    fn reask_deadline(&self) -> Instant {
+        self.inbound.came + self.inbound.state.limits().reask_time
+    }
+
+    async fn conclude(&mut self, conclusion: Conclusion, error_dialect: &dyn Dialect) {
+        let mut response = match conclusion {
+            Conclusion::Reply(bytes) => {
+                let bytes = Bytes::from_owner(Held(bytes, self.inbound.buffered.take()));
+                let Some(head) = self.app.head.take() else { return self.app.write(bytes).await };
+                Response::from_parts(*head, body::whole(bytes))
+            }
+            Conclusion::Data(bytes) => reply::json(bytes),
+            Conclusion::Error(failure, mark) => reply::refuse(error_dialect, &failure, Some(&mark)),
+            Conclusion::UpstreamError(attempt) => {
+                let error = self.errors.drain(..).find(|(index, _)| *index == attempt);
+                error.expect("the exchange was told of it").1
+            }
+            Conclusion::Raise { bytes, abort } => {
+                self.app.write(bytes).await;
+                if abort {
+                    self.app.abort().await;
+                }
+                return;
+            }
+        };
+        self.recorded.stamp(response.headers_mut());
+        self.app.give(response).await;
+    }
+}
+
+/// Waits for the upstream, and keeps a held stream alive meanwhile. None once `deadline` has passed.
+async fn wait<T>(
+    Recorded { subject, clock, .. }: &mut Recorded<Exchange>,
+    app: &mut App,
+    deadline: Option<Instant>,
+    future: impl Future<Output = T>,
+) -> Option<T> {
+    let limited = async {
+        match deadline {
+            Some(deadline) if deadline <= Instant::now() => None,
+            Some(deadline) => timeout_at(deadline, future).await.ok(),
+            None => Some(future.await),
+        }
+    };
+    clock.idle(app.wait(limited, || subject.keep_alive())).await
+}
+
+fn too_late() -> Fault {
+    Fault::new(Reason::Deadline, "limits.reask_time has passed")
+}
+
+/// A reply counts as buffered until the app has read it.
+struct Held(Bytes, #[expect(dead_code, reason = "it is kept to be dropped")] Lease);
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}

@@ -1,0 +1,144 @@
+//! Exchanges that are only observed. The reply flows back as it comes, and a copy is judged.
+
+use std::{
+    io,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::{HeaderMap, Response};
+use hyper::body::{Body as HttpBody, Frame, SizeHint};
+use shapegate_enforce::{Exchange, Fault, Outcome, Plan, Reason};
+use tokio::runtime::Handle;
+use tracing::{Instrument, Span};
+
+use super::{
+    inbound::Inbound,
+    recorder::{Recorded, new_id},
+    unjudged::only_attempt,
+};
+use crate::net::{
+    body::{self, Body},
+    headers,
+};
+
+pub async fn observe(mut inbound: Inbound, plan: Plan) -> Response<Body> {
+    let (id, span) = new_id();
+    let exchange = span.in_scope(|| Exchange::new(plan.with_listener(inbound.services.clone())));
+    let request = exchange.attempt().request.clone();
+    let mut recorded = Recorded::new(exchange, &inbound, id);
+    let call = inbound.forward_and_keep(body::whole(request.body()));
+    let mut response = only_attempt(&mut recorded, request.dialect(), call).await;
+    recorded.stamp_id(response.headers_mut());
+    if !response.status().is_success() {
+        recorded.record().conclude(Outcome::Skipped, Some(Reason::UpstreamError));
+        return response;
+    }
+    recorded.clock.rest();
+    let headers = response.headers().clone();
+    recorded.subject.begin_reply(response.status().as_u16(), headers::content_type(&headers));
+    let copy = ReplyCopy { inbound, recorded, headers, chunks: Vec::new(), bytes: 0 };
+    response
+        .map(|body| body::boxed(Tee { body, copy: Some(Box::new(copy)), has_ended: false, span }))
+}
+
+/// What has come of a reply, to be judged once the app is done with it.
+struct ReplyCopy {
+    inbound: Inbound,
+    recorded: Recorded<Exchange>,
+    headers: HeaderMap,
+    chunks: Vec<Bytes>,
+    bytes: usize,
+}
+
+impl ReplyCopy {
+    fn keep(&mut self, chunk: &Bytes) -> Result<(), Reason> {
+        self.bytes += chunk.len();
+        if self.bytes > self.inbound.state.limits().reply_size {
+            return Err(Reason::ReplyLimit);
+        }
+        if !self.inbound.buffered.grow(chunk.len()) {
+            return Err(Reason::Overloaded);
+        }
+        // A slice would keep the connection's whole read buffer alive.
+        self.chunks.push(Bytes::copy_from_slice(chunk));
+        Ok(())
+    }
+
+    /// `has_ended` is false if the app hung up first.
+    async fn judge(mut self: Box<Self>, has_ended: bool) {
+        match self.read().await {
+            Ok(()) => self.recorded.subject.judge().await,
+            Err(fault) if has_ended => self.recorded.subject.take_fault(fault),
+            Err(_) => return,
+        }
+        self.recorded.subject.finish_observed();
+    }
+
+    async fn read(&mut self) -> Result<(), Fault> {
+        drop(self.inbound.buffered.take());
+        let chunks = stream::iter(std::mem::take(&mut self.chunks)).map(Ok).boxed();
+        let mut chunks = body::decompress(chunks, &self.headers)?;
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|error| self.inbound.upstream.broken(&error))?;
+            self.inbound.hold(chunk.len())?;
+            self.recorded.subject.push(chunk).await?;
+            tokio::task::consume_budget().await;
+        }
+        self.recorded.subject.end_reply(false)
+    }
+}
+
+/// Passes a body on, and keeps a copy.
+struct Tee {
+    body: Body,
+    /// None once it has been given up.
+    copy: Option<Box<ReplyCopy>>,
+    has_ended: bool,
+    span: Span,
+}
+
+impl HttpBody for Tee {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
+        match (&frame, &mut self.copy) {
+            (Some(Ok(frame)), Some(copy)) => {
+                if let Some(Err(reason)) = frame.data_ref().map(|chunk| copy.keep(chunk)) {
+                    copy.recorded.record().conclude(Outcome::Skipped, Some(reason));
+                    self.copy = None;
+                }
+            }
+            _ => self.has_ended = true,
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+/// On drop, because an app may hang up at a stream's last event without waiting for the body's end.
+impl Drop for Tee {
+    fn drop(&mut self) {
+        let (Some(mut copy), Ok(runtime)) = (self.copy.take(), Handle::try_current()) else {
+            return;
+        };
+        copy.recorded.stop_attempt_clock();
+        let work = copy.inbound.services.work.clone();
+        let judging = copy.judge(self.has_ended || self.body.is_end_stream());
+        work.spawn_on(judging.instrument(self.span.clone()), &runtime);
+    }
+}

@@ -1,0 +1,60 @@
+//! Exchanges that cannot be judged. They are refused, or flow as they came and are marked.
+
+use bytes::Bytes;
+use http::{Response, header};
+use shapegate_dialect::{Dialect, Failure};
+use shapegate_enforce::{AttemptKind, Outcome, Record, Unjudged};
+
+use super::{
+    inbound::Inbound,
+    recorder::{Recorded, new_id},
+};
+use crate::net::{
+    body::{self, Body},
+    reply::refuse,
+};
+
+/// `call` sends the request on, unless it is refused. An error takes the shape of `dialect`.
+pub async fn unjudged<F: Future<Output = Result<Response<Body>, Failure>>>(
+    inbound: Inbound,
+    Unjudged { record, fault, refusal }: Unjudged,
+    dialect: &dyn Dialect,
+    call: impl FnOnce(Inbound) -> F,
+) -> Response<Body> {
+    let mut recorded = Recorded::new(record, &inbound, new_id().0);
+    let mut response = match refusal {
+        Some((failure, mark)) => refuse(dialect, &failure, Some(&mark)),
+        None => {
+            let model = recorded.subject.model.clone();
+            recorded.subject.begin_attempt(AttemptKind::First, model);
+            let response = only_attempt(&mut recorded, dialect, call(inbound)).await;
+            recorded.subject.conclude(Outcome::Skipped, Some(fault.reason));
+            response
+        }
+    };
+    recorded.stamp(response.headers_mut());
+    response
+}
+
+/// For a request that was read. `body` is the app's, or has been given the contract's prompt.
+pub async fn skip(
+    mut inbound: Inbound,
+    why: Unjudged,
+    body: Bytes,
+    dialect: &dyn Dialect,
+) -> Response<Body> {
+    inbound.headers.insert(header::CONTENT_LENGTH, body.len().into());
+    unjudged(inbound, why, dialect, |inbound| inbound.forward(body::whole(body))).await
+}
+
+/// Makes the one attempt of an exchange that is not enforced.
+pub async fn only_attempt(
+    recorded: &mut Recorded<impl AsMut<Record>>,
+    dialect: &dyn Dialect,
+    call: impl Future<Output = Result<Response<Body>, Failure>>,
+) -> Response<Body> {
+    recorded.start_attempt_clock();
+    let response = recorded.clock.idle(call).await;
+    recorded.record().attempt().status = response.as_ref().ok().map(|it| it.status().as_u16());
+    response.unwrap_or_else(|failure| refuse(dialect, &failure, None))
+}

@@ -1,0 +1,44 @@
+//! The names and types of a schema's fields. Descriptions and enum values stay out: in a
+//! request's schema they are part of the prompt.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::{Deserialize, Serialize};
+use shapegate_answer::{DeclaredField, Schema};
+
+/// Some apps send another schema with every request.
+const REFRESH_SECONDS: i64 = 60;
+
+#[derive(Serialize, Deserialize)]
+pub struct FieldList {
+    fingerprint: String,
+    fields: Vec<DeclaredField>,
+}
+
+impl FieldList {
+    pub fn of(schema: &Schema) -> Self {
+        Self { fingerprint: schema.fingerprint().into(), fields: schema.fields() }
+    }
+
+    pub fn read(db: &Connection, contract: &str) -> anyhow::Result<Option<Self>> {
+        let text =
+            db.query_row("SELECT outline FROM outlines WHERE contract = ?", [contract], |row| {
+                row.get::<_, String>(0)
+            });
+        Ok(text.optional()?.map(|text| serde_json::from_str(&text)).transpose()?)
+    }
+
+    pub(super) fn refresh(
+        db: &Connection,
+        contract: &str,
+        schema: &Schema,
+        now: i64,
+    ) -> rusqlite::Result<()> {
+        let mut recent =
+            db.prepare_cached("SELECT 1 FROM outlines WHERE contract = ? AND time > ?")?;
+        if !recent.exists(params![contract, now - REFRESH_SECONDS])? {
+            let list = serde_json::to_string(&Self::of(schema)).expect("a list of fields is JSON");
+            db.execute("REPLACE INTO outlines VALUES (?, ?, ?)", params![contract, now, list])?;
+        }
+        Ok(())
+    }
+}
