@@ -42,3 +42,21 @@ need_python() {
 need_node() {
   need_conda node 'nodejs=22'
 }
+
+# Puts eslint and tsc on PATH.
+need_js_linters() {
+  need_node
+  npm ci --silent --prefix .ci/lint
+  PATH=$PWD/.ci/lint/node_modules/.bin:$PATH
+}
+
+# The linters, with their settings. Run them from the repository's root.
+eslint() { command eslint --config .ci/lint/eslint.config.js "$@"; }
+ruff() { command ruff --config .ci/lint/ruff.toml "$@"; }
+
+# usage: nothing_matches GREP_ARGUMENTS...   An error of grep's is no proof that nothing does.
+nothing_matches() {
+  local status=0
+  grep "$@" || status=$?
+  ((status == 1))
+}
