@@ -3,7 +3,7 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
-use shapegate_answer::{DeclaredField, Schema};
+use shapegate_answer::{DeclaredField, Ignored, Schema};
 
 /// Some apps send another schema with every request.
 const REFRESH_SECONDS: i64 = 60;
@@ -12,11 +12,18 @@ const REFRESH_SECONDS: i64 = 60;
 pub struct FieldList {
     fingerprint: String,
     fields: Vec<DeclaredField>,
+    /// The keywords of a request's schema that could not be used.
+    #[serde(default)]
+    ignored: Vec<Ignored>,
 }
 
 impl FieldList {
     pub fn of(schema: &Schema) -> Self {
-        Self { fingerprint: schema.fingerprint().into(), fields: schema.fields() }
+        Self {
+            fingerprint: schema.fingerprint().into(),
+            fields: schema.fields(),
+            ignored: schema.ignored().cloned().collect(),
+        }
     }
 
     pub fn read(db: &Connection, contract: &str) -> anyhow::Result<Option<Self>> {
