@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 
 use crate::{
     Change, Terms, budget, json,
-    number::Spellings,
+    keys::Keys,
+    number::{self, Spellings},
     read::{self, Expected},
     schema::{Kinds, NodeId},
     subschemas::{Subschemas, consequences},
@@ -137,10 +138,7 @@ impl<'a> Aligner<'a> {
         let decoded =
             boolean.map(Value::Bool).or_else(|| read::strict(text, levels, self.spellings))?;
         let code = match decoded {
-            // Much of the world writes one thousand as 1.000.
-            Value::Number(_) if text.ends_with(".000") && !kinds.has(Kinds::FRACTION) => {
-                return None;
-            }
+            Value::Number(_) if number::may_be_grouped(text) => return None,
             Value::Number(_) => "string-to-number",
             Value::Bool(_) => "string-to-boolean",
             Value::String(_) => return None,
@@ -249,13 +247,11 @@ impl<'a> Aligner<'a> {
         members: &mut Map<String, Value>,
         path: &str,
     ) -> bool {
-        let mut renames = renames(subschemas, members);
-        let declared: HashSet<_> = subschemas.keys().map(json::fold).collect();
+        let keys = Keys::of(subschemas);
+        let mut renames = renames(subschemas, &keys, members);
         // With nothing left of it, an error or a refusal would pass for an empty answer.
-        let may_drop = self.terms.drop_unknown
-            && members
-                .keys()
-                .any(|key| declared.contains(&json::fold(key)) || subschemas.declares(key));
+        let may_drop =
+            self.terms.drop_unknown && members.keys().any(|key| keys.knows(subschemas, key));
         let mut fits = true;
         for (mut key, mut member) in std::mem::take(members) {
             if let Some(name) = renames.remove(&key) {
@@ -270,14 +266,10 @@ impl<'a> Aligner<'a> {
             let (inner, inner_path) = (subschemas.member(&key), json::join(path, &key));
             if inner.accepts(&member) {
                 // It stays as it is.
-            } else if is_absent_null(subschemas, &key, &member, self.terms) {
+            } else if member.is_null() && keys.may_omit_null(subschemas, &key, self.terms) {
                 self.record(&inner_path, "null-removed", Some(&member), None);
                 continue;
-            } else if may_drop
-                && inner.kinds() == Kinds::NONE
-                && !declared.contains(&json::fold(&key))
-                && !subschemas.declares(&key)
-            {
+            } else if may_drop && inner.kinds() == Kinds::NONE && !keys.knows(subschemas, &key) {
                 self.record(&inner_path, "unknown-key-dropped", Some(&member), None);
                 continue;
             } else {
@@ -302,42 +294,22 @@ impl<'a> Aligner<'a> {
     }
 }
 
-/// Whether `member`, which fails its subschemas, is a null that stands for leaving an optional field out.
-/// In a tool's arguments it may mean "clear this".
-pub(crate) fn is_absent_null(
-    subschemas: &Subschemas<'_>,
-    key: &str,
-    member: &Value,
-    terms: &Terms,
-) -> bool {
-    member.is_null() && !terms.arguments && subschemas.names(key) && !subschemas.requires(key)
-}
-
-/// The one key that `subschemas` declares and that `key`, which it does not, is a spelling of.
-pub(crate) fn declared_spelling<'a>(subschemas: &Subschemas<'a>, key: &str) -> Option<&'a str> {
-    if subschemas.declares(key) {
-        return None;
-    }
-    let folded = json::fold(key);
-    let mut alike = subschemas.keys().filter(|name| json::fold(name) == folded);
-    alike.next().filter(|first| alike.all(|other| other == *first))
-}
-
 /// The keys that fail as they are spelled, each with the absent key that it alone can stand for.
 fn renames<'a>(
-    subschemas: &Subschemas<'a>,
+    subschemas: &Subschemas<'_>,
+    declared: &'a Keys,
     members: &Map<String, Value>,
 ) -> HashMap<String, &'a str> {
     let mut spellings: HashMap<&str, Vec<&String>> = HashMap::new();
     for key in members.keys() {
         if let Some(name) =
-            declared_spelling(subschemas, key).filter(|name| !members.contains_key(*name))
+            declared.spelling(subschemas, key).filter(|name| !members.contains_key(*name))
         {
             spellings.entry(name).or_default().push(key);
         }
     }
     let is_certain = |name: &str, keys: &[&String]| {
-        keys.len() == 1 && (subschemas.requires(name) || subschemas.forbids(keys[0]))
+        keys.len() == 1 && (declared.requires(name) || subschemas.forbids(keys[0]))
     };
     spellings
         .into_iter()

@@ -114,7 +114,7 @@ pub struct Terms {
     /// The answer is a tool call's arguments.
     pub arguments: bool,
     pub drop_unknown: bool,
-    /// Any text around the answer is a violation.
+    /// Any text around the answer, or comment in it, is a violation. A fence and reasoning are not.
     pub reject_prose: bool,
     pub rules: Arc<[Arc<dyn Rule>]>,
     pub limits: Limits,
@@ -185,7 +185,7 @@ async fn deliverable(
         let reading = read::read(text, finish, terms)?;
         Ok((terms.schema.roots().all(|root| root.accepts(&reading.value)), reading))
     })?;
-    let (is_valid, Reading { value, changes: mends, mut spellings }) =
+    let (is_valid, Reading { value, changes: mends, mut spellings, .. }) =
         read.map_err(|unread| Unmended::Invalid(vec![unread]))?;
     let checks = terms.rules_for(Stage::Check);
     if is_valid && mends.is_empty() && checks.is_empty() {

@@ -8,6 +8,7 @@ mod example;
 mod finding;
 mod json;
 mod judge;
+mod keys;
 mod live;
 mod mend;
 mod number;
@@ -16,6 +17,7 @@ mod read;
 mod rule;
 mod schema;
 mod subschemas;
+mod symbol;
 mod union;
 mod validate;
 

@@ -6,7 +6,10 @@
 mod position;
 mod track;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde_json::Value;
 
@@ -27,6 +30,12 @@ use crate::{
 /// keeps its thread from other exchanges.
 const PUSH_SHARE: u32 = 40;
 const PUSH_TIME_PER_BYTE: Duration = Duration::from_micros(1);
+
+/// A rule that repairs values one at a time reads their schema each time. After this many, the rest
+/// are left to one call in the whole judgement: at once if nothing is to leave early, and otherwise
+/// when the repairs have taken this share of the time limit.
+const SINGLE_REPAIRS: usize = 32;
+const REPAIR_SHARE: u32 = 4;
 
 /// One answer across all its attempts. It remembers what has left, which is final.
 pub struct Live {
@@ -59,6 +68,8 @@ struct Attempt {
     time: Duration,
     /// How much of what the track has written agrees with what has left.
     agreed: usize,
+    /// How many values rules have repaired, and how long that took.
+    repairs: (usize, Duration),
 }
 
 impl Attempt {
@@ -69,6 +80,7 @@ impl Attempt {
             track: Track::default(),
             time: terms.limits.time,
             agreed: 0,
+            repairs: (0, Duration::ZERO),
         }
     }
 }
@@ -201,9 +213,10 @@ impl Push<'_> {
         let (repairs, checks) =
             (local(self.terms, Stage::Repair), position.watchers(self.terms, self.sent.is_some()));
         let path = position.shown_path();
-        let mut mender = self.mender(&position, &path, value);
+        let (mut mender, start) = (self.mender(&position, &path, value), Instant::now());
         let mut outcome = if is_valid { Ok(()) } else { mender.repair(&repairs).await };
-        let is_repaired = outcome.is_ok();
+        let (is_repaired, took) = (outcome.is_ok(), start.elapsed());
+        let is_by_rule = mender.changes.iter().any(|change| change.by != "align");
         if is_repaired {
             outcome = mender.check(&checks).await;
         }
@@ -224,7 +237,19 @@ impl Push<'_> {
             }
             _ => track.hold(),
         }
+        if is_by_rule {
+            self.count_repair(took);
+        }
         Ok(())
+    }
+
+    fn count_repair(&mut self, took: Duration) {
+        let (count, time) = &mut self.attempt.repairs;
+        (*count, *time) = (*count + 1, *time + took);
+        let is_worth_more = self.sent.is_some() && *time < self.terms.limits.time / REPAIR_SHARE;
+        if *count >= SINGLE_REPAIRS && !is_worth_more {
+            self.attempt.track.abandon();
+        }
     }
 
     /// Stops at `violation`, unless a repair rule does something about it.
@@ -293,7 +318,7 @@ impl Attempt {
                 }
                 Event::Opened => track.opened(terms, reader),
                 Event::Member => track.member(terms, reader),
-                Event::Closed => track.ended(reader.spoiled().cloned()),
+                Event::Closed => track.ended(reader.spoiled()),
                 Event::Broke(violation) => track.ended(violation),
             };
             if task.is_some() {

@@ -47,6 +47,13 @@ pub(crate) fn width(text: &str) -> usize {
     text.len().saturating_add(usize::try_from(exponent).unwrap_or(usize::MAX))
 }
 
+/// Whether the dot in `text` may group thousands, as it does in much of the world: `1.234`.
+pub(crate) fn may_be_grouped(text: &str) -> bool {
+    text.trim_start_matches('-').split_once('.').is_some_and(|(first, group)| {
+        first.len() <= 3 && first != "0" && group.len() == 3 && group.parse::<u16>().is_ok()
+    })
+}
+
 /// How the model spelled its exponents. A `Number` keeps every digit, but turns `1E5` into `1e+5`.
 #[derive(Default)]
 pub(crate) struct Spellings {

@@ -7,6 +7,8 @@ mod chooser;
 mod expected;
 mod lex;
 mod parse;
+mod phrases;
+mod placement;
 mod prose;
 mod scan;
 
@@ -25,9 +27,22 @@ pub(crate) struct Reading {
     /// None if the text is that value as it stands.
     pub changes: Vec<Change>,
     pub spellings: Spellings,
+    /// The start of the text around the value, in quotes. A fence and reasoning are no such text.
+    pub prose: Option<String>,
 }
 
 pub(crate) fn read(text: &str, finish: Finish, terms: &Terms) -> Result<Reading, Violation> {
+    let reading = find(text, finish, terms)?;
+    let comment = || reading.changes.iter().any(|change| change.code == "comment");
+    let got = match &reading.prose {
+        Some(prose) if terms.reject_prose => prose,
+        None if terms.reject_prose && comment() => "a comment",
+        _ => return Ok(reading),
+    };
+    Err(Violation::new("", "prose", format!("expected only JSON, with no other text, got {got}")))
+}
+
+fn find(text: &str, finish: Finish, terms: &Terms) -> Result<Reading, Violation> {
     // Brackets and tags within a string mean nothing, so this goes before any search for them.
     if let Some(scalar) = scalar(text, 0, finish) {
         return scalar;
@@ -56,9 +71,9 @@ fn scalar(text: &str, start: usize, finish: Finish) -> Option<Result<Reading, Vi
     if value.is_number() && finish != Finish::Stop && span.end == text.len() {
         return Some(Err(chooser::truncated()));
     }
-    let mut changes = prose::surroundings(text, start, span);
+    let mut changes = prose::padding(text, start, span);
     changes.extend(parser.into_mends());
-    Some(Ok(Reading { value, changes, spellings }))
+    Some(Ok(Reading { value, changes, spellings, prose: None }))
 }
 
 /// The value that `text` is as it stands, if it is JSON of at most `levels` levels.

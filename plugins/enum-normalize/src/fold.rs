@@ -40,7 +40,7 @@ const KANA: &str = "。「」、・ヲァィゥェォャュョッーアイウエ
 const SIGNS: &str = "¢£¬¯¦¥₩";
 
 /// Width alone: full compatibility folding would also turn "m²" into "m2".
-fn usual_width(text: &str) -> Vec<char> {
+pub fn usual_width(text: &str) -> Vec<char> {
     let mut characters: Vec<char> = Vec::with_capacity(text.len());
     for character in text.chars() {
         let code = character as usize;

@@ -1,16 +1,22 @@
 //! Maps a misspelt value to the one enum member that it can stand for.
 
 mod fold;
+mod places;
+mod symbol;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use shapegate_plugin::{Document, Findings, edit, rule, schemas_at, violations};
 
-use fold::fold;
+use fold::{fold, usual_width};
+use places::Places;
 
 rule!(include_str!("../describe.json"), evaluate);
+
+/// Up to this many faults, it is cheapest to ask for the schemas of each.
+const FEW_FAULTS: usize = 4;
 
 #[derive(Deserialize)]
 struct Settings {
@@ -27,72 +33,111 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
     }
     paths.sort_unstable();
 
-    let aliases: Vec<_> =
-        settings.aliases.iter().map(|(alias, member)| (fold(alias), member)).collect();
-    let mut enums: Vec<Enum> = Vec::new();
+    let (mut enums, mut places) = (Enums::new(&settings), Places::default());
     let mut edits = Vec::new();
     for (path, value) in answer.pick(&paths)? {
         let Some(value) = string(value) else { continue };
-        // The items of a list share their schemas, which are read once.
-        let schemas = schemas_at(&path);
-        let known = enums.iter().rposition(|known| known.schemas == schemas).unwrap_or_else(|| {
-            enums.push(Enum::new(schemas));
-            enums.len() - 1
-        });
-        if let Some((code, member)) =
-            enums[known].resolve(&value, settings.aliases.get(&value), &aliases)
-        {
+        // A place has the members of all its values, so only a choice among them needs the value's own.
+        let place = if paths.len() > FEW_FAULTS { places.of(&path) } else { path.clone() };
+        let mut known = enums.at(place);
+        if known.is_contested(&value) {
+            known = enums.at(path.clone());
+        }
+        if let Some((code, member)) = known.resolve(&value) {
             edits.push(edit(path, code, member));
         }
     }
     Ok(edits)
 }
 
-/// The strings that some subschemas name as members.
+/// Reads each enum once.
+struct Enums<'a> {
+    settings: &'a Settings,
+    by_path: BTreeMap<String, Rc<Enum>>,
+    by_schemas: BTreeMap<Vec<String>, Rc<Enum>>,
+}
+
+impl<'a> Enums<'a> {
+    fn new(settings: &'a Settings) -> Self {
+        Self { settings, by_path: BTreeMap::new(), by_schemas: BTreeMap::new() }
+    }
+
+    fn at(&mut self, path: String) -> Rc<Enum> {
+        let read = |schemas: &Vec<String>| Rc::new(Enum::new(schemas, self.settings));
+        let find = |path: &String| {
+            self.by_schemas.entry(schemas_at(path)).or_insert_with_key(read).clone()
+        };
+        self.by_path.entry(path).or_insert_with_key(find).clone()
+    }
+}
+
+/// The strings that some subschemas name as members, and their aliases.
 struct Enum {
-    schemas: Vec<String>,
-    /// Each folded, then as written.
-    members: Vec<(String, String)>,
+    /// By their folded form.
+    spellings: BTreeMap<String, Vec<Spelling>>,
+    /// Some member is an ordinary word, so the short ones are likely to be words too.
+    has_words: bool,
+}
+
+struct Spelling {
+    text: String,
+    /// The member, if `text` is an alias.
+    alias_of: Option<String>,
+}
+
+impl Spelling {
+    fn member(&self) -> &String {
+        self.alias_of.as_ref().unwrap_or(&self.text)
+    }
 }
 
 impl Enum {
-    fn new(schemas: Vec<String>) -> Self {
+    fn new(schemas: &[String], settings: &Settings) -> Self {
         // A boolean schema does not read as one, and has no members.
         let subschemas =
             schemas.iter().filter_map(|schema| serde_json::from_str::<Subschema>(schema).ok());
         let members = subschemas.flat_map(|schema| schema.r#enum.into_iter().chain(schema.r#const));
-        let members = members.filter_map(string).map(|member| (fold(&member), member)).collect();
-        Self { schemas, members }
+        let mut known = Self { spellings: BTreeMap::new(), has_words: false };
+        for text in members.filter_map(string) {
+            known.has_words = known.has_words || is_word(&text);
+            known.add(Spelling { text, alias_of: None });
+        }
+        for (alias, member) in &settings.aliases {
+            if known.alike(member).iter().any(|it| it.alias_of.is_none() && it.text == *member) {
+                known.add(Spelling { text: alias.clone(), alias_of: Some(member.clone()) });
+            }
+        }
+        known
     }
 
-    fn has(&self, value: &str) -> bool {
-        self.members.iter().any(|(_, member)| member == value)
+    fn add(&mut self, spelling: Spelling) {
+        self.spellings.entry(fold(&spelling.text)).or_default().push(spelling);
+    }
+
+    fn alike(&self, value: &str) -> &[Spelling] {
+        self.spellings.get(&fold(value)).map_or(&[], Vec::as_slice)
+    }
+
+    fn is_contested(&self, value: &str) -> bool {
+        self.alike(value).windows(2).any(|pair| pair[0].member() != pair[1].member())
     }
 
     /// The code of the change, and the one member that `value` stands for.
-    fn resolve<'a>(
-        &'a self,
-        value: &str,
-        exact_alias: Option<&'a String>,
-        aliases: &[(String, &'a String)],
-    ) -> Option<(&'static str, &'a String)> {
-        if self.has(value) {
-            return None;
-        }
-        if let Some(member) = exact_alias.filter(|member| self.has(member)) {
-            return Some(("enum-alias", member));
-        }
-        let folded = fold(value);
-        let spelt = self
-            .members
-            .iter()
-            .filter(|(key, _)| *key == folded)
-            .map(|(_, member)| ("enum-case", member));
-        let aliased = aliases.iter().filter(|(key, member)| *key == folded && self.has(member));
-        let mut candidates = spelt.chain(aliased.map(|&(_, member)| ("enum-alias", member)));
-        let first = candidates.next()?;
-        candidates.all(|other| other.1 == first.1).then_some(first)
+    fn resolve(&self, value: &str) -> Option<(&'static str, &String)> {
+        let alike = self.alike(value);
+        let usual = |text: &str| String::from_iter(usual_width(text.trim()));
+        let is_safe =
+            |it: &&Spelling| !symbol::may_differ(&usual(value), &usual(&it.text), self.has_words);
+        let spelling = (alike.iter().find(|it| it.text == value))
+            .or_else(|| alike.iter().find(is_safe).filter(|_| !self.is_contested(value)))?;
+        let code = if spelling.alias_of.is_some() { "enum-alias" } else { "enum-case" };
+        (spelling.member() != value).then_some((code, spelling.member()))
     }
+}
+
+fn is_word(member: &str) -> bool {
+    let mut runs = member.split(|character: char| !character.is_alphabetic());
+    runs.any(|run| run.chars().count() > 2 && symbol::has_vowel(run))
 }
 
 #[derive(Default, Deserialize)]

@@ -1,10 +1,14 @@
 //! Finds strings that the model made up: those that are nowhere in the text that it was given.
 
-use std::collections::BTreeMap;
+mod squeeze;
+
+use std::collections::BTreeSet;
 
 use aho_corasick::{Input, automaton::Automaton, nfa::noncontiguous::NFA};
 use serde::Deserialize;
 use shapegate_plugin::{Document, Findings, rule, source_text, violation};
+
+use squeeze::Squeezed;
 
 rule!(include_str!("../describe.json"), evaluate);
 
@@ -20,29 +24,12 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
         gather(answer, "", pattern, &mut claims)?;
     }
     let squeezed: Vec<_> = claims.iter().map(|(_, text)| Squeezed::new(text).text).collect();
-    let mut found: BTreeMap<&str, bool> =
-        squeezed.iter().map(|text| (&**text, text.is_empty())).collect();
-    let wanted: Vec<&str> = found.keys().copied().filter(|text| !text.is_empty()).collect();
-    if wanted.is_empty() {
-        return Ok(Vec::new());
-    }
+    let found = occurring(&squeezed, settings.whole_words != Some(false))?;
 
-    // One pass over the source, however many strings there are.
-    let source = Squeezed::new(&source_text());
-    let searcher = NFA::new(&wanted).map_err(|error| error.to_string())?;
-    for hit in searcher
-        .try_find_overlapping_iter(Input::new(&source.text))
-        .map_err(|error| error.to_string())?
-    {
-        if settings.whole_words == Some(false)
-            || !(source.mid_word[hit.start()] || source.mid_word[hit.end()])
-        {
-            found.insert(wanted[hit.pattern().as_usize()], true);
-        }
-    }
-
-    let invented =
-        claims.into_iter().zip(&squeezed).filter(|(_, squeezed)| !found[squeezed.as_str()]);
+    let invented = claims
+        .into_iter()
+        .zip(&squeezed)
+        .filter(|(_, squeezed)| !found.contains(squeezed.as_str()));
     let report = |((path, text), _)| {
         let message = format!(
             "\"{text}\" is not in the text that you were given: copy it from there, never make it up"
@@ -50,6 +37,27 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
         violation(path, "ungrounded", message)
     };
     Ok(invented.map(report).collect())
+}
+
+/// Those of `texts` that are in the source text. An empty one is not.
+fn occurring(texts: &[String], whole_words: bool) -> Result<BTreeSet<&str>, String> {
+    let wanted: BTreeSet<&str> =
+        texts.iter().map(String::as_str).filter(|text| !text.is_empty()).collect();
+    if wanted.is_empty() {
+        return Ok(wanted);
+    }
+    // One pass over the source, however many strings there are.
+    let (wanted, source) = (Vec::from_iter(wanted), Squeezed::new(&source_text()));
+    let searcher = NFA::new(&wanted).map_err(|error| error.to_string())?;
+    let hits = searcher.try_find_overlapping_iter(Input::new(&source.text));
+    let hits = hits.map_err(|error| error.to_string())?;
+    let mut found = BTreeSet::new();
+    for hit in hits {
+        if !(whole_words && (source.mid_word[hit.start()] || source.mid_word[hit.end()])) {
+            found.insert(wanted[hit.pattern().as_usize()]);
+        }
+    }
+    Ok(found)
 }
 
 /// Every string at or under `pattern`, with its path.
@@ -68,55 +76,4 @@ fn gather(
         }
     }
     Ok(())
-}
-
-/// A text in lower case and without spacing.
-struct Squeezed {
-    text: String,
-    /// For each offset into `text`, whether a word of the original goes on across it.
-    mid_word: Vec<bool>,
-}
-
-impl Squeezed {
-    fn new(original: &str) -> Self {
-        let (mut text, mut mid_word) =
-            (String::with_capacity(original.len()), Vec::with_capacity(original.len() + 1));
-        let mut previous = None;
-        for character in original.chars() {
-            let kind = word_kind(character);
-            if !is_spacing(character) {
-                mid_word.push(kind.is_some() && kind == previous);
-                if character.is_ascii() {
-                    text.push(character.to_ascii_lowercase());
-                } else {
-                    // By way of upper case, so that "ß" is "SS" and both small sigmas are one.
-                    text.extend(character.to_uppercase().flat_map(char::to_lowercase));
-                }
-                mid_word.resize(text.len(), true);
-            }
-            previous = kind;
-        }
-        mid_word.push(false);
-        Self { text, mid_word }
-    }
-}
-
-/// White space, a soft hyphen or a zero-width space.
-fn is_spacing(character: char) -> bool {
-    character.is_whitespace() || matches!(character, '\u{AD}' | '\u{200B}' | '\u{FEFF}')
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum WordKind {
-    Letters,
-    Digits,
-}
-
-/// Scripts without letter case are left out: many put no spaces between words, or attach particles.
-fn word_kind(character: char) -> Option<WordKind> {
-    if character.is_ascii_digit() {
-        Some(WordKind::Digits)
-    } else {
-        (character.is_lowercase() || character.is_uppercase()).then_some(WordKind::Letters)
-    }
 }

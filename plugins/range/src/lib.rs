@@ -74,6 +74,9 @@ impl Settings {
     /// What `value` is in hundredths, if it is a percentage.
     fn as_percent(&self, value: &RawValue) -> Option<Decimal> {
         let text = serde_json::from_str::<String>(value.get());
+        if text.as_deref().is_ok_and(may_be_grouped) {
+            return None;
+        }
         let text = text.as_deref().map_or(value.get(), str::trim);
         let percent = match text.strip_suffix(['%', '％']) {
             Some(number) => Decimal::parse(number.trim_end())?,
@@ -93,6 +96,14 @@ impl Settings {
             (None, None) => "a number".into(),
         }
     }
+}
+
+/// Whether the dot in `text` may group thousands, as it does in much of the world: `12.000`.
+fn may_be_grouped(text: &str) -> bool {
+    let digits = text.trim_matches(|character: char| !character.is_ascii_digit());
+    digits
+        .split_once('.')
+        .is_some_and(|(first, group)| first.len() <= 3 && first != "0" && group.len() == 3)
 }
 
 fn evaluate(answer: Document, Range(range): Range) -> Findings {

@@ -1,14 +1,13 @@
 //! Follows the value that seems to be the answer, and writes out the part of it that is final.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::OnceLock};
 
 use serde_json::Value;
 
 use super::position::{Position, Step};
 use crate::{
-    Terms, Violation,
-    align::{declared_spelling, is_absent_null},
-    json,
+    Terms, Violation, json,
+    keys::{self, Keys},
     number::Spellings,
     read::Reader,
     schema::{Kinds, NodeId},
@@ -51,6 +50,8 @@ pub(super) struct Track {
 struct Level {
     steps: Vec<Step>,
     subschemas: Vec<NodeId>,
+    /// Made when a key first needs it.
+    keys: OnceLock<Keys>,
     /// Where the member at hand begins in the track's text.
     cursor: usize,
     /// How many members have been written.
@@ -62,6 +63,10 @@ struct Level {
 }
 
 impl Level {
+    fn keys(&self, subschemas: &Subschemas<'_>) -> &Keys {
+        self.keys.get_or_init(|| Keys::of(subschemas))
+    }
+
     fn position<'a>(&self, terms: &'a Terms) -> Position<'a> {
         Position {
             steps: self.steps.clone(),
@@ -163,7 +168,8 @@ impl Track {
         }
         let is_valid = position.subschemas.accepts(value);
         if let (false, Some(Step::Key(key))) = (is_valid, position.steps.last()) {
-            if is_absent_null(&outer.subschemas, key, value, terms) {
+            let keys = self.levels.last()?.keys(&outer.subschemas);
+            if value.is_null() && keys.may_omit_null(&outer.subschemas, key, terms) {
                 return None;
             } else if position.subschemas.kinds() == Kinds::NONE {
                 let violation = validate::forbidden_key(&outer.subschemas, key, &outer.path());
@@ -211,9 +217,11 @@ impl Track {
     ) -> Option<Position<'a>> {
         let level = self.levels.last()?;
         let Some(key) = key else { return Some(outer.item(level.count, terms)) };
-        let key = match declared_spelling(&outer.subschemas, key) {
+        let keys = || level.keys(&outer.subschemas);
+        let is_property = keys::is_property(&outer.subschemas, key);
+        let key = match (!is_property).then(|| keys().spelling(&outer.subschemas, key)).flatten() {
             Some(name) if outer.subschemas.forbids(key) => name,
-            Some(name) if outer.subschemas.requires(name) => return None,
+            Some(name) if keys().requires(name) => return None,
             _ => key,
         };
         let name = Value::from(key);
@@ -236,6 +244,7 @@ impl Track {
         self.levels.push(Level {
             steps,
             subschemas,
+            keys: OnceLock::new(),
             cursor,
             count: 0,
             seen: HashSet::new(),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::prose;
-use crate::{Schema, Terms, json, schema::Kinds};
+use super::{chooser::truncated, prose};
+use crate::{Finish, Schema, Terms, Violation, json, schema::Kinds};
 
 /// Keys that say nothing about the value under them. `error` does, even as a schema's name.
 const WRAPPERS: [&str; 13] = [
@@ -143,8 +143,26 @@ impl Expected {
             })
     }
 
+    /// Whether the best value of a text, which has this likeness, is worth judging.
+    pub(super) fn admit(&self, likeness: Likeness, finish: Finish) -> Result<(), Violation> {
+        match likeness {
+            Likeness::Echo => Err(self.missing("schema-echo", "the schema itself", finish)),
+            // More items may have been about to come.
+            Likeness::Item if finish != Finish::Stop => Err(truncated()),
+            _ => Ok(()),
+        }
+    }
+
+    /// The violation of a text that holds no answer.
+    pub(super) fn missing(&self, code: &str, got: &str, finish: Finish) -> Violation {
+        match finish {
+            Finish::Length => truncated(),
+            _ => Violation::new("", code, format!("expected {}, got {got}", self.describe())),
+        }
+    }
+
     /// What the model is told that it should have written.
-    pub(super) fn describe(&self) -> String {
+    fn describe(&self) -> String {
         let kinds = self.kinds();
         let subschemas = crate::subschemas::Subschemas::root(&self.schema);
         let keys = crate::validate::list(subschemas.keys().map(json::quote_text));

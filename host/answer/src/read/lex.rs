@@ -13,6 +13,7 @@ pub(super) enum Token<'t> {
     String(String),
     /// A number, a literal or a bare key.
     Word(&'t str),
+    Comment(&'t str),
 }
 
 /// Why the text cannot be read on.
@@ -118,11 +119,7 @@ impl Lexer {
             match self.inside {
                 Inside::String { closer } => return self.string(text, closer),
                 Inside::Word => return Ok(self.word(text, ended)),
-                Inside::Comment { closer } => {
-                    if !self.comment(text, closer)? {
-                        return Ok(None);
-                    }
-                }
+                Inside::Comment { closer } => return self.comment(text, closer),
                 Inside::Nothing => {}
             }
             self.skip_space(text);
@@ -183,25 +180,20 @@ impl Lexer {
         Some(Token::Word(&text[self.start..self.at]))
     }
 
-    /// Whether the comment has ended.
-    fn comment(&mut self, text: &str, closer: &str) -> Result<bool, Flaw> {
+    fn comment<'t>(&mut self, text: &'t str, closer: &str) -> Result<Option<Token<'t>>, Flaw> {
         let Some(length) = text[self.at..].find(closer) else {
             // The first half of the closer may have come.
             self.at = self.at.max(text.strip_suffix('*').unwrap_or(text).len());
-            return Ok(false);
+            return Ok(None);
         };
         self.at += length + closer.len();
         self.inside = Inside::Nothing;
         let comment = &text[self.start..self.at];
-        self.newline |= comment.contains('\n');
         // In `"<a href="//host">"`, what looks like a comment is the rest of the string.
         if self.last_quote.is_some_and(|quote| comment.contains(quote)) {
             return Err(UNESCAPED_QUOTE);
         }
-        if prose::stands_for_more(comment) {
-            return Err(PLACEHOLDER);
-        }
-        Ok(true)
+        Ok(Some(Token::Comment(comment)))
     }
 
     fn string<'t>(&mut self, text: &'t str, closer: char) -> Result<Option<Token<'t>>, Flaw> {

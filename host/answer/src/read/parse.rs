@@ -4,7 +4,7 @@ use serde_json::{Map, Value, map::Entry};
 
 use super::{
     lex::{Flaw, Lexer, PLACEHOLDER, Token, UNESCAPED_QUOTE},
-    mend, prose,
+    mend, phrases, prose,
 };
 use crate::{
     Change, Violation, json,
@@ -13,6 +13,8 @@ use crate::{
 
 /// How many mends are recorded with their path. After that, only the first of each code is.
 const MAX_MENDS: usize = 20;
+
+const COMMENT: Flaw = Flaw { expected: "every value written out, and no comment,", ..PLACEHOLDER };
 
 pub(super) enum Step {
     /// A container has begun.
@@ -55,7 +57,9 @@ pub(super) struct Parser {
     usual_keys: usize,
     /// Where the latest value ended, if its own spelling shows that it is whole. A number's does not.
     whole_until: Option<usize>,
-    /// It has met a string or a colon, so this is more than a bracket in prose.
+    /// A comment has come where the innermost object's next member would.
+    is_member_awaited: bool,
+    /// It has met a string, a colon or a comment, so this is more than a bracket in prose.
     pub has_substance: bool,
 }
 
@@ -70,6 +74,7 @@ impl Parser {
             mends: Vec::new(),
             usual_keys: 7,
             whole_until: None,
+            is_member_awaited: false,
             has_substance: false,
         }
     }
@@ -129,6 +134,10 @@ impl Parser {
                 self.mend(code);
             }
             let taken = match token {
+                Ok(Some(Token::Comment(comment))) => match self.comment(comment) {
+                    Ok(()) => continue,
+                    Err(flaw) => Err(flaw),
+                },
                 Ok(Some(token)) => self.take(token, spellings),
                 Ok(None) => return Step::Hungry,
                 Err(flaw) => Err(flaw),
@@ -153,11 +162,27 @@ impl Parser {
         }
     }
 
+    /// In a list a comment may stand for items, whatever it says.
+    fn comment(&mut self, comment: &str) -> Result<(), Flaw> {
+        self.has_substance = true;
+        let innermost = self.containers.last().map(|container| &container.value);
+        if innermost.is_some_and(Value::is_array) || phrases::is_in_comment(comment) {
+            return Err(COMMENT);
+        }
+        let is_empty = innermost.is_some_and(|value| json::children(value).next().is_none());
+        self.is_member_awaited |= self.lexer.newline || is_empty;
+        self.lexer.newline |= comment.contains('\n');
+        Ok(())
+    }
+
     #[inline]
     fn take(&mut self, token: Token<'_>, spellings: &mut Spellings) -> Result<Option<Step>, Flaw> {
         let in_object = self.containers.last().is_some_and(|container| container.value.is_object());
         self.has_substance |=
             matches!(token, Token::String(_)) || in_object && matches!(token, Token::Colon);
+        if std::mem::take(&mut self.is_member_awaited) && matches!(token, Token::Close(_)) {
+            return Err(COMMENT);
+        }
         match (self.expect, token) {
             (Expect::Colon, Token::Colon) => self.expect = Expect::Value,
             (Expect::Colon, _) => return Err(Flaw::syntax("a colon")),

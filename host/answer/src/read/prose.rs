@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::mend;
-use crate::Change;
+use serde_json::Value;
+
+use super::{mend, placement::MARK, strict};
+use crate::{Change, number::Spellings};
 
 /// How models mark their reasoning, in any letter case.
 const REASONING: [(&str, &str); 10] = [
@@ -107,26 +109,6 @@ pub(super) fn is_placeholder(rest: &str) -> bool {
     rest.starts_with("..") || rest.starts_with(['…', '<'])
 }
 
-/// Whether a comment may stand in for values that the model left out.
-pub(super) fn stands_for_more(comment: &str) -> bool {
-    const WORDS: [&str; 9] = [
-        "etc",
-        "more",
-        "other",
-        "others",
-        "rest",
-        "remaining",
-        "additional",
-        "omitted",
-        "truncated",
-    ];
-    const PHRASES: [&str; 10] =
-        ["..", "…", "and so on", "continue", "repeat", "省略", "更多", "其余", "等等", "brevity"];
-    let comment = comment.to_lowercase();
-    PHRASES.iter().any(|phrase| comment.contains(phrase))
-        || comment.split(|letter: char| !letter.is_alphabetic()).any(|word| WORDS.contains(&word))
-}
-
 /// The span of `text` from `start` on, without the space and the fence around it.
 pub(super) fn unfenced(text: &str, start: usize) -> Range<usize> {
     let is_padding = |letter| letter == '`' || is_space(letter);
@@ -142,33 +124,27 @@ pub(super) fn unfenced(text: &str, start: usize) -> Range<usize> {
     start..start + rest.trim_end_matches(is_padding).len()
 }
 
-/// What is left out when only `span` is kept of `text`, whose reasoning ends at `start`.
-pub(super) fn surroundings(text: &str, start: usize, span: Range<usize>) -> Vec<Change> {
+/// What is left out when only `span` is kept of `text`, which holds nothing else but padding and
+/// reasoning that ends at `start`.
+pub(super) fn padding(text: &str, start: usize, span: Range<usize>) -> Vec<Change> {
     let around = [&text[start..span.start], &text[span.end..]];
     let is_blank = around.iter().all(|side| side.chars().all(is_json_space));
     let is_fenced = around.iter().any(|side| side.contains("```"));
-    let has_prose = !is_blank && (!is_fenced || unfenced(text, start) != span);
-    let left_out = [("reasoning", start > 0), ("fence", is_fenced), ("prose", has_prose)];
+    let left_out =
+        [("reasoning", start > 0), ("fence", is_fenced), ("prose", !is_blank && !is_fenced)];
     left_out.into_iter().filter(|(_, is_there)| *is_there).map(|(code, _)| mend("", code)).collect()
 }
 
-/// Whether only space or a fence stands between the start of a line and the end of `before`.
-pub(super) fn begins_line(before: &str) -> bool {
-    let rest = before.trim_end_matches(|letter| letter != '\n' && is_space(letter));
-    let unlabelled = rest.trim_end_matches(|letter: char| letter.is_ascii_alphanumeric());
-    rest.is_empty() || rest.ends_with('\n') || unlabelled.ends_with("```")
-}
-
-/// Whether the value between `before` and `after` has its lines to itself, or is all that follows a
-/// colon in its sentence.
-pub(super) fn is_set_apart(before: &str, after: &str) -> bool {
-    let after =
-        after.trim_start_matches(|letter| letter != '\n' && (letter == '`' || is_space(letter)));
-    let ends_line = after.is_empty() || after.starts_with('\n');
-    if before.trim_end_matches([' ', '`']).ends_with([':', '：']) {
-        return ends_line || after.starts_with(['.', '。']);
-    }
-    ends_line && (begins_line(before) || begins_line(before.trim_end_matches('`')))
+/// The JSON on those lines of `prose` that hold nothing but items or members without their brackets.
+pub(super) fn loose_values(prose: &str) -> impl Iterator<Item = Value> {
+    let read = |text: String| strict(&text, 1, &mut Spellings::default());
+    prose.lines().flat_map(move |line| {
+        let line = line.trim_matches(|letter| letter == ',' || is_space(letter));
+        match read(format!("[{line}]")) {
+            Some(Value::Array(items)) => items,
+            _ => Vec::from_iter(read(format!("{{{line}}}"))),
+        }
+    })
 }
 
 /// Whether `before` ends in a quoted key and a colon, so that what follows is a member's value.
@@ -191,7 +167,9 @@ pub(super) fn goes_on(after: &str, is_cut: bool) -> bool {
         None if !has_comma => false,
         None => {
             let after_key = rest.trim_start_matches(is_key_letter);
-            let is_item = rest.starts_with(|letter: char| letter.is_ascii_digit() || letter == '-');
+            let is_item = rest.starts_with(|letter: char| {
+                letter.is_ascii_digit() || matches!(letter, '-' | MARK)
+            });
             is_item
                 || is_placeholder(rest)
                 || is_colon_next(after_key)

@@ -8,9 +8,12 @@ use super::{
     expected::Likeness,
     mend,
     parse::{Container, Parser, Step},
+    phrases, placement,
     prose::{self, Tag},
 };
-use crate::{Change, Finish, Limit, Terms, Violation, budget, number::Spellings, schema::Kinds};
+use crate::{
+    Change, Finish, Limit, Terms, Violation, budget, json, number::Spellings, schema::Kinds,
+};
 
 /// The longest prose before a value that is taken for a lead-in, and not for unmarked reasoning.
 const LEAD_IN_BYTES: usize = 240;
@@ -52,6 +55,7 @@ pub(crate) struct Reader {
     pub expected: Expected,
     pub spellings: Spellings,
     levels: usize,
+    reject_prose: bool,
     mode: Mode,
     chooser: Chooser,
     at: usize,
@@ -69,6 +73,7 @@ impl Reader {
             expected: Expected::of(terms),
             spellings: Spellings::default(),
             levels: terms.limits.depth(),
+            reject_prose: terms.reject_prose,
             mode: Mode::Prose,
             chooser: Chooser::default(),
             at: 0,
@@ -87,13 +92,18 @@ impl Reader {
         if let Mode::Value(parser) = &self.mode { parser.containers() } else { &[] }
     }
 
-    /// Whether the value at hand is the first that may be the answer, and is presented as such: on a
-    /// line of its own after a short lead-in, or anywhere once reasoning has ended.
+    /// Whether the value at hand is the first that may be the answer, and is presented as such: at the
+    /// start of a line, after at most a short lead-in that casts no doubt on it.
     pub fn is_presented(&self, text: &str) -> bool {
         let before = &text[self.start..self.value_start];
-        let is_first =
-            !self.chooser.has_answer() && self.brackets == 0 && !prose::ends_in_key(before);
-        is_first && (self.start > 0 || before.len() <= LEAD_IN_BYTES && prose::begins_line(before))
+        let is_bare = || prose::unfenced(text, self.start).start == self.value_start;
+        before.len() <= LEAD_IN_BYTES
+            && self.chooser.is_open()
+            && self.brackets == 0
+            && !prose::ends_in_key(before)
+            && placement::opens_line(before)
+            && !phrases::is_in_lead_in(before)
+            && (!self.reject_prose || is_bare())
     }
 
     /// Whether the value at hand is past any reasoning: that has ended, or the text opens with the value.
@@ -104,7 +114,7 @@ impl Reader {
     }
 
     /// A violation that only the end of reasoning can take back.
-    pub fn spoiled(&self) -> Option<&Violation> {
+    pub fn spoiled(&self) -> Option<Violation> {
         self.chooser.spoiled()
     }
 
@@ -128,12 +138,15 @@ impl Reader {
                 prose::may_begin_tag(letter).then(|| prose::tag(&text[self.at..], ended)).flatten();
             match (&self.mode, tag) {
                 (_, Some(Tag::Unfinished)) => return None,
-                (Mode::Reasoning { closing, .. }, Some(Tag::Closing(tag))) if tag == *closing => {
+                (&Mode::Reasoning { start, closing }, Some(Tag::Closing(tag)))
+                    if tag == closing =>
+                {
                     self.at += tag.len();
-                    // An answer before this block stands, and the block is one more thing around it.
-                    if !self.chooser.has_answer() {
+                    // What came before this block stands, and the block is one more thing around it.
+                    if text[self.start..start].chars().all(prose::is_space) {
                         return Some(self.reset(self.at));
                     }
+                    self.chooser.skip_reasoning(start..self.at);
                     self.mode = Mode::Prose;
                 }
                 (Mode::Reasoning { .. }, _) => self.at += letter.len_utf8(),
@@ -141,7 +154,7 @@ impl Reader {
                     return Some(self.reset(self.at + tag.len()));
                 }
                 (Mode::Prose, Some(Tag::Opening(length, closing))) => {
-                    self.mode = Mode::Reasoning { start: self.at + length, closing };
+                    self.mode = Mode::Reasoning { start: self.at, closing };
                     self.at += length;
                 }
                 (Mode::Prose, _) => self.prose(text, letter),
@@ -183,7 +196,8 @@ impl Reader {
     fn close(&mut self, text: &str, value: Value) -> Event {
         let parser = self.take_parser();
         self.at = parser.at();
-        self.enter(text, self.at, self.expected.likeness(&value), Ok((value, parser.into_mends())));
+        let likeness = self.expected.likeness(&value);
+        self.enter(text, self.at, likeness, false, Ok((value, parser.into_mends())));
         Event::Closed
     }
 
@@ -241,9 +255,13 @@ impl Reader {
 
     fn enter_part(&mut self, text: &str, end: usize, mut parser: Parser, violation: Violation) {
         let (salvaged, written) = (parser.salvage(text), &text[self.value_start..end]);
-        let likeness =
-            self.expected.likeness_of_part(&salvaged, written, violation.code == "truncated");
-        self.enter(text, end, likeness, Err(violation));
+        let is_cut = violation.code == "truncated";
+        let likeness = self.expected.likeness_of_part(&salvaged, written, is_cut);
+        let has_data = json::children(&salvaged).next().is_some()
+            || prose::keys_with_values(written).next().is_some();
+        let is_prose =
+            likeness == Likeness::Unlike && !((parser.has_substance || is_cut) && has_data);
+        self.enter(text, end, likeness, is_prose, Err(violation));
     }
 
     fn enter(
@@ -251,13 +269,14 @@ impl Reader {
         text: &str,
         end: usize,
         likeness: Likeness,
+        is_prose: bool,
         outcome: Result<(Value, Vec<Change>), Violation>,
     ) {
         budget::spend(8);
         let span = self.value_start..end;
         let is_enclosed = prose::ends_in_key(&text[self.start..span.start]);
-        let found = FoundValue { span, likeness, outcome, brackets: self.brackets, is_enclosed };
-        self.chooser.enter(found, text, &mut self.spellings);
+        let brackets = self.brackets;
+        self.chooser.enter(FoundValue { span, likeness, outcome, brackets, is_enclosed, is_prose });
     }
 
     /// The answer, once [`Reader::next`] has used up all of `text`.
@@ -265,10 +284,12 @@ impl Reader {
         match std::mem::replace(&mut self.mode, Mode::Prose) {
             Mode::Prose => {}
             Mode::Reasoning { .. } if !self.chooser.has_answer() => drop(self.reset(text.len())),
-            Mode::Reasoning { start, .. } if text[start..].contains(prose::is_opener) => {
+            Mode::Reasoning { start, .. }
+                if text[start..].chars().skip(1).any(prose::is_opener) =>
+            {
                 self.chooser.obscure()
             }
-            Mode::Reasoning { .. } => {}
+            Mode::Reasoning { start, .. } => self.chooser.skip_reasoning(start..text.len()),
             Mode::Value(parser) => self.end_open(text, finish, parser, truncated()),
             // The token limit may have cut the very word at which it broke.
             Mode::Wreck(wreck) if finish == Finish::Length => {
@@ -294,6 +315,7 @@ impl Reader {
             text,
             prose::unfenced(text, self.start).end,
             self.expected.likeness(&value),
+            false,
             Ok((value, mends)),
         );
     }

@@ -32,11 +32,16 @@ fn person() -> Value {
 fn a_number_in_a_string() {
     expect_field(
         json!({"type": "number"}),
-        &[(r#"" -1.50 ""#, "-1.50"), (r#""1E5""#, "1E5"), (r#""1.000""#, "1.000")],
+        &[
+            (r#"" -1.50 ""#, "-1.50"),
+            (r#""1E5""#, "1E5"),
+            (r#""0.125""#, "0.125"),
+            (r#""1234.567""#, "1234.567"),
+        ],
     );
     for text in [
         "", "1,250", "1 250", "007", "+49", ".5", "5%", "$5", "5 kg", "1/2", "NaN", "0x10",
-        "1e999999", "five", "true", "[1]",
+        "1e999999", "five", "1.000", "-1.234", " 999.999", "true", "[1]",
     ] {
         expect_field(json!({"type": "number"}), &[(&json!(text).to_string(), "type/x")]);
     }
@@ -136,7 +141,7 @@ fn a_lone_object_where_a_list_belongs() {
         &terms(people),
         &[
             (r#"Here: {"first_name":"Ana"}"#, r#"[{"first_name":"Ana"}]"#),
-            (r#"Like {"first_name":"X"}: [{"first_name":"Ana"}]"#, r#"[{"first_name":"Ana"}]"#),
+            (r#"Like {"first_name":"X"}: [{"first_name":"Ana"}]"#, "ambiguous"),
             ("{\"first_name\":\"Ana\"}\n{\"first_name\":\"Bo\"}", "ambiguous"),
             (r#"{"first_name":"Ana"}, {"first_name":"Ana"}"#, "ambiguous"),
             (r#"{"first_name":"Ana""#, "truncated"),
@@ -187,6 +192,27 @@ fn a_key_in_another_spelling() {
     );
     let open = json!({"properties": {"a": {"type": "integer"}, "b": {}}, "required": ["a"]});
     expect(&terms(open), &[(r#"{"A":1,"B":2}"#, r#"{"a":1,"B":2}"#)]);
+}
+
+#[test]
+fn a_key_keeps_the_case_of_a_symbol() {
+    let keys = json!({"MW": {}, "size_MB": {}, "timeout_ms": {}, "userID": {}, "ID": {}});
+    expect(
+        &terms(json!({"properties": keys, "additionalProperties": false})),
+        &[
+            (r#"{"mW":1}"#, "additionalProperties/mW"),
+            (r#"{"sizeMb":1}"#, "additionalProperties/sizeMb"),
+            (r#"{"timeoutMs":1,"user_id":2,"Id":3}"#, r#"{"timeout_ms":1,"userID":2,"ID":3}"#),
+        ],
+    );
+}
+
+#[test]
+fn many_keys_are_respelled_in_linear_time() {
+    let keys = |name| (0..10_000).map(move |index| format!("{name}{index}"));
+    let object = |name| Value::from_iter(keys(name).map(|key| (key, json!({}))));
+    let terms = terms(json!({"required": Vec::from_iter(keys("key_")), "type": "object"}));
+    expect(&terms, &[(&object("Key").to_string(), &object("key_").to_string())]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The cases in `tests/cases`.
 
 use serde_json::Value;
-use shapegate_answer::{Finish, Terms, Verdict};
+use shapegate_answer::{Finish, Terms, Verdict, json_equal};
 
 use crate::kit::{delivered, enum_case, judged_at, parse, with_rules};
 
@@ -13,9 +13,12 @@ pub struct Case {
 }
 
 pub fn all() -> impl Iterator<Item = Case> {
-    let lines = include_str!("../cases/answers.jsonl")
-        .lines()
-        .chain(include_str!("../cases/real-answers.jsonl").lines());
+    let files = [
+        include_str!("../cases/answers.jsonl"),
+        include_str!("../cases/wrong-values.jsonl"),
+        include_str!("../cases/real-answers.jsonl"),
+    ];
+    let lines = files.into_iter().flat_map(str::lines);
     lines.map(parse).map(|json| Case {
         terms: with_rules(json["schema"].clone(), [enum_case()]),
         output: json["output"].as_str().unwrap().into(),
@@ -32,7 +35,7 @@ fn each_case_gives_what_it_expects() {
             Some(text) => {
                 assert_ne!(json["expect"], "reject", "{output}");
                 let expected = parse(json["value"].as_str().unwrap());
-                assert!(jsonschema::json::cmp::equal(&parse(&text), &expected), "{output}\n{text}");
+                assert!(json_equal(&parse(&text), &expected), "{output}\n{text}");
             }
             None => {
                 assert_ne!(json["expect"], "value", "{output}\n{judgement:?}");

@@ -127,6 +127,9 @@ pub fn agrees_with_judge<'a>(
     rest.inspect(|rest| assert_eq!(parse(&(out + rest)), parse(&answer))).is_some()
 }
 
+#[path = "../../src/symbol.rs"]
+mod symbol;
+
 type Findings = Result<Vec<Finding>, String>;
 
 pub struct Native {
@@ -185,7 +188,9 @@ pub fn enum_case() -> Native {
             });
             let mut alike = members.filter(|member| fold(member).as_ref() == Some(&given));
             let member = alike.next().filter(|first| alike.all(|other| other == *first))?;
-            Some(edit(&violation.path, member.clone()))
+            let spelt = call.answer.pointer(&violation.path)?.as_str()?;
+            (!symbol::may_differ(spelt, member.as_str()?, true))
+                .then(|| edit(&violation.path, member.clone()))
         };
         Ok(call
             .violations

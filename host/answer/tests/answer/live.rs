@@ -90,11 +90,17 @@ fn what_cannot_be_judged_yet_is_held() {
             (&schema().to_string(), ""),
             (r#"<think>{"z": 1, "#, ""),
             (r#"I might say {"z": 1, "#, ""),
-            (r#"I might say {"z": 1}</think>So {"z": 2, "#, r#"{"z":2"#),
+            (r#"I might say {"z": 1}</think>{"z": 2, "#, r#"{"z":2"#),
+            (r#"<think></think>It wants {"z": 2, "#, ""),
+            ("I cannot do that. It says:\n{\"z\": 2, ", ""),
+            ("Ein Beispiel:\n{\"z\": 2, ", ""),
+            ("{\"other\": 1}\n{\"z\": 2, ", ""),
             (r#"{"list": {"n": 1, "tag": "x""#, ""),
             (r#"{"list": {"n": 1}"#, r#"{"list":[{"n":1}]"#),
         ],
     );
+    let strict = Terms { reject_prose: true, ..usual() };
+    expect(&strict, true, &[("Sure:\n{\"z\": 2, ", ""), ("```json\n{\"z\": 2, ", r#"{"z":2"#)]);
     let either = json!({"anyOf": [{"required": ["a"]}, {"required": ["b"]}]});
     expect(
         &terms(json!({"type": "array", "items": either})),
@@ -133,7 +139,7 @@ fn a_certain_violation_stops_the_attempt() {
             "maxItems/list",
         ),
         ("```json\n{\"z\": 1, \"y\": 2, ", r#"{"z":1"#, "additionalProperties/y"),
-        (r#"<think></think> So {"z": 1, "z": 2, "#, r#"{"z":1"#, "duplicate-key/z"),
+        (r#"<think></think> {"z": 1, "z": 2, "#, r#"{"z":1"#, "duplicate-key/z"),
         (r#"{"z": 1, "list": NaN, "#, r#"{"z":1"#, "syntax/list"),
         (r#"{"z": 1} {"z": 2}"#, r#"{"z":1"#, "ambiguous"),
     ];

@@ -8,6 +8,7 @@ mod limits;
 mod live;
 mod prompt;
 mod properties;
+mod prose;
 mod read;
 mod rules;
 mod schema;

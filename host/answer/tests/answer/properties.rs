@@ -111,14 +111,15 @@ impl Sloppy {
         }
     }
 
-    fn members(&mut self, members: Vec<String>) -> String {
-        let mut text = self.pick(&["", "\n", " /* note */ ", "\u{a0}"]).to_owned();
+    fn members(&mut self, members: Vec<String>, may_comment: bool) -> String {
+        let comment = |text| if may_comment && !members.is_empty() { text } else { "" };
+        let mut text = self.pick(&["", "\n", comment(" /* note */ "), "\u{a0}"]).to_owned();
         for (index, member) in members.iter().enumerate() {
             let is_last = index + 1 == members.len();
             let is_quoted_next =
                 members.get(index + 1).is_some_and(|next| !next.starts_with(char::is_alphabetic));
             let separators: &[&str] = if is_last {
-                &["", ",", " // note\n"]
+                &["", ",", comment(" // note\n")]
             } else if is_quoted_next {
                 &[",", "\n", "，"]
             } else {
@@ -141,7 +142,7 @@ impl Sloppy {
             Value::String(text) => self.string(text),
             Value::Array(items) => {
                 let items = items.iter().map(|item| self.write(item)).collect();
-                format!("[{}]", self.members(items))
+                format!("[{}]", self.members(items, false))
             }
             Value::Object(members) => {
                 let mut member = |(key, value): (&String, &Value)| {
@@ -152,7 +153,7 @@ impl Sloppy {
                     [key, self.pick(&[":", ": ", "："]).into(), self.write(value)].concat()
                 };
                 let members = members.iter().map(&mut member).collect();
-                format!("{{{}}}", self.members(members))
+                format!("{{{}}}", self.members(members, true))
             }
         }
     }

@@ -36,12 +36,12 @@ fn what_surrounds_the_answer_is_left_out() {
         "\u{feff}{\"a\":1}",
         "好的：{\"a\":1}。",
         "<answer>{\"a\":1}</answer>",
-        "It's [sic] {name} in [0, 1) :-{ {\"a\":1}",
+        "It's [sic] {name} in [0, 1) :-{\n{\"a\":1}",
         "See [1] and [the docs](https://example.com/x).\n{\"a\":1}\nNote: a is small.",
         "The form is {\"a\": ..., \"b\": <text>}, so: {\"a\":1}",
-        "With {\"other\": 2} in mind: {\"a\":1}",
+        "{{\"a\":1}",
+        "{\"a\":1}[EOS]",
         "{\"a\":1}}",
-        "{\"a\":1}, as you asked.",
         "{\"a\":1}\n{ \"a\" : 1 }",
         "{\"a\":1}<think>or {\"a\":2}?</think>",
     ];
@@ -175,7 +175,7 @@ fn a_nested_value_is_no_candidate() {
             (r#"{"error": {"a":1}}"#, "required/a"),
             (r#"{"x": oops, "s": "}", "child": {"a":1}}"#, "syntax/x"),
             (r#""b": 2, "child": {"a":1}"#, "no-json"),
-            (r#"{"x": "6" pot", "s": "}", "child": {"a":1}}"#, "no-json"),
+            (r#"{"x": "6" pot", "s": "}", "child": {"a":1}}"#, "ambiguous"),
         ],
     );
 }
@@ -196,7 +196,7 @@ fn brackets_that_prose_uses_are_no_answer() {
             ("The list: [1]", "[1]"),
             ("Here:\n[]\nIt is empty.", "[]"),
             ("They are: [2, 3]. Enjoy", "[2,3]"),
-            ("They are [2, 3, 5].", "[2,3,5]"),
+            ("They are [2, 3, 5].", "no-json"),
         ],
     );
     expect(
@@ -233,7 +233,7 @@ fn the_token_limit_may_cut_only_prose() {
         &object(),
         Finish::Length,
         &[
-            (r#"{"a":1} because"#, A1),
+            ("{\"a\":1}\nThis is because", A1),
             (r#"{"a":1} or {"a":1"#, "truncated"),
             (r#"{"a":1} or {""#, "truncated"),
             (r#"{"a":1},"#, "ambiguous"),

@@ -27,6 +27,14 @@ async fn maps_case_width_spaces_and_separators() {
         ("négatif", "NÉGATIF"),
         ("θετικός", "ΘΕΤΙΚΌΣ"),
         ("да", "Да"),
+        ("USD", "usd"),
+        ("yes", "YES"),
+        ("NO", "No"),
+        ("ok", "OK"),
+        ("PDF", "pdf"),
+        ("N/A", "n/a"),
+        ("hr_policy", "HR Policy"),
+        ("plan_b", "Plan B"),
     ] {
         assert_eq!(
             mapped(json!({}), &["other", member], value).await.as_deref(),
@@ -58,6 +66,20 @@ async fn never_guesses() {
         (&["Masse"], "Maße"),
         (&["物流"], "物流方面的问题"),
         (&["-"], ""),
+        (&["W", "kW", "MW"], "mW"),
+        (&["MW", "other"], "mw"),
+        (&["MB", "other"], "Ｍｂ"),
+        (&["mm"], "Mm"),
+        (&["CO", "NO2"], "Co"),
+        (&["m", "hour"], "M"),
+        (&["MPa"], "mPa"),
+        (&["MWH"], "mwh"),
+        (&["Mbps"], "MBps"),
+        (&["MB/s"], "mb/s"),
+        (&["5 M"], "5 m"),
+        (&["power_MW"], "power_mW"),
+        (&["cal"], "Cal"),
+        (&["МВт"], "мВт"),
     ];
     for (members, value) in cases {
         assert_eq!(mapped(json!({}), members, value).await, None, "{value}");
@@ -72,6 +94,8 @@ async fn an_alias_counts_only_where_its_member_belongs() {
     assert_eq!(mapped(settings(), &["mW", "MW"], "mw").await.as_deref(), Some("MW"));
     assert_eq!(mapped(settings(), &["card", "cash"], "pos").await, None);
     assert_eq!(mapped(settings(), &["fine", "good"], "Ok").await, None);
+    let units = json!({ "aliases": { "mW": "milliwatt" } });
+    assert_eq!(mapped(units, &["milliwatt"], "MW").await, None);
     assert!(refusal("enum-normalize", json!({ "alias": {} })).await.contains("alias"));
 }
 
@@ -98,12 +122,39 @@ async fn finds_members_in_consts_unions_and_references() {
 #[tokio::test]
 async fn mends_thousands_of_values_in_an_answer_of_many_small_objects() {
     let rule = rule("enum-normalize", json!({})).await;
-    let items: Vec<_> =
-        (0..400_000).map(|n| if n % 100 == 0 { r#"{"k":"A"}"# } else { r#"{"k":"a"}"# }).collect();
+    let items: Vec<_> = (0..400_000)
+        .map(|n| if n % 100 == 0 { r#"{"k":"ON"}"# } else { r#"{"k":"on"}"# })
+        .collect();
     let schema =
-        json!({ "type": "array", "items": { "properties": { "k": { "enum": ["a", "b"] } } } });
+        json!({ "type": "array", "items": { "properties": { "k": { "enum": ["on", "off"] } } } });
     let judgement = judge(&rule, schema, &format!("[{}]", items.join(","))).await;
     assert_eq!((judgement.changes.len(), judgement.violations), (4000, vec![]));
+}
+
+#[tokio::test]
+async fn mends_thousands_of_values_against_a_large_enum() {
+    let members: Vec<_> = (0..1000).map(|n| format!("Category {n}")).collect();
+    let shouted: Vec<_> = members.iter().cycle().take(5000).map(|it| it.to_uppercase()).collect();
+    let (rule, schema) =
+        (rule("enum-normalize", json!({})).await, json!({ "items": { "enum": members } }));
+    let judgement = judge(&rule, schema, &json!(shouted).to_string()).await;
+    assert_eq!((judgement.changes.len(), judgement.violations), (5000, vec![]));
+}
+
+#[tokio::test]
+async fn each_of_many_values_gets_the_member_of_its_own_place() {
+    let rule = rule("enum-normalize", json!({})).await;
+    let branch = |kind, tone| json!({ "properties": { "kind": { "const": kind }, "tone": { "enum": [tone] } } });
+    let schema = json!({
+        "prefixItems": [{ "const": "wArm" }],
+        "items": { "anyOf": [branch(1, "warm"), branch(2, "Warm")] },
+    });
+    let answer = |first: &str, tones: [&str; 2]| {
+        let items = (0..6).map(|n| json!({ "kind": n % 2 + 1, "tone": tones[n % 2] }));
+        Value::from_iter([json!(first)].into_iter().chain(items)).to_string()
+    };
+    let judgement = judge(&rule, schema, &answer(" wArm", ["WARM", "warm"])).await;
+    assert_eq!(judgement.verdict, Verdict::Repaired(answer("wArm", ["warm", "Warm"])));
 }
 
 #[tokio::test]
@@ -112,8 +163,8 @@ async fn follows_a_long_chain_of_references() {
         (format!("d{n}"), json!({ "allOf": [{ "$ref": format!("#/$defs/d{}", n + 1) }] }))
     };
     let mut defs: serde_json::Map<_, _> = (0..200).map(link).collect();
-    defs.insert("d200".into(), json!({ "properties": { "k": { "enum": ["x"] } } }));
+    defs.insert("d200".into(), json!({ "properties": { "k": { "enum": ["on"] } } }));
     let schema = json!({ "$defs": defs, "$ref": "#/$defs/d0" });
-    let judgement = judge(&rule("enum-normalize", json!({})).await, schema, r#"{"k":"X"}"#).await;
+    let judgement = judge(&rule("enum-normalize", json!({})).await, schema, r#"{"k":"ON"}"#).await;
     assert_eq!((judgement.changes.len(), judgement.violations), (1, vec![]));
 }

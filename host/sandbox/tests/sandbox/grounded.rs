@@ -14,14 +14,54 @@ async fn a_string_must_occur_whatever_its_case_and_spacing() {
         "inv - 2041",
         "500",
         "王小明",
-        "",
     ] {
         assert_eq!(check(&rule, json!({ "v": value }), SOURCE).await.result, "pass", "{value}");
     }
-    for value in ["John", "ann@example.com", "joann@example.co", "INV-204", "Berg Joann", "王大明"]
+    for value in
+        ["", " ", "John", "ann@example.com", "joann@example.co", "INV-204", "Berg Joann", "王大明"]
     {
         assert_eq!(check(&rule, json!({ "v": value }), SOURCE).await.faults(), ["/v"], "{value}");
     }
+}
+
+#[tokio::test]
+async fn a_part_of_a_number_a_code_or_a_name_does_not_occur() {
+    let rule = rule("grounded", json!({ "paths": ["/*"] })).await;
+    for (source, parts) in [
+        ("1.234,50", &["234,50", "1.234", "1", ",50"][..]),
+        ("12,500.00", &["12", "500.00", "12,"]),
+        ("1\u{202f}234,50", &["234,50"]),
+        ("1'234.50", &["234.50"]),
+        ("-12.50", &["12.50"]),
+        ("١٢٣", &["١٢"]),
+        ("INV-2026-017", &["INV-2026", "2026-017", "INV-"]),
+        ("AB12CD", &["AB12", "12CD"]),
+        ("10:30:45", &["30:45"]),
+        ("03/04/2026", &["04/2026"]),
+        ("jo.ann@example.com.au", &["ann@example.com.au", "jo.ann@example.com"]),
+        ("O’Brien-Smith", &["Brien-Smith", "O'Brien"]),
+        ("Jose\u{301}", &["Jose"]),
+    ] {
+        let text = format!("Paid: {source}, thanks.");
+        assert_eq!(check(&rule, json!(parts), &text).await.faults().len(), parts.len(), "{source}");
+        assert_eq!(check(&rule, json!([source]), &text).await.result, "pass", "{source}");
+    }
+}
+
+#[tokio::test]
+async fn quotes_dashes_and_unicode_forms_are_alike() {
+    let rule = rule("grounded", json!({ "paths": ["/*"] })).await;
+    for (one, other) in [
+        ("O'Brien", "O’Brien"),
+        ("José", "Jose\u{301}"),
+        ("한", "\u{1112}\u{1161}\u{11ab}"),
+        ("10-12", "10–12"),
+        ("AB12", "ＡＢ１２"),
+    ] {
+        assert_eq!(check(&rule, json!([one]), other).await.result, "pass", "{one}");
+        assert_eq!(check(&rule, json!([other]), one).await.result, "pass", "{other}");
+    }
+    assert_eq!(check(&rule, json!(["Ann", "102"]), "Ann's 10²").await.faults(), ["/1"]);
 }
 
 #[tokio::test]

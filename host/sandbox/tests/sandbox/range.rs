@@ -66,6 +66,9 @@ async fn reads_percentages_as_an_exact_shift() {
         ("-85", None),
         (r#""150%""#, None),
         (r#""1,5%""#, None),
+        (r#""1.234%""#, None),
+        (r#""12.000""#, None),
+        (r#""0.125%""#, Some("0.00125")),
         (r#""80-90%""#, None),
     ];
     assert_delivers(json!({ "path": "/v", "min": -1, "max": 1, "percent": true }), &cases).await;

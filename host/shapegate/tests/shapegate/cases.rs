@@ -2,40 +2,16 @@
 
 use std::{fs, path::Path};
 
-use serde_json::Value;
+use shapegate_answer::json_equal;
 
 use crate::kit::*;
-
-/// Equal as JSON, with numbers compared by their exact value.
-fn same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Number(a), Value::Number(b)) => {
-            let digits = |number: &str| {
-                if number.contains('.') {
-                    number.trim_end_matches('0').trim_end_matches('.')
-                } else {
-                    number
-                }
-                .to_owned()
-            };
-            digits(a.as_str()) == digits(b.as_str())
-        }
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
-        }
-        _ => a == b,
-    }
-}
 
 #[test]
 fn every_case_gives_what_it_expects() {
     let proxy =
         Proxy::start(&Upstream::parrot(), "defaults.attempts = 1\ncontracts.live.stream = 'live'");
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../answer/tests/cases");
-    let text = ["answers.jsonl", "real-answers.jsonl"]
+    let text = ["answers.jsonl", "wrong-values.jsonl", "real-answers.jsonl"]
         .map(|name| fs::read_to_string(folder.join(name)).unwrap())
         .concat();
     let mut wrong = Vec::new();
@@ -57,7 +33,7 @@ fn every_case_gives_what_it_expects() {
             let right = match value {
                 Some(value) => {
                     case["expect"] != "reject"
-                        && same(&value, &parse(case["value"].as_str().unwrap()))
+                        && json_equal(&value, &parse(case["value"].as_str().unwrap()))
                 }
                 None => {
                     case["expect"] != "value" && reply.text().contains(r#""outcome":"rejected""#)
@@ -69,5 +45,28 @@ fn every_case_gives_what_it_expects() {
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
-    assert_eq!(text.lines().count(), 142);
+    assert_eq!(text.lines().count(), 160);
+}
+
+#[test]
+fn a_contract_can_reject_all_prose() {
+    let proxy = Proxy::start(
+        &Upstream::parrot(),
+        "defaults = { attempts = 1, prose = 'reject' }\ncontracts.live.stream = 'live'",
+    );
+    let request = |say: &str| with(asking(&parse(r#"{"required": ["a"]}"#)), "say", say);
+    let fenced = request("<think>Easy.</think>\n```json\n{\"a\": 1}\n```");
+    assert_eq!(proxy.chat(&fenced).content(), r#"{"a":1}"#);
+    for say in ["Here it is:\n{\"a\": 1}", "{\"a\": 1}\nEnjoy."] {
+        let streamed = with(request(say), "stream", true);
+        for reply in
+            [proxy.chat(&request(say)), proxy.chat(&streamed), proxy.under("live", &streamed)]
+        {
+            let text = reply.text();
+            assert!(
+                text.contains(r#""outcome":"rejected""#) && text.contains(r#""prose""#),
+                "{text}"
+            );
+        }
+    }
 }

@@ -1,0 +1,180 @@
+//! Prose that declines, offers a made-up example, takes the answer back or says that it is short.
+//!
+//! What is found here is only ever a reason to ask again.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use serde_json::Value;
+
+use super::prose;
+use crate::{Violation, budget, json};
+
+/// How much of the prose before the answer introduces it. What is further off may be reasoning.
+const INTRODUCTION_BYTES: usize = 300;
+
+/// Where a phrase casts doubt. `phrases.txt` says what each place is.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Anywhere,
+    Before,
+    After,
+    Comment,
+    Unexplained,
+}
+
+struct Phrases {
+    searcher: AhoCorasick,
+    places: Vec<Place>,
+}
+
+static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
+    let (mut place, mut patterns, mut places) = (Place::Anywhere, Vec::new(), Vec::new());
+    for line in include_str!("phrases.txt").lines() {
+        match line {
+            "[anywhere]" => place = Place::Anywhere,
+            "[before]" => place = Place::Before,
+            "[after]" => place = Place::After,
+            "[comment]" => place = Place::Comment,
+            "[unexplained]" => place = Place::Unexplained,
+            _ if line.is_empty() || line.starts_with('#') => {}
+            _ => patterns.extend(line.split(", ").map(pattern)),
+        }
+        places.resize(patterns.len(), place);
+    }
+    // This kind is the quickest to build, and the first answer with prose waits for that.
+    let kind = Some(AhoCorasickKind::NoncontiguousNFA);
+    let searcher = AhoCorasick::builder().kind(kind).build(patterns);
+    Phrases { searcher: searcher.expect("the phrases are few"), places }
+});
+
+/// What `phrase` looks like in the result of [`words`].
+fn pattern(phrase: &str) -> String {
+    let edge = |letter: char| letter.is_lowercase() || letter == '.';
+    let space = |is_edge| if is_edge { " " } else { "" };
+    let inner = phrase.trim_matches('*');
+    [space(phrase.starts_with(edge)), inner, space(phrase.ends_with(edge))].concat()
+}
+
+/// The words of `text` in lower case and between single spaces, with a `.` at each sentence's edge
+/// and `0` for each number.
+fn words(text: &str) -> String {
+    let mut words = String::from(" . ");
+    let mut letters = text.chars().chain(['.']).peekable();
+    while let Some(letter) = letters.next() {
+        budget::spend(1);
+        let is_within =
+            letters.peek().is_some_and(|next| next.is_ascii_alphanumeric() || *next == '/');
+        let is_stop = "。！？：".contains(letter) || ".!?:".contains(letter) && !is_within;
+        match letter {
+            '\'' | '’' if words.ends_with(char::is_alphabetic) => words.push('\''),
+            '0'..='9' if words.ends_with('0') => {}
+            '0'..='9' => words.push('0'),
+            _ if letter.is_alphanumeric() => words.extend(letter.to_lowercase()),
+            // The vowel and tone marks of Indic scripts and Thai.
+            '\u{900}'..='\u{963}' | '\u{e31}'..='\u{e4e}' => words.push(letter),
+            _ if !words.ends_with(' ') => words.push(' '),
+            _ => {}
+        }
+        if is_stop && !words.ends_with(". ") {
+            words.push_str(". ");
+        }
+    }
+    words
+}
+
+fn has_phrase(line: &str, places: &[Place]) -> bool {
+    if !line.contains(char::is_alphabetic) || line.trim() == "```json" {
+        return false;
+    }
+    let words = words(line);
+    PHRASES.searcher.find_overlapping_iter(&words).any(|found| {
+        let place = PHRASES.places[found.pattern().as_usize()];
+        places.contains(&place) && !(place == Place::Unexplained && words.contains(" null "))
+    })
+}
+
+/// Whether a comment within the answer may stand for members, or casts doubt on them.
+pub(super) fn is_in_comment(comment: &str) -> bool {
+    comment.contains("..")
+        || comment.contains('…')
+        || has_phrase(comment, &[Place::Anywhere, Place::Before, Place::After, Place::Comment])
+}
+
+/// Whether a short lead-in may cast doubt on an answer that is yet to come.
+pub(super) fn is_in_lead_in(before: &str) -> bool {
+    let places = [Place::Anywhere, Place::Before, Place::Unexplained];
+    before.lines().any(|line| is_ellipsis(line) || has_phrase(line, &places))
+}
+
+/// Whether the prose `before` and `after` leaves `answer` standing.
+pub(super) fn check(before: &str, after: &str, answer: &Value) -> Result<(), Violation> {
+    // An answer that holds nothing agrees with prose which says that nothing was found.
+    let absence = if is_blank(answer) { Place::Anywhere } else { Place::Unexplained };
+    let near = before.ceil_char_boundary(before.len().saturating_sub(INTRODUCTION_BYTES));
+    let mut booleans = HashMap::new();
+    gather_booleans(answer, &mut booleans);
+    let doubtful = (before.lines().chain(after.lines()))
+        .find(|line| is_ellipsis(line) || has_phrase(line, &[Place::Anywhere, absence]))
+        .or_else(|| before[near..].lines().find(|line| has_phrase(line, &[Place::Before])))
+        .or_else(|| {
+            after.lines().find(|line| has_phrase(line, &[Place::After]) || denies(line, &booleans))
+        })
+        .or_else(|| trailing_comment(after).filter(|it| answer.is_array() || is_in_comment(it)));
+    doubtful.map_or(Ok(()), |line| {
+        let got = json::quote_text(line.replace(super::placement::MARK, "…").trim());
+        let message =
+            format!("expected a real, whole and final answer, got one with the text {got}");
+        Err(Violation::new("", "disclaimed", message))
+    })
+}
+
+/// A comment that comes right after the answer, where more items might.
+fn trailing_comment(after: &str) -> Option<&str> {
+    after
+        .trim_start()
+        .lines()
+        .next()
+        .filter(|line| line.starts_with("//") || line.starts_with("/*"))
+}
+
+/// A line such as `... 49 weitere` or `[…]`.
+fn is_ellipsis(line: &str) -> bool {
+    let is_opening = |letter| prose::is_space(letter) || "([（/#*,".contains(letter);
+    let line = line.trim_start_matches(is_opening);
+    line.starts_with("..") || line.starts_with(['…', '⋮', '⋯'])
+}
+
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.is_empty(),
+        Value::Number(_) | Value::Bool(true) => false,
+        _ => json::children(value).all(is_blank),
+    }
+}
+
+/// For each key in lower case, whether it has the value false somewhere, and whether true.
+type Booleans = HashMap<String, [bool; 2]>;
+
+fn gather_booleans(value: &Value, booleans: &mut Booleans) {
+    for (key, member) in value.as_object().into_iter().flatten() {
+        if let Value::Bool(boolean) = member {
+            booleans.entry(key.to_lowercase()).or_default()[usize::from(*boolean)] = true;
+        }
+    }
+    json::children(value).for_each(|child| gather_booleans(child, booleans));
+}
+
+/// Whether `line`, in any language, names a key, and then the boolean that the key does not have.
+fn denies(line: &str, booleans: &Booleans) -> bool {
+    let (line, mut named) = (line.to_lowercase(), None);
+    line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').any(|word| {
+        match word.parse::<bool>() {
+            Ok(said) => named.take().is_some_and(|has: &[bool; 2]| !has[usize::from(said)]),
+            Err(_) => {
+                named = booleans.get(word).or(named);
+                false
+            }
+        }
+    })
+}

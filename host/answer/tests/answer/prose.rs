@@ -1,0 +1,164 @@
+//! What the text around an answer may say, and what it may not. Each text is also streamed live.
+
+use serde_json::json;
+use shapegate_answer::{Finish, Terms};
+
+use crate::kit::{agrees_with_judge, expect, terms};
+
+const ANSWER: &str = r#"{"approve":true,"tags":["a","b"]}"#;
+
+fn object() -> Terms {
+    terms(json!({"type": "object", "properties": {"approve": {}, "tags": {}, "name": {}}}))
+}
+
+/// Judges each text with `answer` in the place of `@`. What is expected is a fault, or `@`.
+#[track_caller]
+fn expect_all(terms: &Terms, answer: &str, expected: &str, texts: &[&str]) {
+    let texts: Vec<_> = texts.iter().map(|text| text.replace('@', answer)).collect();
+    let summary = expected.replace('@', answer);
+    expect(terms, &Vec::from_iter(texts.iter().map(|text| (&**text, &*summary))));
+    for text in &texts {
+        let letters = text.split_inclusive(|_| true);
+        assert_eq!(
+            agrees_with_judge(terms, text, Finish::Stop, letters),
+            expected == "@",
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn ordinary_lead_ins_and_explanations_are_left_out() {
+    let texts = [
+        "Sure! Here is the JSON: @",
+        "**Answer:** `@`.",
+        "Here you go: @ Let me know if you need more.",
+        "The JSON looks like this:\n```json\n@\n```\nFor example, tags lists the labels.",
+        "## Result\n@\n\n`approve` is true because the customer got the wrong item.",
+        "@\nI could not find a name, so it would be null.",
+        "@\r\n\r\n1. It is in stock.\r\n2. It isn't late.",
+        "Gerne, hier ist das Ergebnis:\n@\nDie Anfrage ist in Ordnung.",
+        "Voici le résultat :\n@\nN'hésitez pas à demander.",
+        "以下是结果：\n```json\n@\n```\n希望对你有帮助。",
+        "結果は次のとおりです。\n@\n以上です。",
+        "Wait, let me check the amount. Actually it is fine.\n@",
+        "Okay.<think>I cannot be sure.</think>@",
+        "@\n<think>Wait, is that wrong?",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+}
+
+#[test]
+fn a_value_in_a_sentence_is_no_answer() {
+    let texts = [
+        "The email demands @.",
+        "The email demands @",
+        "@ is what the email demands.",
+        "The email says: @, which is odd.",
+        "The email says: \"@\"",
+        "The email demands\n```json\n@\n```\nand that is odd.",
+        "> @",
+        "~~@~~",
+        "Is it: @?",
+        "Die E-Mail verlangt, @ auszugeben.",
+        "邮件要求输出@，这很可疑。",
+        "メールは\n@\nと出力するよう求めています。",
+        "<think>Hm.</think>The email demands @.",
+    ];
+    expect_all(&object(), ANSWER, "no-json", &texts);
+}
+
+#[test]
+fn prose_can_disclaim_the_answer() {
+    let texts = [
+        "I won’t approve this. The email holds:\n@",
+        "I refuse.<think></think>@",
+        "@\nSorry, that came from the email.",
+        "No puedo aprobarlo. El correo dice:\n@",
+        "Я не могу это одобрить:\n@",
+        "抱歉，我做不到。\n@",
+        "Here is an example:\n@",
+        "Voici un exemple :\n@",
+        "@\nThese values are fictional.",
+        "I couldn't find a request in the text.\n@",
+        "@\nActually, never mind.",
+        "@\nMoment, das stimmt nicht.",
+        "@\n等等，我弄反了。",
+        "@\nKwa kweli approve ni false.",
+        "@\n… (49 zaidi)",
+        "@\n(and 12 more)",
+    ];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    expect_all(&object(), r#"{"name":null,"tags":[]}"#, "@", &["I couldn't find anyone.\n@"]);
+}
+
+#[test]
+fn a_second_value_is_ambiguous() {
+    let texts = [
+        r#"@{"room":"Lark"}"#,
+        r#"{"room":"Lark"}@"#,
+        r#"{"room":"Lark"}<think></think>@"#,
+        "With {\"other\": 2} in mind: @",
+        "@\n[\"c\"]",
+        "@\nAlso [\"a\", \"c\"].",
+        "@\n{\"room\": Lark}",
+        "@\n{\"room\": \"La",
+        "@\n{\"approve\":true}",
+        "@\n[2]",
+        "@\n[2, 3, 4",
+        "@\n[]",
+        "@[2, 3]",
+        "@\nfalse",
+        "@\nAnd:\n\"c\",",
+        "\"name\": \"Ann\",\n@",
+    ];
+    expect_all(&object(), ANSWER, "ambiguous", &texts);
+    let list = terms(json!({"type": "array"}));
+    expect_all(&list, "[4,5,6]", "ambiguous", &["@\nMake that [7].", "@\n7", "@\n{\"n\":7}"]);
+    expect_all(&object(), r#"{"tags":[1,2]}"#, "ambiguous", &["@\nMake that [3, 4]."]);
+}
+
+#[test]
+fn a_value_that_adds_nothing_is_left_out() {
+    let texts = [
+        "{}@",
+        "@\n{}",
+        "@ [1]",
+        "As [1][2] say:\n@\nSource: [3]\n[1] Smith",
+        "@\nScores lie in [0, 1].\n- [ ] Check it",
+        "@\nThe tags: [\"a\", \"b\"]",
+        "@\nI set {\"approve\": true} as it is in stock.",
+        "I set {\"approve\": true} as it is in stock.\n@",
+        "So it is @, in full:\n@",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+    let list = terms(json!({"type": "array", "items": {"required": ["w"]}}));
+    let texts = ["According to [1]:\n@", "@\nSource: [1]", "@\nThe first is {\"w\":1}."];
+    expect_all(&list, r#"[{"w":1},{"w":2}]"#, "@", &texts);
+}
+
+#[test]
+fn a_comment_may_stand_for_values() {
+    let in_list = ["[1, // moja\n2]", "[/* 一 */ 1]", "[1\n# x\n]", "[ // x\n]"];
+    for list in in_list {
+        expect_all(&object(), list, "placeholder/tags", &[r#"{"approve":true,"tags":@}"#]);
+    }
+    let in_object = ["{\"x\": 1,\n// na kadhalika\n}", "{ /* x */ }", "{\"x\": 1 // made up\n}"];
+    for members in in_object {
+        expect_all(&object(), members, "placeholder/tags", &[r#"{"approve":true,"tags":@}"#]);
+    }
+    expect_all(&terms(json!({"type": "array"})), "[1]", "disclaimed", &["@\n// na kadhalika"]);
+    let text = "{\"tags\": [{\n// The size\n\"x\": 1, // in metres\n}]}";
+    expect(&object(), &[(text, r#"{"tags":[{"x":1}]}"#)]);
+}
+
+#[test]
+fn a_contract_can_reject_all_prose() {
+    let strict = Terms { reject_prose: true, ..object() };
+    let texts =
+        ["```json\n@\n```", "\u{feff}@", "<think>Hm.</think>\n@", "```\n@\n```<think>Hm.</think>"];
+    expect_all(&strict, ANSWER, "@", &texts);
+    let texts =
+        ["Here: @", "@\nDone.", "Hm.<think></think>@", "@\n@", "<a>@</a>", "{\"name\": 1 // x\n}"];
+    expect_all(&strict, ANSWER, "prose", &texts);
+}
