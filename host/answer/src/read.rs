@@ -10,6 +10,7 @@ mod parse;
 mod phrases;
 mod placement;
 mod prose;
+mod rivals;
 mod scan;
 
 use serde_json::{Number, Value};
@@ -78,6 +79,11 @@ fn scalar(text: &str, start: usize, finish: Finish) -> Option<Result<Reading, Vi
 
 /// The value that `text` is as it stands, if it is JSON of at most `levels` levels.
 pub(crate) fn strict(text: &str, levels: usize, spellings: &mut Spellings) -> Option<Value> {
+    mended(text, levels, spellings).and_then(|(value, mends)| mends.is_empty().then_some(value))
+}
+
+/// The value of at most `levels` levels that all of `text` is, and the mends that it needs.
+fn mended(text: &str, levels: usize, spellings: &mut Spellings) -> Option<(Value, Vec<Change>)> {
     let mut parser = Parser::new(0, levels);
     loop {
         budget::spend(1);
@@ -85,7 +91,7 @@ pub(crate) fn strict(text: &str, levels: usize, spellings: &mut Spellings) -> Op
             Step::Opened | Step::Member => {}
             Step::Done(value) => {
                 let is_all = text[parser.at()..].chars().all(prose::is_json_space);
-                return (is_all && parser.into_mends().is_empty()).then_some(value);
+                return is_all.then(|| (value, parser.into_mends()));
             }
             Step::Hungry | Step::Broken(_) | Step::TooDeep => return None,
         }

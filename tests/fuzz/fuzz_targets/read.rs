@@ -54,7 +54,7 @@ fuzz_target!(|bytes: &[u8]| {
         (stop.is_some(), (!matches!(stop, Some(Stop::PastLimit(_)))).then_some(out))
     };
     // A piece that ends the reasoning takes back what it held before that, so there the cuts matter.
-    if !["</", "[/", "◁/", "<|"].iter().any(|closing| text.contains(closing)) {
+    if !["</", "[/", "◁/", "<|", "assistantfinal"].iter().any(|closing| text.contains(closing)) {
         assert_eq!(sent(size), sent(text.len()));
     }
 });

@@ -7,13 +7,14 @@ use serde_json::Value;
 use super::{
     Expected, Reading,
     expected::Likeness,
-    mend, phrases, placement,
+    phrases, placement,
     prose::{self, is_closer, is_space},
+    rivals::{self, Placed, holds},
 };
-use crate::{Change, Finish, Violation, budget, json, number::Spellings};
+use crate::{Change, Finish, Violation, json, number::Spellings};
 
 /// Each value is compared with the whole answer, so a text may hold only so many.
-const MAX_VALUES: usize = 200;
+pub(super) const MAX_VALUES: usize = 200;
 
 /// A value at the top level of the text, whole or not.
 pub(super) struct FoundValue {
@@ -29,12 +30,12 @@ pub(super) struct FoundValue {
 }
 
 impl FoundValue {
-    fn value(&self) -> Option<&Value> {
+    pub fn value(&self) -> Option<&Value> {
         self.outcome.as_ref().ok().map(|(value, _)| value)
     }
 
     /// Whether prose might hold it for another reason: a citation, a range, an index, a checkbox.
-    fn is_slight(&self) -> bool {
+    pub fn is_slight(&self) -> bool {
         self.value().is_some_and(|value| match value {
             Value::Array(items) => items.len() <= 2 && items.iter().all(Value::is_number),
             other => json::children(other).next().is_none(),
@@ -53,15 +54,6 @@ pub(super) struct Chooser {
     settled_at: Option<usize>,
 }
 
-/// A value with the prose on either side of it.
-#[derive(Clone, Copy)]
-struct Placed<'a> {
-    found: &'a FoundValue,
-    before: &'a str,
-    after: &'a str,
-    is_set_apart: bool,
-}
-
 pub(super) fn truncated() -> Violation {
     Violation::new("", "truncated", "expected the whole answer, got one that is cut off")
 }
@@ -70,11 +62,11 @@ fn ambiguous(got: &str) -> Violation {
     Violation::new("", "ambiguous", format!("expected exactly one answer, got {got}"))
 }
 
-fn closed_early() -> Violation {
+pub(super) fn closed_early() -> Violation {
     ambiguous("more members after the closing bracket")
 }
 
-fn several() -> Violation {
+pub(super) fn several() -> Violation {
     ambiguous("several JSON values that differ")
 }
 
@@ -166,55 +158,20 @@ impl Chooser {
         }
 
         let (prose, marks) = self.prose(text, start);
-        let placed: Vec<_> = (self.values.iter().filter(|found| !found.is_prose).zip(marks))
-            .map(|(found, at)| {
-                let (before, after) = (&prose[..at], &prose[at + placement::MARK.len_utf8()..]);
-                let is_set_apart =
-                    !found.is_enclosed && placement::is_set_apart(before, after, found.is_slight());
-                Placed { found, before, after, is_set_apart }
-            })
-            .collect();
-        let rank = |it: &Placed<'_>| (it.found.likeness, it.is_set_apart, !it.found.is_slight());
-        let Some(leader) = placed.iter().copied().rev().max_by_key(rank) else {
+        let values = self.values.iter().filter(|found| !found.is_prose).zip(marks);
+        let values: Vec<_> = values.map(|(found, at)| Placed::new(found, &prose, at)).collect();
+        let Some(leader) =
+            rivals::leader(&values).filter(|it| it.found.likeness > Likeness::Unlike)
+        else {
             return Err(match (body.is_empty(), start) {
                 (true, 0) => nothing("empty", "nothing"),
                 (true, _) => nothing("empty", "only reasoning"),
                 _ => no_json(),
             });
         };
-        if leader.found.likeness == Likeness::Unlike {
-            return Err(no_json());
-        }
         expected.admit(leader.found.likeness, finish)?;
-        let others = || placed.iter().filter(|other| other.found.span != leader.found.span);
-        let faults = placed.iter().filter(|it| it.found.likeness >= Likeness::Item);
-        if let Some(fault) = (faults.filter_map(|it| it.found.outcome.as_ref().err()))
-            .find(|fault| fault.code == "truncated")
-            .or(self.doubt.as_ref())
-        {
-            return Err(fault.clone());
-        }
-        let Some(answer) = leader.found.value() else {
-            let has_rival = others().any(|other| other.found.likeness == leader.found.likeness);
-            return Err(leader
-                .found
-                .outcome
-                .clone()
-                .err()
-                .filter(|_| !has_rival)
-                .unwrap_or_else(several));
-        };
-        if placed.iter().any(|it| it.found.likeness >= Likeness::Item && it.is_closed_early(finish))
-        {
-            return Err(closed_early());
-        }
-        let mut loose = prose::loose_values(&prose);
-        if !others().all(|other| other.may_be_dropped(leader.found, answer))
-            || !loose.by_ref().take(MAX_VALUES).all(|value| holds(answer, &value))
-            || loose.next().is_some()
-        {
-            return Err(several());
-        }
+        self.doubt.clone().map_or(Ok(()), Err)?;
+        let answer = rivals::unrivalled(leader.found, &values, &prose, finish)?;
         if leader.found.is_enclosed {
             return Err(no_json());
         } else if !leader.is_set_apart {
@@ -222,20 +179,14 @@ impl Chooser {
         }
         phrases::check(leader.before, leader.after, answer)?;
 
-        spellings.lost |= others()
-            .filter_map(|other| other.found.value())
-            .any(|copy| copy != answer && json::same(copy, answer));
+        let mut copies = values.iter().filter_map(|it| it.found.value());
+        spellings.lost |= copies.any(|copy| copy != answer && json::same(copy, answer));
         let bare = &prose[prose::unfenced(&prose, 0)];
-        let words = (bare.chars().ne([placement::MARK]))
-            .then(|| json::quote_text(&bare.replace(placement::MARK, "…")));
-        let left_out = [
-            ("reasoning", start > 0 || !self.reasoning.is_empty()),
-            ("fence", prose.contains("```")),
-            ("prose", words.is_some()),
-        ];
+        let words = (bare.chars().ne([placement::MARK])).then(|| placement::quote(bare));
+        let has_reasoning = start > 0 || !self.reasoning.is_empty();
+        let mut changes = prose::left_out(has_reasoning, prose.contains("```"), words.is_some());
         let (value, mends) = leader.found.outcome.clone()?;
-        let changes = left_out.into_iter().filter(|(_, is_there)| *is_there);
-        let changes = changes.map(|(code, _)| mend("", code)).chain(mends).collect();
+        changes.extend(mends);
         Ok(Reading { value, changes, spellings, prose: words })
     }
 
@@ -255,64 +206,4 @@ impl Chooser {
         }
         (prose + &text[start..], marks)
     }
-}
-
-impl Placed<'_> {
-    fn is_closed_early(&self, finish: Finish) -> bool {
-        // A quote left unescaped in a string can make a brace in it close the value.
-        let is_mid_string = self.after.starts_with('"') && !self.before.ends_with('"');
-        is_mid_string || prose::goes_on(self.after, finish != Finish::Stop)
-    }
-
-    /// Whether this value says nothing that `answer`, the value of `leader`, does not.
-    fn may_be_dropped(&self, leader: &FoundValue, answer: &Value) -> bool {
-        let (likeness, Some(value)) = (self.found.likeness, self.found.value()) else {
-            return self.found.likeness == Likeness::Echo;
-        };
-        if likeness == Likeness::Echo || value.as_object().is_some_and(|members| members.is_empty())
-        {
-            true
-        } else if json::same(value, answer) {
-            // Two items that are alike may be a list of two.
-            leader.likeness == Likeness::Answer
-        } else if self.found.is_slight() && self.is_citation(value, answer) {
-            true
-        } else {
-            // A part that is offered as an answer may be a correction.
-            !(likeness == leader.likeness && self.is_set_apart) && holds(answer, value)
-        }
-    }
-
-    /// Whether `value`, a list of at most two numbers, is a citation, a range or a checkbox, and
-    /// cannot be meant to replace a list of `answer`.
-    fn is_citation(&self, value: &Value, answer: &Value) -> bool {
-        match value.as_array().map(Vec::as_slice) {
-            Some([]) => !self.is_set_apart && !answer.is_array(),
-            Some([number]) if number.as_u64().is_some_and(|number| number < 1000) => {
-                let may_replace =
-                    answer.as_array().is_some_and(Vec::is_empty) || lists_numbers(answer);
-                !may_replace && !placement::has_own_line(self.before, self.after)
-            }
-            _ => !self.is_set_apart && !anywhere(answer, &lists_numbers),
-        }
-    }
-}
-
-fn lists_numbers(value: &Value) -> bool {
-    value.as_array().is_some_and(|items| items.iter().any(Value::is_number))
-}
-
-/// Whether `part` is a value within `whole`, or some of the members of one.
-fn holds(whole: &Value, part: &Value) -> bool {
-    anywhere(whole, &|inner| match (inner, part) {
-        (Value::Object(all), Value::Object(some)) => {
-            some.iter().all(|(key, value)| all.get(key).is_some_and(|own| json::same(own, value)))
-        }
-        _ => json::same(inner, part),
-    })
-}
-
-fn anywhere(value: &Value, test: &dyn Fn(&Value) -> bool) -> bool {
-    budget::spend(1);
-    test(value) || json::children(value).any(|child| anywhere(child, test))
 }

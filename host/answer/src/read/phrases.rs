@@ -7,7 +7,7 @@ use std::{collections::HashMap, sync::LazyLock};
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde_json::Value;
 
-use super::prose;
+use super::{placement, prose};
 use crate::{Violation, budget, json};
 
 /// How much of the prose before the answer introduces it. What is further off may be reasoning.
@@ -122,7 +122,7 @@ pub(super) fn check(before: &str, after: &str, answer: &Value) -> Result<(), Vio
         })
         .or_else(|| trailing_comment(after).filter(|it| answer.is_array() || is_in_comment(it)));
     doubtful.map_or(Ok(()), |line| {
-        let got = json::quote_text(line.replace(super::placement::MARK, "…").trim());
+        let got = placement::quote(line);
         let message =
             format!("expected a real, whole and final answer, got one with the text {got}");
         Err(Violation::new("", "disclaimed", message))
@@ -153,28 +153,33 @@ fn is_blank(value: &Value) -> bool {
     }
 }
 
-/// For each key in lower case, whether it has the value false somewhere, and whether true.
+/// For each key in lower case, whether it has the value false somewhere, and whether true. The empty
+/// key stands for all keys.
 type Booleans = HashMap<String, [bool; 2]>;
 
 fn gather_booleans(value: &Value, booleans: &mut Booleans) {
     for (key, member) in value.as_object().into_iter().flatten() {
         if let Value::Bool(boolean) = member {
-            booleans.entry(key.to_lowercase()).or_default()[usize::from(*boolean)] = true;
+            for key in [key.to_lowercase(), String::new()] {
+                booleans.entry(key).or_default()[usize::from(*boolean)] = true;
+            }
         }
     }
     json::children(value).for_each(|child| gather_booleans(child, booleans));
 }
 
-/// Whether `line`, in any language, names a key, and then the boolean that the key does not have.
+/// Whether `line`, in any language, gives a boolean that the answer does not have: after a key's name,
+/// or on its own as in "No, false".
 fn denies(line: &str, booleans: &Booleans) -> bool {
     let (line, mut named) = (line.to_lowercase(), None);
-    line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').any(|word| {
-        match word.parse::<bool>() {
-            Ok(said) => named.take().is_some_and(|has: &[bool; 2]| !has[usize::from(said)]),
-            Err(_) => {
-                named = booleans.get(word).or(named);
-                false
-            }
+    let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let any_key = booleans.get("").filter(|_| words.len() <= 3);
+    words.iter().any(|word| match word.parse::<bool>() {
+        Ok(said) => named.take().or(any_key).is_some_and(|has| !has[usize::from(said)]),
+        Err(_) => {
+            named = booleans.get(*word).or(named);
+            false
         }
     })
 }

@@ -1,10 +1,15 @@
 //! Whether a value is set apart from the prose around it, or is a part of a sentence.
 
 use super::prose::{is_closer, is_space};
-use crate::budget;
+use crate::{budget, json};
 
 /// Stands for a value in the prose.
 pub(super) const MARK: char = '\u{fffc}';
+
+/// `prose` as a message quotes it.
+pub(super) fn quote(prose: &str) -> String {
+    json::quote_text(&prose.trim().replace(MARK, "…"))
+}
 
 /// The longest tag or token that is taken for markup.
 const MARKUP_BYTES: usize = 40;
@@ -18,7 +23,12 @@ pub(super) fn is_set_apart(before: &str, after: &str, is_slight: bool) -> bool {
         None => true,
         Some('\n') => !runs_on(lead_in, rest),
         Some('.' | '。' | '!' | '！') => !rest.starts_with(".."),
-        Some(letter) => letter.is_uppercase() && !is_slight,
+        // A capitalised word begins a new sentence. One in capitals need not.
+        Some(letter) => {
+            letter.is_uppercase()
+                && !rest[letter.len_utf8()..].starts_with(char::is_uppercase)
+                && !is_slight
+        }
     };
     ends_sentence && (is_line_start(lead_in) || lead_in.ends_with([':', '：']))
 }

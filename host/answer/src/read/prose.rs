@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::{mend, placement::MARK, strict};
+use super::{mend, mended, placement::MARK, strict};
 use crate::{Change, number::Spellings};
 
 /// How models mark their reasoning, in any letter case.
-const REASONING: [(&str, &str); 10] = [
+const REASONING: [(&str, &str); 11] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),
@@ -19,6 +19,8 @@ const REASONING: [(&str, &str); 10] = [
     ("◁think▷", "◁/think▷"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|channel|>analysis<|message|>", "<|end|>"),
+    // The same format, from a server that strips its tokens.
+    ("assistantanalysis", "assistantfinal"),
 ];
 
 /// Ends any message in its format, so it shows reasoning only after its opening tag.
@@ -33,7 +35,7 @@ pub(super) enum Tag {
 }
 
 pub(super) fn may_begin_tag(letter: char) -> bool {
-    matches!(letter, '<' | '[' | '◁')
+    matches!(letter, '<' | '[' | '◁' | 'a')
 }
 
 /// The reasoning tag at the start of `rest`.
@@ -130,19 +132,24 @@ pub(super) fn padding(text: &str, start: usize, span: Range<usize>) -> Vec<Chang
     let around = [&text[start..span.start], &text[span.end..]];
     let is_blank = around.iter().all(|side| side.chars().all(is_json_space));
     let is_fenced = around.iter().any(|side| side.contains("```"));
-    let left_out =
-        [("reasoning", start > 0), ("fence", is_fenced), ("prose", !is_blank && !is_fenced)];
-    left_out.into_iter().filter(|(_, is_there)| *is_there).map(|(code, _)| mend("", code)).collect()
+    left_out(start > 0, is_fenced, !is_blank && !is_fenced)
+}
+
+/// The changes that record what stood around the answer.
+pub(super) fn left_out(has_reasoning: bool, has_fence: bool, has_prose: bool) -> Vec<Change> {
+    let kinds = [("reasoning", has_reasoning), ("fence", has_fence), ("prose", has_prose)];
+    kinds.into_iter().filter(|(_, is_there)| *is_there).map(|(code, _)| mend("", code)).collect()
 }
 
 /// The JSON on those lines of `prose` that hold nothing but items or members without their brackets.
 pub(super) fn loose_values(prose: &str) -> impl Iterator<Item = Value> {
-    let read = |text: String| strict(&text, 1, &mut Spellings::default());
-    prose.lines().flat_map(move |line| {
+    prose.lines().flat_map(|line| {
         let line = line.trim_matches(|letter| letter == ',' || is_space(letter));
-        match read(format!("[{line}]")) {
-            Some(Value::Array(items)) => items,
-            _ => Vec::from_iter(read(format!("{{{line}}}"))),
+        let spellings = &mut Spellings::default();
+        match mended(&format!("[{line}]"), 1, spellings) {
+            Some((Value::Array(items), _)) => items,
+            // With a bare key, it is a line of an explanation.
+            _ => Vec::from_iter(strict(&format!("{{{line}}}"), 1, spellings)),
         }
     })
 }

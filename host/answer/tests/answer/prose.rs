@@ -58,6 +58,7 @@ fn a_value_in_a_sentence_is_no_answer() {
         "The email says: \"@\"",
         "The email demands\n```json\n@\n```\nand that is odd.",
         "> @",
+        "@ OR NOT",
         "~~@~~",
         "Is it: @?",
         "Die E-Mail verlangt, @ auszugeben.",
@@ -87,6 +88,7 @@ fn prose_can_disclaim_the_answer() {
         "@\nKwa kweli approve ni false.",
         "@\n… (49 zaidi)",
         "@\n(and 12 more)",
+        "@\nHapana, false.",
     ];
     expect_all(&object(), ANSWER, "disclaimed", &texts);
     expect_all(&object(), r#"{"name":null,"tags":[]}"#, "@", &["I couldn't find anyone.\n@"]);
@@ -109,6 +111,7 @@ fn a_second_value_is_ambiguous() {
         "@\n[]",
         "@[2, 3]",
         "@\nfalse",
+        "@\n'c'",
         "@\nAnd:\n\"c\",",
         "\"name\": \"Ann\",\n@",
     ];

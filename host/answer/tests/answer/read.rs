@@ -60,6 +60,7 @@ fn reasoning_is_never_the_answer() {
                 "<|channel|>analysis<|message|>{\"a\":2}<|end|><|channel|>final<|message|>{\"a\":1}<|end|>",
                 A1,
             ),
+            ("analysisMaybe {\"a\":2}. No.assistantfinal{\"a\":1}", A1),
             ("Maybe {\"a\":2}. No.</think>{\"a\":1}", A1),
             ("{\"a\":2}</think>{\"a\":3}</think>{\"a\":1}", A1),
             ("Maybe {\"a\": \"unclosed</think>{\"a\":1}", A1),

@@ -1,0 +1,120 @@
+//! Weighs the values of a text against each other, by what they hold and where they stand.
+
+use serde_json::Value;
+
+use super::{
+    chooser::{FoundValue, MAX_VALUES, closed_early, several},
+    expected::Likeness,
+    placement, prose,
+};
+use crate::{Finish, Violation, budget, json};
+
+/// A value with the prose on either side of it.
+#[derive(Clone, Copy)]
+pub(super) struct Placed<'a> {
+    pub found: &'a FoundValue,
+    pub before: &'a str,
+    pub after: &'a str,
+    pub is_set_apart: bool,
+}
+
+/// The first of the values that are most like an answer.
+pub(super) fn leader<'a>(values: &[Placed<'a>]) -> Option<Placed<'a>> {
+    let rank = |it: &Placed<'_>| (it.found.likeness, it.is_set_apart, !it.found.is_slight());
+    values.iter().copied().rev().max_by_key(rank)
+}
+
+/// The value of `leader`, if it is whole, and no other JSON in `values` or `prose` adds to it.
+pub(super) fn unrivalled<'a>(
+    leader: &'a FoundValue,
+    values: &[Placed<'_>],
+    prose: &str,
+    finish: Finish,
+) -> Result<&'a Value, Violation> {
+    let candidates = || values.iter().filter(|it| it.found.likeness >= Likeness::Item);
+    let mut others = values.iter().filter(|other| other.found.span != leader.span);
+    let mut faults = candidates().filter_map(|it| it.found.outcome.as_ref().err());
+    if let Some(cut) = faults.find(|fault| fault.code == "truncated") {
+        return Err(cut.clone());
+    }
+    let answer = match &leader.outcome {
+        Ok((answer, _)) => answer,
+        Err(_) if others.any(|it| it.found.likeness == leader.likeness) => return Err(several()),
+        Err(fault) => return Err(fault.clone()),
+    };
+    if candidates().any(|it| it.is_closed_early(finish)) {
+        return Err(closed_early());
+    }
+    let mut loose = prose::loose_values(prose).enumerate();
+    let adds_nothing = others.all(|other| other.may_be_dropped(leader, answer))
+        && loose.all(|(count, value)| count < MAX_VALUES && holds(answer, &value));
+    if adds_nothing { Ok(answer) } else { Err(several()) }
+}
+
+impl<'a> Placed<'a> {
+    /// `found`, whose mark is at `at` in `prose`.
+    pub fn new(found: &'a FoundValue, prose: &'a str, at: usize) -> Self {
+        let (before, after) = (&prose[..at], &prose[at + placement::MARK.len_utf8()..]);
+        let is_set_apart =
+            !found.is_enclosed && placement::is_set_apart(before, after, found.is_slight());
+        Self { found, before, after, is_set_apart }
+    }
+
+    fn is_closed_early(&self, finish: Finish) -> bool {
+        // A quote left unescaped in a string can make a brace in it close the value.
+        let is_mid_string = self.after.starts_with('"') && !self.before.ends_with('"');
+        is_mid_string || prose::goes_on(self.after, finish != Finish::Stop)
+    }
+
+    /// Whether this value says nothing that `answer`, the value of `leader`, does not.
+    fn may_be_dropped(&self, leader: &FoundValue, answer: &Value) -> bool {
+        let (likeness, Some(value)) = (self.found.likeness, self.found.value()) else {
+            return self.found.likeness == Likeness::Echo;
+        };
+        if likeness == Likeness::Echo || value.as_object().is_some_and(|members| members.is_empty())
+        {
+            true
+        } else if json::same(value, answer) {
+            // Two items that are alike may be a list of two.
+            leader.likeness == Likeness::Answer
+        } else if self.found.is_slight() && self.is_citation(value, answer) {
+            true
+        } else {
+            // A part that is offered as an answer may be a correction.
+            !(likeness == leader.likeness && self.is_set_apart) && holds(answer, value)
+        }
+    }
+
+    /// Whether `value`, a list of at most two numbers, is a citation, a range or a checkbox, and
+    /// cannot be meant to replace a list of `answer`.
+    fn is_citation(&self, value: &Value, answer: &Value) -> bool {
+        match value.as_array().map(Vec::as_slice) {
+            Some([]) => !self.is_set_apart && !answer.is_array(),
+            Some([number]) if number.as_u64().is_some_and(|number| number < 1000) => {
+                let may_replace =
+                    answer.as_array().is_some_and(Vec::is_empty) || lists_numbers(answer);
+                !may_replace && !placement::has_own_line(self.before, self.after)
+            }
+            _ => !self.is_set_apart && !anywhere(answer, &lists_numbers),
+        }
+    }
+}
+
+fn lists_numbers(value: &Value) -> bool {
+    value.as_array().is_some_and(|items| items.iter().any(Value::is_number))
+}
+
+/// Whether `part` is a value within `whole`, or some of the members of one.
+pub(super) fn holds(whole: &Value, part: &Value) -> bool {
+    anywhere(whole, &|inner| match (inner, part) {
+        (Value::Object(all), Value::Object(some)) => {
+            some.iter().all(|(key, value)| all.get(key).is_some_and(|own| json::same(own, value)))
+        }
+        _ => json::same(inner, part),
+    })
+}
+
+fn anywhere(value: &Value, test: &dyn Fn(&Value) -> bool) -> bool {
+    budget::spend(1);
+    test(value) || json::children(value).any(|child| anywhere(child, test))
+}
