@@ -88,6 +88,8 @@ impl Editor {
 
     /// Decides which texts must be written anew, now that every answer is as it will stay.
     pub fn conclude(&mut self, first: &Reply, joins_text: bool) {
+        // The last event that shapegate made for it lacks its list of blocks.
+        self.is_editing |= first.all.generation_error.is_some();
         for (number, candidate) in first.all.candidates.iter().enumerate() {
             let left_out = self.answer_states.of(first, number).filter(|(_, it)| it.is_left_out());
             let left_out: Vec<_> = left_out.map(|(place, _)| place).collect();
@@ -235,7 +237,7 @@ impl Editor {
         match first.blocks().filter(|_| !is_head) {
             Some(blocks) if self.is_editing => {
                 due.into_iter().for_each(|place| self.write_block(first, place, blocks, out));
-                edit.parts = Some(self.all_blocks(first));
+                edit.parts = (!first.all.repeats_nothing).then(|| self.all_blocks(first));
             }
             None if !due.is_empty() => {
                 let pieces = first.all.pieces_in(&first.all.frames[frame]).iter();

@@ -254,6 +254,11 @@ impl Events<'_> {
         }
     }
 
+    /// The last event's list of blocks is empty. ChatGPT's Codex backend always leaves it so.
+    pub fn repeat_nothing(&mut self) {
+        self.all.repeats_nothing = !self.all.parts.is_empty();
+    }
+
     fn grow_by_rest(&mut self, rest: Option<&str>, part: impl FnOnce(&mut Self) -> usize) {
         match rest {
             None => self.fault = Some(DISAGREES),

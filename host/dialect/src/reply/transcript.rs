@@ -18,6 +18,8 @@ pub struct Transcript {
     /// The frame that ends a stream of blocks has come.
     pub done: bool,
     pub has_error: bool,
+    /// The last event lists none of the blocks that came before it.
+    pub repeats_nothing: bool,
     /// The provider's report of a bad generation, in whose place the last frames stand.
     pub generation_error: Option<Bytes>,
     /// How many candidates have ended.

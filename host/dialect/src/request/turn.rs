@@ -18,6 +18,8 @@ pub struct Turn {
     /// The user message that follows. A turn with calls has none: some providers refuse text
     /// after results, so the results carry all the feedback.
     pub note: Option<String>,
+    /// The reply says that the provider has stored it.
+    pub is_stored: bool,
     /// One for each call.
     results: Vec<String>,
     prefilled: bool,
@@ -64,7 +66,15 @@ impl Turn {
             }
             None => note.or_else(|| Some("Answer again.".into())),
         };
-        Self { parts, note, results, prefilled: !failed.request.ask().prefill.is_empty() }
+        let head = failed.head(candidate);
+        let is_stored = head.get("response").or(head).get("store").is_true();
+        Self {
+            parts,
+            note,
+            is_stored,
+            results,
+            prefilled: !failed.request.ask().prefill.is_empty(),
+        }
     }
 
     /// Each call with its result.

@@ -175,6 +175,8 @@ fn a_generation_from_an_error_is_fed_back_and_mended() {
         let first = from_error(&request, 400, &error).unwrap();
         let fed = text(request.with_feedback(&first, 0, &[(0, "Fix".into())]).body());
         assert!(fed.contains(r#"{\"n\":\"1\"}"#) && fed.contains("Fix"), "{fed}");
+        let last = frames(wire, &held(&first, [(0, Settled::AsItCame)])).pop().unwrap();
+        assert!(last.to_string().contains(r#"{\"n\":\"1\"}"#), "{last}");
         let mended = wire.read(&request, &held(&first, [(0, replaced(r#"{"n":1}"#))]));
         assert_eq!(
             (&*mended.answers()[0].text, mended.ending(0)),

@@ -186,6 +186,9 @@ fn reasoning_that_an_unstored_request_cannot_find_is_left_out_with_the_ids() {
         (&turns[0]["type"], &turns[0]["id"], &turns[1]["call_id"]),
         (&json!("function_call"), &Value::Null, &json!("id1"))
     );
+    let stored = wire.read(&request, &came.replacen('{', r#"{"store":true,"#, 1));
+    let sent = body(&request.again(None).with_feedback(&stored, 0, &[]));
+    assert_eq!((&sent["input"][1]["id"], &sent["store"]), (&json!("item0"), &json!(true)));
 }
 
 #[test]

@@ -97,6 +97,15 @@ fn a_call_without_arguments_is_a_call_and_goes_back_with_an_empty_object() {
 }
 
 #[test]
+fn a_chunk_that_loses_its_text_keeps_what_else_it_says() {
+    let says = |text, key: &str, more| json!({"candidates": [{"content": {"parts": [{"text": text}]}, key: more}]});
+    let came = [says("a", "urlContextMetadata", "seen"), says("b", "finishReason", "STOP")];
+    let first = stream(Gemini).read(&stream(Gemini).request(), &events(&came));
+    let sent = held(&first, [(0, replaced("{}"))]);
+    assert!(sent.contains("seen") && stream(Gemini).see(&sent).text() == "{}", "{sent}");
+}
+
+#[test]
 fn a_final_copy_of_prose_may_differ_but_a_judged_text_is_the_same_in_both() {
     let (wire, request) = (stream(Responses), stream(Responses).tool_request(false));
     let with_copy = |parts: &[Part<'_>], old, new| {

@@ -101,7 +101,7 @@ impl Replies for Chat {
                 message = message.reset("annotations", Json::EMPTY_LIST);
             }
             if edit.has_new_text(candidate) || edit.parts(candidate).is_some() {
-                choice = choice.reset("logprobs", Json::NULL).remove("token_ids");
+                choice = choice.reset("logprobs", Json::NULL).reset("token_ids", Json::NULL);
             }
             if let Some(calls) = edit.ends_with_calls(candidate) {
                 choice = choice

@@ -81,7 +81,12 @@ impl Replies for Gemini {
             }
             if let Some(mut parts) = edit.list(number) {
                 if !parts.json().is_filled() {
-                    candidate.json().get("finishReason").or(edit.usage).filled()?;
+                    let says_more = candidate.json().members().any(|(key, value)| {
+                        value.is_filled() && !key.is("content") && !key.is("index")
+                    });
+                    if !says_more && !edit.usage.exists() {
+                        return None;
+                    }
                     parts = Raw::list([object! {"text": ""}]);
                 }
                 candidate = candidate.set("content.role", "model").set("content.parts", parts);

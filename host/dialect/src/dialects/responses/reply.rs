@@ -199,8 +199,7 @@ impl Blocks for Responses {
     }
 
     fn end(&self, head: Json<'_>, _: Json<'_>, _: bool) -> Vec<Raw> {
-        let response =
-            head.get("response").set("status", "completed").set("output", Json::EMPTY_LIST);
+        let response = head.get("response").set("status", "completed").remove("output");
         vec![object! {"type": "response.completed", "response": response}]
     }
 }
@@ -222,14 +221,16 @@ fn content_part(draft: &Draft<'_>, text: &str) -> Raw {
 /// The items that have left. Where one was kept, it is the last event's own copy that counts.
 fn final_output(own: Json<'_>, parts: &[(Role, Raw)]) -> Raw {
     let key = |item: Json<'_>| item.fields(["type", "id", "call_id"]).map(|it| it.bytes().to_vec());
-    let own: HashMap<_, _> = own
-        .items()
-        .filter(|item| item.get("id").is_filled())
-        .map(|item| (key(item), item))
-        .collect();
-    Raw::list(parts.iter().map(|(role, item)| match own.get(&key(item.json())) {
-        Some(&copy) if *role == Role::Other => copy,
-        _ => item.json(),
+    let own: Vec<_> = own.items().collect();
+    let with_ids = own.iter().filter(|item| item.get("id").is_filled());
+    let by_id: HashMap<_, _> = with_ids.map(|item| (key(*item), item)).collect();
+    Raw::list(parts.iter().enumerate().map(|(position, (role, item))| {
+        // Some servers give the copies new ids.
+        let in_place = own
+            .get(position)
+            .filter(|copy| own.len() == parts.len() && copy.get("type") == item.json().get("type"));
+        let copy = by_id.get(&key(item.json())).copied().or(in_place);
+        copy.filter(|_| *role == Role::Other).map_or(item.json(), |copy| *copy)
     }))
 }
 
@@ -364,7 +365,9 @@ fn decode_response(response: Json<'_>, events: &mut Events<'_>) {
         return;
     }
     let items: Vec<_> = output.items().map(|item| (item, Item::read(item, events))).collect();
-    if events.streamed {
+    if events.streamed && output.is_list() && items.is_empty() {
+        events.repeat_nothing();
+    } else if events.streamed {
         let text: String = items
             .iter()
             .filter(|(_, item)| item.role == Role::Text)

@@ -127,14 +127,18 @@ impl Requests for Responses {
         let is_answer = |item: &Json<'_>| {
             matches!(&*item.get("type").text(), "message" | "function_call" | "custom_tool_call")
         };
-        let is_lost = |item| body.get("store").is_false() && needs_lookup(item);
-        let is_whole = !turn.up_to_last_answer().any(is_lost)
-            && turn.calls().all(|(call, _)| is_answer(&call));
+        let mut said: Vec<_> = turn.parts.iter().map(|(_, item)| item.json()).collect();
+        // Reasoning must be followed by the item that it led to.
+        while said.pop_if(|last| last.get("type").is("reasoning")).is_some() {}
+        let refers = said.iter().copied().any(needs_lookup);
+        let is_whole =
+            (!refers || turn.is_stored) && turn.calls().all(|(call, _)| is_answer(&call));
+        if refers && is_whole {
+            body.set("store", true);
+        }
         let mut items: Vec<_> = match is_whole {
-            true => turn.up_to_last_answer().map(Json::into_raw).collect(),
-            false => {
-                turn.up_to_last_answer().filter(is_answer).map(|item| item.remove("id")).collect()
-            }
+            true => said.into_iter().map(Json::into_raw).collect(),
+            false => said.into_iter().filter(is_answer).map(|item| item.remove("id")).collect(),
         };
         items.extend(turn.calls().filter(|(call, _)| is_answer(call)).map(|(call, result)| {
             let kind = format!("{}_output", call.get("type").text());
