@@ -22,6 +22,7 @@ mod naming;
 mod outcomes;
 mod playground;
 mod plugins;
+mod providers;
 mod reasks;
 mod reload;
 mod replay;
