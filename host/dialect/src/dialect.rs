@@ -202,9 +202,9 @@ pub trait Blocks: Sync {
         "type"
     }
 
-    /// The key that numbers a block.
-    fn index_key(&self) -> &'static str {
-        "index"
+    /// The key that numbers a block. None if that number is not the block's position among all.
+    fn index_key(&self) -> Option<&'static str> {
+        Some("index")
     }
 
     /// The key that numbers every event.

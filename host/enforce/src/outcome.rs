@@ -180,6 +180,9 @@ impl From<Unjudgeable> for Fault {
                 (Reason::Background, "a background job's answer is fetched later")
             }
             Unjudgeable::NoAnswer => (Reason::NoAnswer, "the request asks for no JSON"),
+            Unjudgeable::Unsupported => {
+                (Reason::UnsupportedFormat, "this model's own format is not read; use Converse")
+            }
         };
         Self::new(reason, cause)
     }

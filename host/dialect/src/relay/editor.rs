@@ -65,6 +65,7 @@ impl Editor {
             return out.extend(first.chunk(candidate, edit).map(Outgoing::New));
         };
         let (index, origin) = self.position(first, place, Role::Text);
+        draft.part = origin;
         // Assembling the block, or copying its text, for every value would be quadratic.
         let origin = origin.map(|part| Json::new(&first.part(part).block));
         (draft.index, draft.origin) = (index, self.live_origin(index, origin));
@@ -172,12 +173,13 @@ impl Editor {
             None if self.drops(first, part) => {}
             None => {
                 let (index, data) = (self.keep(first, part), Json::new(&frame.data));
-                let is_moved = self.is_editing
-                    && data.get(blocks.index_key()).count().is_some_and(|own| own != index);
-                out.push(match is_moved {
-                    true => Outgoing::New(data.set(blocks.index_key(), index)),
-                    false => Outgoing::Kept(frame),
-                });
+                let is_moved =
+                    |key| self.is_editing && data.get(key).count().is_some_and(|own| own != index);
+                let moved = match blocks.index_key() {
+                    Some(key) => is_moved(key).then(|| data.set(key, index)),
+                    None => self.renumbered(first, part, data),
+                };
+                out.push(moved.map_or(Outgoing::Kept(frame), Outgoing::New));
                 let Part { is_withdrawn, pieces, .. } = first.part(part);
                 if *is_withdrawn && pieces.last() == Some(&piece) {
                     self.blocks.pop_if(|last| matches!(last, Block::Kept(kept) if *kept == part));
@@ -213,7 +215,7 @@ impl Editor {
             .collect()
     }
 
-    /// A piece of a call with a lower index, if calls before it are left out of a stream of chunks.
+    /// A piece of a call with a lower index, if calls before it are left out of a stream that counts calls.
     fn renumbered(&self, first: &Reply, part: usize, piece: Json<'_>) -> Option<Raw> {
         let Part { candidate, place, .. } = first.part(part);
         let before = self.left_out.get(candidate)?.partition_point(|&out| Some(out) < *place);
@@ -329,18 +331,17 @@ impl Editor {
     /// What is written at `place`, and how much of its text has left already.
     fn draft<'a>(&'a mut self, first: &'a Reply, place: usize) -> (Draft<'a>, usize) {
         self.answer_states.get_mut(place).written = true;
-        let (index, origin) =
-            self.position(first, place, self.answer_states.content(first, place).0);
+        let (index, part) = self.position(first, place, self.answer_states.content(first, place).0);
         let (role, name, text) = self.answer_states.content(first, place);
-        let role = origin.map_or(role, |part| first.part(part).role);
+        let role = part.map_or(role, |part| first.part(part).role);
         let draft = Draft::new(first, first.answers()[place].candidate, role, name, text);
-        let own = origin.map(|part| {
+        let own = part.map(|part| {
             let own = first.assembled(part);
             self.renumbered(first, part, own.json()).unwrap_or(own)
         });
         let origin = self.answer_states.get(place).adopted.clone().or(own).into_raw();
         (
-            Draft { index, origin, ..draft },
+            Draft { index, part, origin, ..draft },
             self.answer_states.get(place).grown.as_ref().map_or(0, String::len),
         )
     }

@@ -21,6 +21,8 @@ pub struct Draft<'a> {
     pub text: Cow<'a, str>,
     /// The part that it stands for, which lends its ids and signatures. Absent for a new part.
     pub origin: Raw,
+    /// The part of `reply` whose place it takes, if any.
+    pub part: Option<usize>,
     /// A block's number in a stream of blocks, and elsewhere a call's among the calls.
     pub index: usize,
     /// What sets new ids apart where the reply has no frame yet.
@@ -36,13 +38,13 @@ impl<'a> Draft<'a> {
         text: &'a str,
     ) -> Self {
         let (text, origin) = (text.into(), Raw::default());
-        Self { reply, candidate, role, name, text, origin, index: 0, seed: "" }
+        Self { reply, candidate, role, name, text, origin, part: None, index: 0, seed: "" }
     }
 
     pub fn as_it_came(reply: &'a Reply, id: usize) -> Self {
         let part = reply.part(id);
         let draft = Self::new(reply, part.candidate, part.role, &part.name, reply.all.text(id));
-        Self { origin: reply.assembled(id), index: id, ..draft }
+        Self { origin: reply.assembled(id), part: Some(id), index: id, ..draft }
     }
 
     pub fn encode(&self) -> Raw {

@@ -56,6 +56,8 @@ pub enum Unjudgeable {
     Background,
     /// The request only warms a cache or loads a model, or its grammar is not JSON.
     NoAnswer,
+    /// The path is a dialect's, but the body is in a format that shapegate does not read.
+    Unsupported,
 }
 
 /// How the model is told what to answer.

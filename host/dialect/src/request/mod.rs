@@ -196,7 +196,7 @@ fn collect_text(value: Json<'_>, depth: usize, texts: &mut Vec<String>) {
     if value.is_string() {
         texts.push(value.text().into_owned());
     } else if depth < 8 {
-        let [kind, text, content, source, data, result, function] = value.fields([
+        let [kind, text, content, source, data, result, function, json] = value.fields([
             "type",
             "text",
             "content",
@@ -204,9 +204,11 @@ fn collect_text(value: Json<'_>, depth: usize, texts: &mut Vec<String>) {
             "data",
             "result",
             "functionResponse",
+            "json",
         ]);
-        let (result, document) =
-            (result.or(function.get("response")), kind.is("text").then_some(data));
+        let result = result.or(function.get("response")).or(json);
+        let result = if data.is_object() { data } else { result };
+        let document = kind.is("text").then_some(data);
         if result.is_object() {
             return texts.push(result.source().into_owned());
         }

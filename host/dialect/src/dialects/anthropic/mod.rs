@@ -3,6 +3,8 @@
 mod reply;
 mod request;
 
+pub use request::{refuses_forced_tools, version};
+
 use crate::Dialect;
 
 pub struct Anthropic;

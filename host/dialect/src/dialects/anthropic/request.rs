@@ -173,11 +173,17 @@ fn cites(body: &Body) -> bool {
 }
 
 /// Claude refuses a forced tool from version 5.1 on, except for Haiku 5.5.
-fn refuses_forced_tools(model: &str) -> bool {
-    let Some((_, name)) = model.split_once("claude-") else { return false };
-    let mut numbers = name.split(['-', '.', '@']).filter_map(|word| word.parse::<u8>().ok());
-    match (numbers.next(), numbers.next().unwrap_or(0)) {
-        (Some(5), 5) if name.starts_with("haiku") => false,
-        (major, minor) => major.is_none_or(|major| (major, minor) > (5, 0)),
+pub fn refuses_forced_tools(model: &str) -> bool {
+    match version(model) {
+        Some((5, 5)) if model.contains("claude-haiku") => false,
+        Some(version) => version > (5, 0),
+        None => model.contains("claude-"),
     }
+}
+
+/// The major and minor version in the name of a Claude model.
+pub fn version(model: &str) -> Option<(u8, u8)> {
+    let words = model.split_once("claude-")?.1.split(['-', '.', '@']);
+    let mut numbers = words.filter_map(|word| word.parse().ok());
+    Some((numbers.next()?, numbers.next().unwrap_or(0)))
 }

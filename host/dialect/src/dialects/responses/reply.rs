@@ -143,8 +143,8 @@ impl Replies for Responses {
 }
 
 impl Blocks for Responses {
-    fn index_key(&self) -> &'static str {
-        "output_index"
+    fn index_key(&self) -> Option<&'static str> {
+        Some("output_index")
     }
 
     fn sequence_key(&self) -> Option<&'static str> {
