@@ -25,7 +25,7 @@ def _serving(*command: str) -> Iterator[Iterator[str]]:
     with subprocess.Popen(command, cwd=HERE, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
-            yield (url for line in process.stdout for url in re.findall(r"http://\S+", line))
+            yield (url for line in process.stdout for url in re.findall(r"https?://\S+", line))
         finally:
             process.kill()
 

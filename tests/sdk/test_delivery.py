@@ -67,7 +67,7 @@ def test_auto_keeps_the_requests_own_schema(exchange, upstream, app):
     exchange(app, says(GOOD), output="Review")
     [heard] = upstream.heard()
     assert text(heard.schema) == text(direct.schema)
-    assert is_prompted(heard) == (app.dialect != "anthropic" and app in apps.INSTRUCTABLE)
+    assert is_prompted(heard) == (app.dialect not in ("anthropic", "converse") and app in apps.INSTRUCTABLE)
 
 
 @pytest.mark.parametrize("app", apps.INSTRUCTABLE)

@@ -104,7 +104,9 @@ def test_a_forced_call_that_is_missing_is_asked_for_again(exchange, app, streame
     assert (seen.error, seen.calls, seen.final_outcome) == (None, [GOOD], "reasked")
 
 
-@pytest.mark.parametrize("app", apps.named("chat", "responses", "messages", "gemini"))
+@pytest.mark.parametrize(
+    "app", apps.named("chat", "responses", "messages", "gemini", "converse", "messages-bedrock")
+)
 def test_a_refusal_is_skipped(exchange, app, streamed):
     refusal = Turn("I cannot help with that.", ending="refusal")
     seen = exchange(app, refusal, contract="fallback", output="Review", streamed=streamed)
@@ -151,7 +153,8 @@ def test_a_request_with_no_schema_has_no_outcome(exchange, app, streamed):
     assert (seen.error, seen.outcome, seen.text) == (None, None, PROSE)
 
 
-@pytest.mark.parametrize("app", apps.WITH_TOOLS)
+# Cohere takes no output schema beside tools.
+@pytest.mark.parametrize("app", [app for app in apps.WITH_TOOLS if app.dialect != "cohere"])
 def test_an_agent_with_tools_and_an_output_schema(exchange, app, streamed):
     ask = {"output": "Review", "tool": "offered", "streamed": streamed}
     seen = exchange(app, calls(MENDABLE, reasoning=REASONING), **ask)
@@ -160,7 +163,7 @@ def test_an_agent_with_tools_and_an_output_schema(exchange, app, streamed):
     assert (seen.error, seen.final_outcome, json.loads(seen.text)) == (None, "reasked", GOOD)
 
 
-@pytest.mark.parametrize("app", apps.PLAIN_WITH_TOOLS)
+@pytest.mark.parametrize("app", [app for app in apps.PLAIN_WITH_TOOLS if app.dialect != "cohere"])
 @pytest.mark.parametrize("contract", [None, "live"])
 def test_prose_beside_a_call_is_not_held_to_the_output_schema(exchange, app, streamed, contract):
     seen = exchange(
@@ -174,6 +177,7 @@ JSON_MODES = {
     "responses": {"text": {"format": {"type": "json_object"}}},
     "gemini": {"config": {"response_mime_type": "application/json"}},
     "interactions": {"response_format": {"type": "text", "mime_type": "application/json"}},
+    "cohere": {"response_format": {"type": "json_object"}},
     "ollama": {"format": "json"},
     "ollama-generate": {"format": "json"},
 }

@@ -9,7 +9,15 @@ from answers import BAD, GOOD, KEY, MENDABLE, OTHER, PROSE, REASONING, THINKING,
 from scripted.script import Call, Cue, Turn
 
 # These apps read a stream event by event, and so have no message to send back.
-NO_STREAMED_HISTORY = {"chat", "chat-azure", "messages", "messages-vertex", "node-chat", "node-messages"}
+NO_STREAMED_HISTORY = {
+    "chat",
+    "chat-azure",
+    "messages",
+    "messages-vertex",
+    "messages-bedrock",
+    "node-chat",
+    "node-messages",
+}
 
 CONVERSATIONS = [
     *((app.name, {}) for app in apps.WITH_TOOLS),
@@ -81,7 +89,9 @@ def test_an_empty_turn_is_asked_again(exchange, app, streamed, failed):
     assert (seen.error, seen.outcome, json.loads(seen.text)) == (None, "reasked", GOOD)
 
 
-@pytest.mark.parametrize("app", apps.named("chat-helper", "responses-helper", "messages-helper"))
+@pytest.mark.parametrize(
+    "app", apps.named("chat-helper", "responses-helper", "messages-helper", "converse", "cohere")
+)
 def test_arguments_that_are_not_json_are_asked_again(exchange, app):
     broken = Turn(calls=[Call('{"category": "quality", "score": ')], reasoning=REASONING)
     seen = exchange(app, broken, calls(GOOD), tool="offered", streamed=True)

@@ -3,7 +3,7 @@
 import pytest
 
 import apps
-from answers import GOOD, OTHER, PROSE, REASONING, THINKING, calls, says, text
+from answers import GOOD, KEY, OTHER, PROSE, REASONING, THINKING, calls, says, text
 from apps.app import Ask, Seen
 from scripted.script import Turn
 
@@ -71,6 +71,18 @@ DAMAGE = [
     ("interactions", {}, put("previous_interaction_id", "interaction_0"), "not found"),
     ("interactions", {"store": False}, drop("input", 1), "missing its thought"),
     ("interactions", {"store": False}, drop("input", -1), "one result each"),
+    ("converse", {}, drop("messages", 2, "content", 0), "one result each"),
+    ("converse", {}, drop("messages", 1), "must alternate"),
+    ("converse", {}, put("messages", 1, "content", 1, "text", ""), "cannot be blank"),
+    (
+        "converse",
+        {},
+        put("messages", 1, "content", 0, "reasoningContent", "reasoningText", "text", "No."),
+        "signature",
+    ),
+    ("messages-bedrock", {}, put("model", "claude"), "extra inputs"),
+    ("cohere", {}, drop("messages", -1), "one result each"),
+    ("cohere", {}, put("response_format", {"type": "json_object"}), "cannot go with tools"),
     ("ollama", {}, drop("messages", -1), "one result each"),
 ]
 
@@ -85,9 +97,8 @@ def test_a_damaged_second_turn_is_refused(running_upstream, http, name, extra, d
 
     heard = upstream.heard()[1]
     damage(heard.body)
-    response = http.post(
-        upstream.url + heard.path, json=heard.body, headers={"anthropic-version": "2023-06-01"}
-    )
+    headers = {"anthropic-version": "2023-06-01", "authorization": f"Bearer {KEY}"}
+    response = http.post(upstream.url + heard.path, json=heard.body, headers=headers)
     assert response.status_code == 400
     assert complaint in response.text.partition(", in ")[0]
     with pytest.raises(AssertionError, match=complaint):

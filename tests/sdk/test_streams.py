@@ -59,8 +59,8 @@ def test_a_failure_after_the_headers_raises_and_brings_no_fallback(exchange, has
     ask = {"contract": "fallback", "output": "Review", "streamed": True}
     seen = exchange(app, *turns, via=hasty_proxy, open_when=kept_alive(), **ask)
     assert (seen.status, seen.outcome, seen.text, seen.mark["outcome"]) == (200, "pending", "", "rejected")
-    # No event makes the Interactions SDK raise, so it learns from a dropped connection.
-    assert seen.error if app.dialect == "interactions" else "/category" in seen.error
+    # No event makes these SDKs raise, so they learn from a dropped connection.
+    assert seen.error if app.dialect in ("interactions", "cohere") else "/category" in seen.error
 
 
 @pytest.mark.parametrize("app", apps.ALL)

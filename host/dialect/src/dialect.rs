@@ -16,7 +16,7 @@ use crate::{
 
 pub trait Dialect: Requests + Replies + Send + Sync {
     /// `openai-chat`, `openai-responses`, `anthropic`, `gemini`, `gemini-interactions`,
-    /// `ollama`, `ollama-generate` or `llama-completion`.
+    /// `bedrock-converse`, `bedrock-invoke`, `cohere`, `ollama`, `ollama-generate` or `llama-completion`.
     fn name(&self) -> &'static str;
 
     /// Whether a POST to `path` is this dialect's. Any prefix may come before the provider's path.
@@ -175,6 +175,8 @@ pub enum Framing {
     Lines,
     /// One JSON list, whose items are the frames.
     List,
+    /// AWS's binary event stream.
+    Aws,
 }
 
 /// What it takes for every SDK to raise in the middle of a stream.

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from . import with_anthropic, with_google, with_httpx, with_ollama, with_openai
+from . import with_anthropic, with_boto3, with_cohere, with_google, with_httpx, with_ollama, with_openai
 from .app import TAP, Ask, Seen
 
 
@@ -67,6 +67,9 @@ PLAIN = [
     App("ollama", "ollama", with_ollama.chat),
     App("ollama-generate", "ollama-generate", with_ollama.generate),
     App("llama", "llama", with_httpx.complete),
+    App("converse", "converse", with_boto3.converse),
+    App("messages-bedrock", "anthropic", partial(with_anthropic.messages, client=with_anthropic.bedrock)),
+    App("cohere", "cohere", with_cohere.chat),
 ]
 """One app for each dialect."""
 
@@ -77,6 +80,12 @@ ALL = [
     App("responses-helper", "responses", with_openai.responses_helper, typed=True),
     App("messages-helper", "anthropic", with_anthropic.messages_helper, typed=True),
     App("messages-vertex", "anthropic", partial(with_anthropic.messages, client=with_anthropic.vertex)),
+    App(
+        "messages-bedrock-helper",
+        "anthropic",
+        partial(with_anthropic.messages_helper, client=with_anthropic.bedrock),
+        typed=True,
+    ),
     App("gemini-typed", "gemini", partial(with_google.generate, typed=True), typed=True),
     App("gemini-vertex", "gemini", partial(with_google.generate, vertexai=True)),
     in_node("chat", "chat"),

@@ -1,6 +1,8 @@
 """What a test asks an app to do, and what the app saw, whatever its SDK."""
 
+import base64
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -48,6 +50,9 @@ class Seen:
                 setattr(self, name, getattr(self, name) + value if grows else value)
         self.on_change(self)
 
+    def note_wire(self, chunk):
+        self.note(wire=chunk.decode(errors="replace"))
+
     @property
     def error(self):
         return self.errors[0] if self.errors else None
@@ -62,8 +67,9 @@ class Seen:
 
     @property
     def mark(self):
-        """The last `shapegate` key on the wire."""
-        _, key, rest = self.wire.rpartition('"shapegate":')
+        """The last `shapegate` key on the wire, where InvokeModel has each event in base64."""
+        wire = re.sub(r'"bytes":"(.*?)"', lambda event: base64.b64decode(event[1]).decode(), self.wire)
+        _, key, rest = wire.rpartition('"shapegate":')
         return json.JSONDecoder().raw_decode(rest.lstrip())[0] if key else None
 
 
@@ -78,7 +84,7 @@ class Tap:
 
         def tapped(*args, **kwargs) -> Iterator[bytes]:
             for chunk in chunks(*args, **kwargs):
-                self.seen.note(wire=chunk.decode(errors="replace"))
+                self.seen.note_wire(chunk)
                 yield chunk
 
         response.iter_raw = tapped

@@ -22,6 +22,11 @@ def vertex(url):
     return anthropic.AnthropicVertex(base_url=f"{url}/v1", access_token=KEY, http_client=HTTP, **place)
 
 
+@cache
+def bedrock(url):
+    return anthropic.AnthropicBedrock(base_url=url, api_key=KEY, aws_region="us-east-1", http_client=HTTP)
+
+
 def request_for(ask, **output):
     request = {"model": "claude", "max_tokens": 2000, "messages": [USER], **(output if ask.output else {})}
     if ask.tool:
@@ -68,7 +73,7 @@ def messages(ask, seen, client=client):
     seen.note(calls=[json.loads(text) for text in arguments.values()])
 
 
-def messages_helper(ask, seen):
+def messages_helper(ask, seen, client=client):
     request = request_for(ask, output_format=ask.type)
     if ask.streamed:
         with client(ask.url).messages.stream(**request) as stream:

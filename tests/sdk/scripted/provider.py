@@ -62,6 +62,6 @@ class Provider(ABC):
     def error(self, message: str) -> Json:
         return {"error": {"message": message, "type": "invalid_request_error", "param": None, "code": None}}
 
-    def frame(self, event: Json) -> str:
+    def frame(self, event: Json) -> str | bytes:
         name = f"event: {event[self.event_name]}\n" if self.event_name else ""
         return f"{name}data: {encode(event)}\n\n"

@@ -17,6 +17,7 @@ _NOT_OPENAI = _words("""oneOf allOf not if then else dependentRequired dependent
 _NOT_ANTHROPIC = _words("""minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength
     maxItems uniqueItems contains oneOf not""")
 _ANTHROPIC_FORMATS = _words("date-time date time duration email hostname uri ipv4 ipv6 uuid")
+_NOT_COHERE = _words("allOf oneOf not minimum maximum minItems maxItems minLength maxLength uniqueItems")
 _GEMINI_DIALECT = _words("""type format title description nullable enum items minItems maxItems properties
     required minProperties maxProperties minLength maxLength pattern example anyOf propertyOrdering default
     minimum maximum ref defs additionalProperties""")
@@ -73,6 +74,15 @@ def _need_finite(root: Json, schema: Json, through: tuple[str, ...]) -> None:
         for name in reference.split("/")[1:]:
             target = target[name]
         _need_finite(root, target, (*through, reference))
+
+
+def check_cohere(schema: Json) -> None:
+    need(schema.get("type") == "object", "the root must be an object")
+    for node in _subschemas(schema):
+        need(not node.keys() & _NOT_COHERE, f"unsupported keywords: {node.keys() & _NOT_COHERE}")
+        need(node.get("required") or not _has_type(node, "object"), "an object needs a required field")
+        need(node.get("format", "date") in ("date-time", "date", "time", "uuid"), "unsupported format")
+        need(not re.search(r"^\^|\$$|\?[=!]", node.get("pattern", "")), "unsupported pattern")
 
 
 def check_gemini_json(schema: Json) -> None:

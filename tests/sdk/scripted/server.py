@@ -13,7 +13,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from .anthropic import Anthropic
+from .bedrock import Converse, Invoke
 from .chat import Chat
+from .cohere import Cohere
 from .gemini import Gemini
 from .interactions import Interactions
 from .llama import LlamaCompletion
@@ -22,7 +24,19 @@ from .provider import Provider, Refused, encode, need
 from .responses import Responses
 from .script import Call, Cue, Heard, Json, Turn
 
-PROVIDERS = (Chat, Responses, Anthropic, Gemini, Interactions, OllamaChat, OllamaGenerate, LlamaCompletion)
+PROVIDERS = (
+    Chat,
+    Responses,
+    Anthropic,
+    Gemini,
+    Interactions,
+    OllamaChat,
+    OllamaGenerate,
+    LlamaCompletion,
+    Converse,
+    Invoke,
+    Cohere,
+)
 GATE_SECONDS = 10
 """Only a failing test waits this long."""
 
@@ -131,8 +145,8 @@ class Handler(BaseHTTPRequestHandler):
                 script.faults.append("the gate was never opened")
         self._chunk("")
 
-    def _chunk(self, text: str) -> None:
-        data = text.encode()
+    def _chunk(self, piece: str | bytes) -> None:
+        data = piece.encode() if isinstance(piece, str) else piece
         self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
 
     def log_message(self, format: str, *args: object) -> None:

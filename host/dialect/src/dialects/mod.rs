@@ -1,7 +1,9 @@
 //! The dialects. A new one is a module here and a line in [`ALL`].
 
 mod anthropic;
+mod bedrock;
 mod chat;
+mod cohere;
 mod common;
 mod gemini;
 mod interactions;
@@ -17,6 +19,9 @@ static ALL: &[&dyn Dialect] = &[
     &anthropic::Anthropic,
     &gemini::Gemini,
     &interactions::Interactions,
+    &bedrock::Converse,
+    &bedrock::Invoke,
+    &cohere::Cohere,
     &ollama::CHAT,
     &ollama::GENERATE,
     &llama::Completion,

@@ -8,7 +8,7 @@ use crate::{
     Reply,
     dialect::{Blocks, Framing, Raise, Wire},
     json::{Json, Raw, ToJson},
-    reply::{Frame, ends_blank},
+    reply::{Frame, aws, ends_blank},
 };
 
 pub enum Outgoing<'a> {
@@ -53,6 +53,7 @@ impl Writer {
         let idle = match self.framing {
             _ if !self.is_awaited => "",
             Framing::Whole => "",
+            Framing::Aws => return aws::keep_alive().into(),
             Framing::Events => self.wire.keep_alive,
             // A blank line between lines of JSON is an error to Ollama's Python SDK.
             Framing::Lines | Framing::List => " ",
@@ -76,6 +77,7 @@ impl Writer {
     /// The flag is true if the connection must be aborted.
     pub fn raise(mut self, first: &Reply, error: Raw) -> (Bytes, bool) {
         self.follow(first);
+        let error = if self.framing == Framing::Aws { aws::as_exception(error) } else { error };
         let mut out = self.frame(error.clone());
         if self.framing == Framing::Events && self.wire.raise == Raise::EventAndBare {
             on_one_line(error.json(), &mut out);
@@ -120,6 +122,7 @@ impl Writer {
             out.extend([b"event: ", data.json().get(blocks.event_key()).escaped(), b"\n"].concat());
         }
         let (before, after) = match self.framing {
+            Framing::Aws => return aws::frame(data.json()),
             Framing::Whole => ("", ""),
             Framing::Events => ("data: ", "\n\n"),
             Framing::Lines => ("", "\n"),

@@ -2,6 +2,7 @@
 
 use bytes::{Bytes, BytesMut};
 
+use super::aws;
 use crate::{Malformed, dialect::Framing, json::Json};
 
 /// Bytes of the body, such that all the frames end to end are the body again.
@@ -79,6 +80,7 @@ impl Framer {
             Framing::Whole => Ok(None),
             Framing::Lines => Ok(self.through_line(|_| true).map(plain)),
             Framing::List => self.list_item(),
+            Framing::Aws => aws::cut(&mut self.buffer),
             Framing::Events => self.through_line(ends_blank).map(event).transpose(),
         }
     }
@@ -87,6 +89,7 @@ impl Framer {
     pub fn rest(&mut self) -> Result<Option<Cut>, Malformed> {
         match self.take(self.buffer.len()) {
             raw if raw.is_empty() => Ok(None),
+            _ if self.framing == Framing::Aws => Err(aws::damaged()),
             raw if self.framing == Framing::Events => event(raw).map(Some),
             raw => Ok(Some(plain(raw))),
         }
@@ -103,6 +106,8 @@ impl Framer {
         self.start += self.buffer[self.start..].iter().take_while(is_padding).count();
         match self.buffer.get(self.start) {
             None => Ok(None),
+            // The first byte of a message's length.
+            Some(0 | 1) if expected == Framing::Aws => Ok(Some(expected)),
             Some(b'[') if expected == Framing::List => Ok(Some(expected)),
             Some(b'[') => Ok(Some(Framing::Whole)),
             Some(b'{') => {

@@ -1,6 +1,7 @@
 //! A reply, read as it arrives.
 
 mod answer;
+pub mod aws;
 mod draft;
 mod ending;
 mod events;
@@ -110,6 +111,7 @@ impl Reply {
             Framing::Whole | Framing::List => "application/json",
             Framing::Events => "text/event-stream",
             Framing::Lines => "application/x-ndjson",
+            Framing::Aws => "application/vnd.amazon.eventstream",
         }
     }
 
@@ -184,7 +186,7 @@ impl Reply {
             Framing::Whole => true,
             _ if self.blocks().is_some() => self.all.done,
             Framing::List => finished && has_sentinel(),
-            Framing::Events | Framing::Lines => finished || has_sentinel(),
+            Framing::Events | Framing::Lines | Framing::Aws => finished || has_sentinel(),
         };
         match self.candidates().next() {
             _ if !ended => Err(broken_off()),

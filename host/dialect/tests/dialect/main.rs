@@ -1,3 +1,5 @@
+mod bedrock;
+mod cohere;
 mod conversations;
 mod framing;
 mod generations;

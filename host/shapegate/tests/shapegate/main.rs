@@ -13,6 +13,7 @@ mod faults;
 mod floors;
 mod forwarding;
 mod guard;
+mod invoke_model;
 mod journal;
 mod limits;
 mod lint;
