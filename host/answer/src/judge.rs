@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, Context, Rule, Schema, Stage, Violation,
+    Change, Context, Objection, Rule, Schema, Stage, Violation,
     budget::Budget,
     finding::MAX_RECORDED_BYTES,
     json,
@@ -133,7 +133,7 @@ pub enum Verdict {
     /// Good after changes: the text to deliver.
     Repaired(String),
     /// The model's fault, so a re-ask may help.
-    Invalid,
+    Rejected,
     /// Not judged to the end. The one violation names the limit.
     PastLimit(Limit),
     /// The one violation has the code `plugin-failed`, and names the plugin and the cause.
@@ -143,9 +143,10 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct Judgement {
     pub verdict: Verdict,
-    /// In the order made. An invalid answer lists those made before it failed.
+    /// In the order made. A rejected answer lists those made before it failed.
     pub changes: Vec<Change>,
     pub violations: Vec<Violation>,
+    pub objection: Objection,
 }
 
 /// Reads, aligns, repairs, validates and checks one answer.
@@ -155,18 +156,21 @@ pub async fn judge(
     terms: &Terms,
     context: &Arc<dyn Context>,
 ) -> Judgement {
-    let mut changes = Vec::new();
+    let (mut changes, mut objection) = (Vec::new(), Objection::None);
     let (verdict, violations) = match deliverable(text, finish, terms, context, &mut changes).await
     {
         Ok(None) => (Verdict::Valid, Vec::new()),
         Ok(Some(repaired)) => (Verdict::Repaired(repaired), Vec::new()),
-        Err(Unmended::Invalid(violations)) => (Verdict::Invalid, terms.limits.listed(violations)),
+        Err(Unmended::Rejected(rejection)) => {
+            objection = rejection.objection;
+            (Verdict::Rejected, terms.limits.listed(rejection.violations))
+        }
         Err(Unmended::PastLimit(limit)) => {
             (Verdict::PastLimit(limit), vec![limit.violation(&terms.limits)])
         }
         Err(Unmended::Plugin(violation)) => (Verdict::PluginFailed, vec![violation]),
     };
-    Judgement { verdict, changes, violations }
+    Judgement { verdict, changes, violations, objection }
 }
 
 /// The text to deliver, unless that is `text` itself.
@@ -186,7 +190,7 @@ async fn deliverable(
         Ok((terms.schema.roots().all(|root| root.accepts(&reading.value)), reading))
     })?;
     let (is_valid, Reading { value, changes: mends, mut spellings, .. }) =
-        read.map_err(|unread| Unmended::Invalid(vec![unread]))?;
+        read.map_err(|unread| Unmended::Rejected(vec![unread].into()))?;
     let checks = terms.rules_for(Stage::Check);
     if is_valid && mends.is_empty() && checks.is_empty() {
         return Ok(None);

@@ -28,5 +28,7 @@ pub use json::{digest as json_digest, same as json_equal};
 pub use judge::{Finish, Judgement, Limit, Limits, Terms, Verdict, judge};
 pub use live::{Live, Stop};
 pub use prompt::{feedback, render};
-pub use rule::{Call, CallReport, Context, Evaluation, Finding, Origin, Rule, Stage};
+pub use rule::{
+    Call, CallReport, Context, Evaluation, Finding, Objection, Origin, Rejection, Rule, Stage,
+};
 pub use schema::{DeclaredField, Ignored, Schema, SchemaError, SchemaOptions, bundle};

@@ -18,7 +18,7 @@ use self::{
     track::{Task, Track},
 };
 use crate::{
-    Context, Limit, Rule, Stage, Terms, Violation,
+    Context, Limit, Objection, Rejection, Rule, Stage, Terms, Violation,
     budget::Budget,
     json,
     mend::{Mender, Unmended},
@@ -50,7 +50,7 @@ pub struct Live {
 #[derive(Clone, Debug)]
 pub enum Stop {
     /// Nothing that follows can mend these.
-    Invalid(Vec<Violation>),
+    Rejected(Rejection),
     /// Live judging gave up. Nothing more leaves until the whole judgement.
     PastLimit(Limit),
 }
@@ -173,7 +173,9 @@ impl Push<'_> {
             self.release()?;
             match task {
                 None => return Ok(()),
-                Some(Task::Unreadable(violation)) => return Err(Stop::Invalid(vec![violation])),
+                Some(Task::Unreadable(violation)) => {
+                    return Err(Stop::Rejected(vec![violation].into()));
+                }
                 Some(Task::Mend { position, value, is_valid }) => {
                     self.mend(position, value, is_valid).await?
                 }
@@ -198,7 +200,7 @@ impl Push<'_> {
         if let Some(more) = continuation(new, old) {
             sent.push_str(more);
         } else if new != old && continuation(old, new).is_none() {
-            return self.fail(vec![diverged()]);
+            return self.fail(vec![diverged()].into());
         }
         *agreed = written.len();
         Ok(())
@@ -228,12 +230,13 @@ impl Push<'_> {
             }
             (Err(Unmended::PastLimit(limit)), _) => return Err(limit.into()),
             // What a check rule objects to, another check rule may yet edit.
-            (Err(Unmended::Invalid(violations)), _)
-                if !is_repaired || checks.len() == self.terms.rules_for(Stage::Check).len() =>
+            (Err(Unmended::Rejected(Rejection { violations, objection })), _)
+                if !is_repaired
+                    || (checks.len() == self.terms.rules_for(Stage::Check).len()
+                        && is_gravest(objection, &checks)) =>
             {
-                return self.fail(
-                    violations.into_iter().map(|violation| position.relocate(violation)).collect(),
-                );
+                let violations = violations.into_iter().map(|found| position.relocate(found));
+                return self.fail(Rejection { violations: violations.collect(), objection });
             }
             _ => track.hold(),
         }
@@ -262,7 +265,7 @@ impl Push<'_> {
         let (repairs, path) = (local(self.terms, Stage::Repair), position.shown_path());
         let shown = Violation { path: path.clone(), ..violation.clone() };
         if self.mender(&position, &path, value).is_left_alone(&repairs, shown).await {
-            return self.fail(vec![violation]);
+            return self.fail(vec![violation].into());
         }
         self.attempt.track.hold();
         Ok(())
@@ -287,15 +290,21 @@ impl Push<'_> {
     }
 
     /// Stops the attempt if nothing can make it good any more, and otherwise holds the rest of it.
-    fn fail(&mut self, violations: Vec<Violation>) -> Result<(), Stop> {
+    fn fail(&mut self, mut rejection: Rejection) -> Result<(), Stop> {
         let may_be_repaired =
             self.terms.rules_for(Stage::Repair).iter().any(|rule| !rule.is_local());
         if self.attempt.track.is_the_answer() && !may_be_repaired {
-            return Err(Stop::Invalid(self.terms.limits.listed(violations)));
+            rejection.violations = self.terms.limits.listed(rejection.violations);
+            return Err(Stop::Rejected(rejection));
         }
         self.attempt.track.abandon();
         Ok(())
     }
+}
+
+/// Whether the rest of the answer can lead to no graver objection, which a stop would hide.
+fn is_gravest(objection: Objection, checks: &[&dyn Rule]) -> bool {
+    objection == Objection::Final || checks.iter().all(|rule| rule.allows_reask())
 }
 
 fn local(terms: &Terms, stage: Stage) -> Vec<&dyn Rule> {

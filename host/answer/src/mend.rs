@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::{
-    Call, Change, Context, Finding, Limit, Rule, Stage, Terms, Violation, align::Aligner,
-    budget::Budget, edit, finding::MAX_RECORDED_BYTES, json, number::Spellings,
+    Call, Change, Context, Finding, Limit, Rejection, Rule, Stage, Terms, Violation,
+    align::Aligner, budget::Budget, edit, finding::MAX_RECORDED_BYTES, json, number::Spellings,
     subschemas::Subschemas, validate,
 };
 
@@ -15,7 +15,7 @@ const ROUNDS: usize = 8;
 
 /// Why a value is not good.
 pub(crate) enum Unmended {
-    Invalid(Vec<Violation>),
+    Rejected(Rejection),
     PastLimit(Limit),
     Plugin(Violation),
 }
@@ -42,7 +42,7 @@ pub(crate) struct Mender<'a> {
 impl Mender<'_> {
     /// Makes a value that fails its schema meet it.
     pub async fn repair(&mut self, rules: &[&dyn Rule]) -> Result<(), Unmended> {
-        let mut objections = Vec::new();
+        let mut objections = Rejection::default();
         let mut violations = self.align()?;
         for _ in 0..ROUNDS {
             let before = self.changes.len();
@@ -51,9 +51,9 @@ impl Mender<'_> {
                     break;
                 }
                 let edits_before = self.changes.len();
-                objections.extend(self.call(*rule, Stage::Repair, violations.clone()).await?);
+                objections.add(*rule, self.call(*rule, Stage::Repair, violations.clone()).await?);
                 if self.changes.len() > edits_before {
-                    objections.clear();
+                    objections = Rejection::default();
                     violations = self.align()?;
                 }
             }
@@ -65,17 +65,16 @@ impl Mender<'_> {
             return Ok(());
         }
         // What a repair rule says of a value that it could not repair helps the model too.
-        let mut violations = violations.to_vec();
-        violations.append(&mut objections);
-        Err(Unmended::Invalid(violations))
+        objections.violations.splice(..0, violations.iter().cloned());
+        Err(Unmended::Rejected(objections))
     }
 
     /// Has the rules check a value that meets its schema.
     pub async fn check(&mut self, rules: &[&dyn Rule]) -> Result<(), Unmended> {
-        let (mut violations, unedited) = (Vec::new(), self.changes.len());
+        let (mut objections, unedited) = (Rejection::default(), self.changes.len());
         for rule in rules {
             let before = self.changes.len();
-            violations.extend(self.call(*rule, Stage::Check, Arc::default()).await?);
+            objections.add(*rule, self.call(*rule, Stage::Check, Arc::default()).await?);
             if self.changes.len() > before
                 && let Some(Violation { path, code, .. }) = self.violations(1)?.first()
             {
@@ -86,10 +85,10 @@ impl Mender<'_> {
             }
         }
         if self.changes.len() > unedited {
-            violations.clear();
+            objections = Rejection::default();
             for rule in rules {
                 let before = self.changes.len();
-                violations.extend(self.call(*rule, Stage::Check, Arc::default()).await?);
+                objections.add(*rule, self.call(*rule, Stage::Check, Arc::default()).await?);
                 if let Some(change) = self.changes.drain(before..).next() {
                     let path = json::quote_text(&change.path);
                     return Err(failed(
@@ -99,7 +98,7 @@ impl Mender<'_> {
                 }
             }
         }
-        if violations.is_empty() { Ok(()) } else { Err(Unmended::Invalid(violations)) }
+        if objections.violations.is_empty() { Ok(()) } else { Err(Unmended::Rejected(objections)) }
     }
 
     /// Whether no rule edits anything when it is shown `violation`.

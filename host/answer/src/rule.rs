@@ -25,6 +25,42 @@ pub enum Finding {
     Violation(Violation),
 }
 
+/// Whether rules found some of an answer's violations, from the mildest case to the gravest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Objection {
+    #[default]
+    None,
+    /// A rule did, and the model may try again.
+    Mendable,
+    /// A rule did that allows no re-ask.
+    Final,
+}
+
+/// All that is known to be wrong with an answer.
+#[derive(Clone, Debug, Default)]
+pub struct Rejection {
+    pub violations: Vec<Violation>,
+    pub objection: Objection,
+}
+
+impl Rejection {
+    pub(crate) fn add(&mut self, rule: &dyn Rule, violations: Vec<Violation>) {
+        if !violations.is_empty() {
+            let objection =
+                if rule.allows_reask() { Objection::Mendable } else { Objection::Final };
+            self.objection = self.objection.max(objection);
+            self.violations.extend(violations);
+        }
+    }
+}
+
+/// For violations that no rule found.
+impl From<Vec<Violation>> for Rejection {
+    fn from(violations: Vec<Violation>) -> Self {
+        Self { violations, objection: Objection::None }
+    }
+}
+
 /// A plugin with its settings.
 pub trait Rule: Send + Sync {
     /// The plugin's name.
@@ -40,6 +76,16 @@ pub trait Rule: Send + Sync {
     /// item or key. A live stream sends none of them unchecked.
     fn watches(&self) -> &[String] {
         &[]
+    }
+
+    /// Whether the model may be asked again after this rule has found a violation.
+    fn allows_reask(&self) -> bool {
+        true
+    }
+
+    /// False if it is known never to ask for the conversation.
+    fn may_read_conversation(&self) -> bool {
+        true
     }
 
     /// An error is the plugin's own failure.

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 use serde::de::IgnoredAny;
-use shapegate_answer::Violation;
+use shapegate_answer::Rejection;
 use shapegate_dialect::{Answer, Kind, Reply};
 
 use crate::{
@@ -44,7 +44,7 @@ pub struct Exchange {
 struct Heard {
     bytes: usize,
     /// Why its rest is not worth reading. With no violations, its answer is past the size limit.
-    certain: Option<Vec<Violation>>,
+    certain: Option<Rejection>,
     /// Why there is nothing to judge.
     fault: Option<Fault>,
 }
@@ -255,10 +255,10 @@ impl Exchange {
     }
 
     /// Acts on what has arrived of a stream. Gives violations if it is not worth reading on.
-    async fn follow(&mut self, for_app: &mut Vec<Bytes>) -> Option<Vec<Violation>> {
+    async fn follow(&mut self, for_app: &mut Vec<Bytes>) -> Option<Rejection> {
         let mut send = |bytes: Bytes| for_app.extend(Some(bytes).filter(|bytes| !bytes.is_empty()));
         if self.is_past_size() {
-            return Some(Vec::new());
+            return Some(Rejection::default());
         }
         if self.attempt.is_first() {
             send(self.flow());
@@ -356,7 +356,7 @@ impl Exchange {
             number: self.record.attempts.len() as u32,
             reply: self.replies.last().expect("an attempt has been answered"),
             first: &self.replies[0],
-            stopped_at: self.heard.certain.as_deref().unwrap_or_default(),
+            stopped_at: self.heard.certain.as_ref().filter(|it| !it.violations.is_empty()),
             sent: self.outlet.as_ref().map(Outlet::sent).unwrap_or_default(),
         };
         let judged = round.judge(id, answer, found).await;

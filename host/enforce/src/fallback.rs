@@ -81,7 +81,7 @@ async fn usable_fallback(
     if answer.outcome == Outcome::Failed {
         terms.rules = [].into();
     }
-    let context = plan.rule_context(binding, answer.tool(), &plan.request, 0);
+    let context = plan.rule_context(binding, answer.tool(), &plan.request, 0, Vec::new);
     let verdict = plan.host.judge(text, Finish::Stop, &terms, context).await.verdict;
     tracing::debug!(is_valid = verdict == Verdict::Valid, "the fallback was judged");
     let text = sent.continuation(first.prefill(answer.place), text).ok()?;

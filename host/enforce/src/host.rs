@@ -41,13 +41,20 @@ pub trait RuleListener: Send + Sync {
     fn called(&self, report: &CallReport<'_>, capture: bool);
 }
 
+/// A call that stands beside an answer in the same reply.
+#[derive(Clone)]
+pub struct OtherCall {
+    pub tool: String,
+    /// As the app would get them, or as the model wrote them if they are not judged yet.
+    pub arguments: String,
+}
+
 /// The exchange around one answer, as its rules see it.
 pub struct RuleContext {
     origin: Origin,
     source: Source,
     listener: Option<(Arc<dyn RuleListener>, bool)>,
     source_was_read: AtomicBool,
-    a_rule_objected: AtomicBool,
 }
 
 enum Source {
@@ -65,6 +72,7 @@ impl RuleContext {
     pub(crate) fn of_request(
         origin: Origin,
         request: &Request,
+        _other_calls: Vec<OtherCall>,
         listener: Option<(Arc<dyn RuleListener>, bool)>,
     ) -> Arc<Self> {
         Self::new(origin, Source::Request(request.clone()), listener)
@@ -75,16 +83,11 @@ impl RuleContext {
         source: Source,
         listener: Option<(Arc<dyn RuleListener>, bool)>,
     ) -> Arc<Self> {
-        let (source_was_read, a_rule_objected) = Default::default();
-        Arc::new(Self { origin, source, listener, source_was_read, a_rule_objected })
+        Arc::new(Self { origin, source, listener, source_was_read: false.into() })
     }
 
     pub(crate) fn source_was_read(&self) -> bool {
         self.source_was_read.load(Relaxed)
-    }
-
-    pub(crate) fn a_rule_objected(&self) -> bool {
-        self.a_rule_objected.load(Relaxed)
     }
 }
 
@@ -102,7 +105,6 @@ impl Context for RuleContext {
     }
 
     fn called(&self, report: CallReport<'_>) {
-        self.a_rule_objected.fetch_or(report.result == "violation", Relaxed);
         if let Some((listener, capture)) = &self.listener {
             listener.called(&report, *capture);
         }

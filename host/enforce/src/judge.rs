@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use shapegate_answer::{Change, Context, Finish, Judgement, Verdict, Violation};
+use shapegate_answer::{Change, Context, Finish, Judgement, Rejection, Verdict, Violation};
 
 use crate::{binding::Binding, host::Host};
 
@@ -43,8 +43,9 @@ pub(crate) fn note_repair(judgement: &mut Judgement, text: &str, code: &str) {
     judgement.changes.insert(0, Change { path: String::new(), code, by, from: None, to: None });
 }
 
-pub(crate) fn rejected(violations: Vec<Violation>) -> Judgement {
-    Judgement { verdict: Verdict::Invalid, changes: Vec::new(), violations }
+pub(crate) fn rejected(rejection: impl Into<Rejection>) -> Judgement {
+    let Rejection { violations, objection } = rejection.into();
+    Judgement { verdict: Verdict::Rejected, changes: Vec::new(), violations, objection }
 }
 
 /// A violation as people read it.

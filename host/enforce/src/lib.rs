@@ -31,7 +31,7 @@ pub use conclusion::Conclusion;
 pub use contract::{Contract, Contracts};
 pub use exchange::{Exchange, Progress};
 pub use fallback::check_fallback;
-pub use host::{Host, Pending, RuleContext, RuleListener};
+pub use host::{Host, OtherCall, Pending, RuleContext, RuleListener};
 pub use judge::{Said, describe, judge_alone};
 pub use outcome::{Fault, Outcome, Reason};
 pub use plan::{Course, Overrides, Plan};

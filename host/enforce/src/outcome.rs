@@ -32,7 +32,7 @@ impl Outcome {
         match verdict {
             Verdict::Valid => (Self::Valid, None),
             Verdict::Repaired(text) => (Self::Repaired, Some(text)),
-            Verdict::Invalid | Verdict::PastLimit(_) => (Self::Rejected, None),
+            Verdict::Rejected | Verdict::PastLimit(_) => (Self::Rejected, None),
             Verdict::PluginFailed => (Self::Failed, None),
         }
     }
@@ -105,6 +105,7 @@ reasons! {
     Deadline = "deadline", 422;
     ReaskBudget = "reask-budget", 422;
     ReaskRefused = "reask-refused", 422;
+    NoReask = "no-reask", 422;
     AnswerLimit = "answer-limit", 422;
     ReplyLimit = "reply-limit", 422;
     AlreadySent = "already-sent", 422;

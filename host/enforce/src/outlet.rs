@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use shapegate_answer::{Live, Stop, Violation};
+use shapegate_answer::{Live, Rejection, Stop, Violation};
 use shapegate_dialect::{Flow, Kind, Relay, Reply, Settled};
 
 use crate::{
@@ -111,7 +111,7 @@ impl Outlet {
         plan: &Plan,
         (attempt, number): (&Attempt, u32),
         replies: &[Reply],
-    ) -> Option<(Bytes, Option<Vec<Violation>>)> {
+    ) -> Option<(Bytes, Option<Rejection>)> {
         let (first, reply, text) = (replies.first()?, replies.last()?, self.text.as_mut()?);
         let said = &reply.answers()[text_place(reply)?].text;
         let seen = text.seen.filter(|seen| *seen < said.len())?;
@@ -123,7 +123,8 @@ impl Outlet {
             return None;
         }
 
-        let context = plan.rule_context(&text.binding, None, &attempt.request, number) as _;
+        let context =
+            plan.rule_context(&text.binding, None, &attempt.request, number, Vec::new) as _;
         let mut released = String::new();
         let pushed = text.live.push(&said[seen..], &context, &mut released).await;
         text.seen = pushed.is_ok().then_some(said.len());
@@ -132,7 +133,7 @@ impl Outlet {
             false => self.relay.grow(first, text_place(first).unwrap_or_default(), &released),
         };
         let certain = match pushed {
-            Err(Stop::Invalid(violations)) if !is_needed_whole => Some(violations),
+            Err(Stop::Rejected(rejection)) if !is_needed_whole => Some(rejection),
             _ => None,
         };
         Some((self.leave(bytes), certain))

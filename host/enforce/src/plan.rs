@@ -10,7 +10,7 @@ use crate::{
     attempt::Attempt,
     binding::{Binding, Wanted},
     contract::{Contract, Contracts},
-    host::{Host, RuleContext, RuleListener},
+    host::{Host, OtherCall, RuleContext, RuleListener},
     outcome::{Fault, Reason},
     record::Record,
     select::Selection,
@@ -187,13 +187,15 @@ impl Plan {
         self.host.bind(Wanted { contract, schema, tool: tool.map(str::to_owned) }).await
     }
 
-    /// `sent` is the request of the attempt whose number is `attempt`.
+    /// `sent` is the request of the attempt whose number is `attempt`. `other_calls` gives the
+    /// calls that would reach the app beside this answer. It is called only if a rule may ask.
     pub(crate) fn rule_context(
         &self,
         binding: &Binding,
         tool: Option<&str>,
         sent: &Request,
         attempt: u32,
+        other_calls: impl FnOnce() -> Vec<OtherCall>,
     ) -> Arc<RuleContext> {
         let origin = Origin {
             contract: binding.label.to_string(),
@@ -203,7 +205,9 @@ impl Plan {
         };
         let listener =
             self.listener.clone().map(|listener| (listener, binding.contract.settings.capture));
-        RuleContext::of_request(origin, &self.request, listener)
+        let may_ask = binding.terms.rules.iter().any(|rule| rule.may_read_conversation());
+        let other_calls = if may_ask { other_calls() } else { Vec::new() };
+        RuleContext::of_request(origin, &self.request, other_calls, listener)
     }
 }
 

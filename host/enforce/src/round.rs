@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use shapegate_answer::{Finish, Judgement, Stage, Verdict, Violation};
+use shapegate_answer::{Finish, Judgement, Objection, Rejection, Stage, Verdict, Violation};
 use shapegate_dialect::{Ending, Kind, Reply, Unjudgeable};
 
 use crate::{
@@ -32,7 +32,7 @@ pub struct Round<'a> {
     /// The reply of the first attempt, whose form the app's has.
     pub first: &'a Reply,
     /// The violations at which the attempt was stopped early, if it was.
-    pub stopped_at: &'a [Violation],
+    pub stopped_at: Option<&'a Rejection>,
     pub sent: Sent<'a>,
 }
 
@@ -133,15 +133,18 @@ impl Round<'_> {
         let said = Said { text: &text, finish: self.finish(answer) };
         let mut judgement = match (self.certain_violations(answer, found), &answer.binding) {
             (None, Some(binding)) => {
-                let context =
-                    self.plan.rule_context(binding, tool, &self.attempt.request, self.number);
-                let judging = judge_alone(&*self.plan.host, binding, said, context.clone());
-                let judgement = judging.await;
-                answer.is_forbidden |= context.a_rule_objected();
-                judgement
+                let context = self.plan.rule_context(
+                    binding,
+                    tool,
+                    &self.attempt.request,
+                    self.number,
+                    Vec::new,
+                );
+                judge_alone(&*self.plan.host, binding, said, context).await
             }
-            (certain, _) => rejected(certain.unwrap_or_else(|| vec![missing_call()])),
+            (certain, _) => rejected(certain.unwrap_or_else(|| vec![missing_call()].into())),
         };
+        answer.is_forbidden |= judgement.objection != Objection::None;
         if is_first
             && judgement.verdict == Verdict::Valid
             && self.reply.generation_error().is_some()
@@ -170,10 +173,13 @@ impl Round<'_> {
             Verdict::Valid | Verdict::Repaired(_) => {
                 answer.fill(Outcome::Reasked, replacement, tool)
             }
-            Verdict::Invalid if said.finish == Finish::Length => {
+            Verdict::Rejected if judgement.objection == Objection::Final => {
+                answer.reason = Some(Reason::NoReask);
+            }
+            Verdict::Rejected if said.finish == Finish::Length => {
                 answer.reason = Some(Reason::TokenLimit);
             }
-            Verdict::Invalid => {}
+            Verdict::Rejected => {}
             Verdict::PastLimit(_) => {
                 answer.reason = Some(Reason::AnswerLimit);
                 answer.is_forbidden |= has_checks(&answer.contract);
@@ -203,15 +209,16 @@ impl Round<'_> {
         }
         let binding = self.plan.bind(observer, tool).await.ok()?;
         let said = Said { text: &self.text(&found), finish: self.finish(answer) };
-        let context = self.plan.rule_context(&binding, tool, &self.attempt.request, self.number);
+        let context =
+            self.plan.rule_context(&binding, tool, &self.attempt.request, self.number, Vec::new);
         let judgement = judge_alone(&*self.plan.host, &binding, said, context).await;
         Some(self.judged(id, &binding, tool, said, &judgement))
     }
 
     /// What is known to be wrong without a look at the answer's text.
-    fn certain_violations(&self, answer: &AnswerState, found: &Found) -> Option<Vec<Violation>> {
+    fn certain_violations(&self, answer: &AnswerState, found: &Found) -> Option<Rejection> {
         let is_call = |place: usize| matches!(self.reply.answers()[place].kind, Kind::Call(_));
-        Some(match found {
+        let violations = match found {
             _ if self.ending(answer) == Some(Ending::Failed) => {
                 let message = "the provider says that generation failed";
                 vec![Violation::new("", "generation-failed", message)]
@@ -221,10 +228,11 @@ impl Round<'_> {
             Ok(place) if self.reply.is_cut_off(*place) => {
                 vec![Violation::new("", "truncated", "the token limit cut the call off")]
             }
-            Ok(_) if !self.stopped_at.is_empty() => self.stopped_at.to_vec(),
+            Ok(_) if self.stopped_at.is_some() => return self.stopped_at.cloned(),
             Ok(place) if answer.kind != Kind::Text && !is_call(*place) => vec![missing_call()],
             Ok(_) => return None,
-        })
+        };
+        Some(violations.into())
     }
 
     /// The whole answer, with the start that the app's request gave it.

@@ -39,7 +39,7 @@ fn each_case_gives_what_it_expects() {
             }
             None => {
                 assert_ne!(json["expect"], "value", "{output}\n{judgement:?}");
-                assert_eq!(judgement.verdict, Verdict::Invalid, "{output}");
+                assert_eq!(judgement.verdict, Verdict::Rejected, "{output}");
                 assert!(!judgement.violations.is_empty(), "{output}");
             }
         }

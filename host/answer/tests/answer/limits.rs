@@ -60,7 +60,7 @@ fn the_depth_of_an_answer() {
             ],
         );
         expect(&terms, &[(&nested(99, "\"[1]\""), &nested(100, "1"))]);
-        assert_eq!(judged(&terms, &nested(100, "\"[1]\"")).verdict, Verdict::Invalid);
+        assert_eq!(judged(&terms, &nested(100, "\"[1]\"")).verdict, Verdict::Rejected);
         terms.limits.depth = usize::MAX;
         expect(
             &terms,
@@ -270,7 +270,7 @@ fn a_pattern_whose_matching_is_slow_on_a_long_string() {
             &format!("\"{text}\""),
         )
         .verdict;
-        assert!(matches!(verdict, Verdict::PastLimit(_) | Verdict::Invalid), "{verdict:?}");
+        assert!(matches!(verdict, Verdict::PastLimit(_) | Verdict::Rejected), "{verdict:?}");
     }
 }
 

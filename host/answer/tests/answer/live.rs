@@ -28,7 +28,7 @@ fn push(live: &mut Live, text: &str) -> String {
     let mut out = String::new();
     match wait(live.push(text, &context(), &mut out)) {
         Ok(()) => out,
-        Err(Stop::Invalid(violations)) => format!("{out} !{}", faults(&violations)),
+        Err(Stop::Rejected(rejection)) => format!("{out} !{}", faults(&rejection.violations)),
         Err(Stop::PastLimit(limit)) => format!("{out} !{limit:?}"),
     }
 }

@@ -236,7 +236,7 @@ proptest! {
         let text = answer.to_string();
         let text = &text[..text.floor_char_boundary(cut.index(text.len()))];
         for finish in [Finish::Length, Finish::Interrupted] {
-            prop_assert_eq!(judged_at(&object(), text, finish).verdict, Verdict::Invalid);
+            prop_assert_eq!(judged_at(&object(), text, finish).verdict, Verdict::Rejected);
         }
         // After a natural stop, the root's brace alone may be missing.
         if let Some(completed) = delivered(&judged(&object(), text), text) {

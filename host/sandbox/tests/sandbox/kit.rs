@@ -138,7 +138,7 @@ pub async fn delivered(rule: &Arc<dyn Rule>, schema: &Value, value: &str) -> Opt
         Verdict::Repaired(text) => {
             Some(serde_json::from_str::<Value>(&text).unwrap()["v"].to_string())
         }
-        Verdict::Invalid => None,
+        Verdict::Rejected => None,
         _ => panic!("{judgement:?}"),
     }
 }
