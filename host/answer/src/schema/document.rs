@@ -148,7 +148,7 @@ impl Document {
 
     pub fn footprint(&self) -> usize {
         let pointers: usize = self.entries.iter().map(|entry| entry.pointer.len()).sum();
-        weight(&self.json) + 4 * pointers + self.patterns.footprint()
+        (8 << 10) + weight(&self.json) + 4 * pointers + self.patterns.footprint()
     }
 
     pub fn is_large(&self) -> bool {
@@ -244,14 +244,15 @@ impl Document {
     }
 }
 
-/// About how many bytes a part of a schema takes, with the validators that are compiled from it.
+/// About how many bytes a part of a schema takes, with the validators that are compiled from it
+/// once an answer has failed.
 fn weight(json: &Value) -> usize {
     let own = match json {
-        Value::Object(members) => 1024 + members.keys().map(|key| 4 * key.len()).sum::<usize>(),
+        Value::Object(members) => 2048 + members.keys().map(|key| 4 * key.len()).sum::<usize>(),
         Value::String(text) => 4 * text.len(),
         _ => 0,
     };
-    256 + own + json::children(json).map(weight).sum::<usize>()
+    512 + own + json::children(json).map(weight).sum::<usize>()
 }
 
 /// Whether `json` or anything in it has an id.

@@ -263,3 +263,64 @@ fn formats_take_what_the_libraries_take_unless_the_schema_is_a_contracts() {
         assert!(!compile(schema).is_met_by(&good.into()), "{good}");
     }
 }
+
+/// Any keywords with any values.
+fn jumble(chance: &mut fastrand::Rng, depth: usize) -> Value {
+    let keywords = "type enum const default nullable required properties patternProperties items \
+        prefixItems additionalItems additionalProperties unevaluatedProperties allOf anyOf oneOf not \
+        if then $ref $defs $id id $anchor $dynamicRef $schema dependencies dependentRequired pattern \
+        format minimum exclusiveMinimum multipleOf maxLength contains description contentSchema";
+    let keywords: Vec<_> = keywords.split(' ').collect();
+    let leaves = json!([
+        null,
+        true,
+        false,
+        0,
+        -1,
+        2.5,
+        "2",
+        "",
+        "STRING",
+        "object",
+        "null",
+        "(",
+        r"\A[^]",
+        "#",
+        "#a",
+        "#/items/0",
+        "#/$defs/type",
+        "#/anyOf/0",
+        "a.json",
+        "a b",
+        DRAFT_4,
+        DRAFT_7,
+        [],
+        ["a", null]
+    ]);
+    match chance.usize(..if depth == 0 { 1 } else { 4 }) {
+        0 => chance.choice(leaves.as_array().unwrap()).unwrap().clone(),
+        1 => (0..chance.usize(1..3)).map(|_| jumble(chance, depth - 1)).collect(),
+        _ => (0..chance.usize(1..5))
+            .map(|_| (*chance.choice(&keywords).unwrap(), jumble(chance, depth - 1)))
+            .collect(),
+    }
+}
+
+#[test]
+fn no_jumble_in_one_field_stops_the_others_being_judged() {
+    let mut chance = fastrand::Rng::with_seed(1);
+    for _ in 0..1500 {
+        let mut written =
+            json!({"properties": {"odd": jumble(&mut chance, 3), "n": {"type": "integer"}}});
+        if let Some(draft) = chance.choice([None, Some(DRAFT_4), Some(DRAFT_7)]).unwrap() {
+            written["$schema"] = draft.into();
+        }
+        let schema = read(&written);
+        for (n, is_wrong) in [(json!(1), false), (json!("x"), true)] {
+            let violations = schema.violations(&json!({"n": n, "odd": jumble(&mut chance, 2)}));
+            let is_faulted = violations.iter().any(|violation| violation.path == "/n");
+            assert_eq!(is_faulted, is_wrong, "{written}: {violations:?}");
+        }
+        assert!(render(&schema).contains(r#""n""#), "{written}");
+    }
+}

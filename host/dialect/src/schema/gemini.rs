@@ -14,6 +14,7 @@ pub fn to_json_schema(schema: Value) -> Value {
     for (key, value) in source {
         let key = camel_case(&key);
         let (key, value) = match (key.as_str(), value) {
+            ("default", value) => ("default", value),
             // To protobuf, null and an empty list both mean that the field is not set.
             (_, Value::Null) => continue,
             (_, Value::Array(list)) if list.is_empty() => continue,

@@ -43,6 +43,7 @@ fn geminis_notation_converts_exactly() {
             json!({"type": 6, "properties": {"n": {"type": 3, "enum": ["1"]}, "any": {"type": 0}}}),
             json!({"type": "object", "properties": {"n": {"type": "integer", "enum": [1]}, "any": {}}}),
         ),
+        (json!({"type": "STRING", "default": null}), json!({"type": "string", "default": null})),
         (json!({"type": "TYPE_UNSPECIFIED", "enum": [], "pattern": null}), json!({})),
         (
             json!({"items": {"ref": "#/defs/my_def", "nullable": true}, "defs": {"my_def": {"type": "BOOLEAN"}}}),

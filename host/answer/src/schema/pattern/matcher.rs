@@ -100,7 +100,7 @@ impl Matcher {
         match &self.engine {
             Engine::Automaton(automaton) => (16 << 10) + 2 * automaton.0.get_nfa().memory_usage(),
             // The library does not tell.
-            Engine::Backtracking { .. } => 2 * self.size,
+            Engine::Backtracking { .. } => (32 << 10) + self.size,
         }
     }
 
