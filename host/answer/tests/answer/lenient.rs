@@ -191,6 +191,7 @@ fn an_odd_keyword_is_ignored_alone() {
     }
     expect(json!([
         [{"$schema": "https://example.com/mine", "type": "string"}, ["a"], [1], "/$schema"],
+        [{"$id": "a.json", "type": "array", "items": {"$ref": "a b"}}, [[1]], [1], "/items/$ref"],
         [{"type": "string", "enum": [1, 2]}, [1], [3], "/type"],
         [{"properties": {"a": 5}, "additionalProperties": false}, [{"a": 1}], [{"b": 1}], "/properties/a"],
     ]));

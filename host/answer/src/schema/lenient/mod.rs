@@ -237,7 +237,7 @@ impl<'a> Reader<'a> {
                 _ => return Ok(None),
             },
             "$id" => return Ok(references::id(value, self.draft).map(Value::from)),
-            "$ref" => self.references.follow(value, &self.path, self.draft)?.into(),
+            "$ref" | "$dynamicRef" => self.references.follow(value, &self.path, self.draft)?.into(),
             "type" => types::names(value)?,
             "required" if values::flag(value).is_ok() => return Ok(None),
             "required" => values::keys(value)?,

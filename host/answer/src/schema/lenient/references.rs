@@ -71,7 +71,7 @@ impl<'a> References<'a> {
     pub fn follow(&mut self, written: &Value, path: &str, draft: Draft) -> Result<String, Cause> {
         let reference = values::text(written)?;
         let Some(pointer) = reference.strip_prefix('#').filter(|rest| rest.starts_with('/')) else {
-            let may_be_known = self.has_ids
+            let may_be_known = self.has_ids && jsonschema::uri::from_str(reference).is_ok()
                 || reference.is_empty()
                 || reference.starts_with('#')
                 || reference.contains("://json-schema.org/");
