@@ -33,7 +33,7 @@ pub fn may_differ(given: &str, known: &str, among_words: bool) -> bool {
             || match length {
                 1 => is_measure || known == *word,
                 // `Co` and `CO`.
-                2 if !cases.contains(&Case::Lower) && !(is_word && among_words) => true,
+                2 if !(cases.contains(&Case::Lower) || is_word && among_words) => true,
                 2 => stands_alone && (!is_word || is_unit(&lower)),
                 _ => stands_alone && is_unit(&lower),
             }
