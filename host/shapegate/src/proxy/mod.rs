@@ -57,6 +57,7 @@ async fn serve(
     if !open.grow(1) {
         return Err(overloaded(services, "open_requests").into());
     }
+    route::refuse_signed(&request)?;
     let upstream = route.upstream(&state)?;
     let named = route.contract(&state, request.headers())?;
     let posted = Some(route.path()).filter(|_| request.method() == Method::POST);

@@ -15,8 +15,9 @@ use crate::{
 };
 
 const SIGNED: &str = "this request is signed with AWS SigV4, and no signature survives a proxy that \
-    edits requests. Either use a Bedrock API key (set AWS_BEARER_TOKEN_BEDROCK in the app), or make \
-    AWS's signing proxy, aws-sigv4-proxy, shapegate's upstream and have the app send unsigned requests";
+    edits requests. Either use a Bedrock API key (set AWS_BEARER_TOKEN_BEDROCK in the app; boto3 \
+    sends one only over https, so set [tls] in shapegate), or make AWS's signing proxy, \
+    aws-sigv4-proxy, shapegate's upstream and have the app send unsigned requests";
 
 pub struct Route {
     upstream: Option<String>,
@@ -47,9 +48,6 @@ impl Route {
         }
         if has_dot_segment(uri.path()) {
             return Err(failure(400, "bad-target", "the path must not have a . or .. segment"));
-        }
-        if is_signed(request) {
-            return Err(failure(400, "signed-request", SIGNED));
         }
         let (upstream, rest) = prefix(uri.path(), "/upstreams/");
         let (contract, rest) = prefix(rest, "/contracts/");
@@ -90,10 +88,11 @@ impl Route {
 }
 
 /// SigV4 covers the host, the path and the body. It stands in a header, or in the query.
-fn is_signed<B>(request: &Request<B>) -> bool {
+pub fn refuse_signed<B>(request: &Request<B>) -> Result<(), Failure> {
     let authorization = request.headers().get(header::AUTHORIZATION);
-    authorization.is_some_and(|value| value.as_bytes().starts_with(b"AWS4-"))
-        || request.uri().query().is_some_and(|query| query.contains("X-Amz-Signature="))
+    let is_signed = authorization.is_some_and(|value| value.as_bytes().starts_with(b"AWS4-"))
+        || request.uri().query().is_some_and(|query| query.contains("X-Amz-Signature="));
+    if is_signed { Err(failure(400, "signed-request", SIGNED)) } else { Ok(()) }
 }
 
 /// Splits off `/kind/NAME`.

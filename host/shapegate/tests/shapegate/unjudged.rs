@@ -56,8 +56,9 @@ fn a_signed_request_is_refused_with_the_ways_out() {
     let signed = [("authorization", "AWS4-HMAC-SHA256 Credential=test/20270101, Signature=00")];
     for (query, headers) in [("", &signed[..]), ("?X-Amz-Expires=60&X-Amz-Signature=00", &[])] {
         let reply = proxy.request(&format!("POST /model/m/converse{query}"), headers, "{}");
+        let message = reply.json()["message"].to_string();
         let names = ["SigV4", "API key", "aws-sigv4-proxy"];
-        assert!(names.iter().all(|name| reply.text().contains(name)), "{}", reply.text());
+        assert!(names.iter().all(|name| message.contains(name)), "{}", reply.text());
         assert_eq!(reply.status(), 400);
     }
     assert_eq!(upstream.calls(), 0);
