@@ -10,6 +10,8 @@ mod json;
 mod judge;
 mod keys;
 mod live;
+mod loops;
+pub mod markup;
 mod mend;
 mod number;
 mod prompt;
@@ -27,6 +29,7 @@ pub use finding::{Change, Violation};
 pub use json::{digest as json_digest, same as json_equal};
 pub use judge::{Finish, Judgement, Limit, Limits, Terms, Verdict, judge};
 pub use live::{Live, Stop};
+pub use loops::{LoopFinder, ends_in_loop};
 pub use prompt::{feedback, render};
 pub use rule::{
     Call, CallReport, Context, Evaluation, Finding, Objection, Origin, Rejection, Rule, Stage,

@@ -6,6 +6,8 @@ mod kit;
 mod lenient;
 mod limits;
 mod live;
+mod loops;
+mod markup;
 mod prompt;
 mod properties;
 mod prose;
