@@ -3,6 +3,7 @@
 groups:
   - name: shapegate
     rules:
+      # Not `truncated`: the app gets a 200 that says the token limit was reached, as it would without shapegate.
       - alert: ShapegateRejections
         expr: |
           (

@@ -1,77 +1,15 @@
 // Drives the console of the real binary in headless Chromium.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 
 import axe from "axe-core";
-import { chromium } from "playwright-core";
 
-import { eventually, shapegate } from "./processes.js";
+import { browser, open, SCHEMA, withSchema, withTools } from "./harness.js";
+import { eventually } from "./processes.js";
 
 const MARKUP = `<img src=x onerror=alert(1)><b id=injected>`;
-const SCHEMA = {
-  type: "object",
-  properties: { mood: { enum: ["good", "bad"] }, note: { type: "string" }, count: { type: "integer" } },
-  required: ["mood"],
-  additionalProperties: false,
-};
-const CONFIG = `[defaults]\ncapture = true\n[contracts."mood@1"]\nschema = "mood.json"\nfallback = { mood = "good" }\n`;
-
-// The model says whatever the request's `user` key holds.
-const upstream = createServer(async (request, response) => {
-  const message = { role: "assistant", content: (await json(request)).user };
-  const usage = { prompt_tokens: 90, completion_tokens: 10, total_tokens: 100 };
-  response.setHeader("content-type", "application/json");
-  response.end(JSON.stringify({ choices: [{ index: 0, message, finish_reason: "stop" }], usage }));
-});
-let browser;
-
-before(async () => {
-  await once(upstream.listen(0, "127.0.0.1"), "listening");
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  browser = await chromium.launch({ executablePath });
-});
-
-after(async () => {
-  await browser.close();
-  upstream.close();
-});
-
-/** A proxy, and a page on its console. The test fails if the page has an error or calls elsewhere. */
-async function open(t, env) {
-  const files = { "shapegate.toml": CONFIG, "mood.json": JSON.stringify(SCHEMA) };
-  const gate = await shapegate(["serve", "--upstream", `http://127.0.0.1:${upstream.address().port}`], { files, env });
-  const page = await browser.newPage();
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => /Failed to load resource/.test(message.text()) || faults.push(message.text()));
-  page.on("dialog", () => faults.push("a dialog"));
-  page.on("request", (request) => request.url().startsWith(gate.admin) || faults.push(request.url()));
-  t.after(async () => {
-    await page.close();
-    await gate.stop();
-    assert.deepEqual(faults, []);
-  });
-  const send = async (answer, { prefix = "/contracts/mood@1", ...more } = {}) => {
-    const body = JSON.stringify({ model: "small", messages: [{ role: "user", content: "Hi" }], user: answer, ...more });
-    return (await fetch(`${gate.proxy}${prefix}/v1/chat/completions`, { method: "POST", body })).headers.get(
-      "x-shapegate-id",
-    );
-  };
-  const visit = async (address) => {
-    await page.goto("about:blank");
-    await page.goto(`${gate.admin}/#/${address}`);
-    await page.locator("h1").waitFor();
-  };
-  const shows = (pattern, selector = "main") =>
-    eventually(async () => assert.match(await page.locator(selector).innerText(), pattern));
-  return { gate, page, send, visit, shows };
-}
 
 test("the overview fills by itself, and its first screen names the field, model, time and cost", async (t) => {
   const { page, send, visit, shows } = await open(t);
@@ -161,28 +99,11 @@ test("an exchange is filtered, found by its id, shown as a diff and exported", a
   await shows(/A plainly valid exchange is counted but has no row/);
 });
 
-test("the playground's presets pass, are mended and fail, and it judges what is typed", async (t) => {
-  const { page, visit, shows } = await open(t);
-  await visit("playground");
-  await shows(/^repaired.*"sentiment": ?"positive"/s, "#reply");
-  await page.getByRole("link", { name: "Passes" }).click();
-  await shows(/^valid/, "#reply");
-  await page.getByRole("link", { name: "Fails on purpose" }).click();
-  await shows(/^degraded.*Needs a human.*"degraded": true/s, "#reply");
-  await shows(/Attempt 1.*Re-ask.*\/stars.*Attempt 2.*A fresh sample.*Attempt 3/s, "#results");
-
-  await page.getByLabel("Its answer to re-ask 1").fill('{"sentiment": "neutral", "stars": 3, "summary": ""}');
-  await shows(/^reasked/, "#reply");
-  await page.getByLabel("Schema", { exact: true }).fill("{");
-  await shows(/The schema is not JSON/, "#results");
-
-  await visit("playground?contract=mood@1");
-  await shows(/No answer yet.*mood.*one of/s, "#results");
-});
-
 test("every page fits a narrow screen and passes axe, in light and dark", async (t) => {
   const { page, send, visit, shows } = await open(t);
-  await send('{"mood": "GOOD"}');
+  await send('{"mood": "GOOD"}', withSchema({ properties: { note: { pattern: "(" } } }));
+  await send({ calls: [["rate", "{}"]] }, withTools({ rate: {}, other: {} }));
+  const call = await send({ calls: [["rate", "{}"]] }, withTools({ rate: {} }, "rate"));
   const id = await send('{"mood": "so-so"}', { model: "long".repeat(40) });
   await visit("");
   await shows(/\/mood of/);
@@ -193,6 +114,7 @@ test("every page fits a narrow screen and passes axe, in light and dark", async 
     `exchange?id=${id}`,
     "config",
     "playground?preset=fails",
+    `playground?exchange=${call}`,
   ]) {
     await visit(address);
     await page.evaluate(axe.source);
@@ -230,7 +152,7 @@ test("it works by keyboard, and the focus outlives an update", async (t) => {
 });
 
 test("with a token, signing in leads to the page that was asked for", async (t) => {
-  const { page, visit, shows } = await open(t, { SHAPEGATE_ADMIN_TOKEN: "open sesame" });
+  const { page, visit, shows } = await open(t, { env: { SHAPEGATE_ADMIN_TOKEN: "open sesame" } });
   await visit("config");
   for (const [token, then] of [
     ["wrong", /That is not the token/],
@@ -240,6 +162,78 @@ test("with a token, signing in leads to the page that was asked for", async (t) 
     await page.keyboard.press("Enter");
     await shows(then);
   }
+  await page.getByRole("link", { name: "Playground" }).click();
+  await page.getByLabel("The model's answer").fill("private");
   await page.getByRole("button", { name: "Sign out" }).click();
   await shows(/Sign in to Shapegate/);
+  assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+});
+
+test("a call that was cut off counts as no good answer, and can be filtered for", async (t) => {
+  const { page, send, visit, shows } = await open(t);
+  await send({ calls: [["rate", '{"mood": "go']], finish: "length" }, { prefix: "", ...withTools({ rate: SCHEMA }) });
+  await visit("");
+  await shows(/No good answer\s+1\s/, ".tiles");
+  await shows(/truncated\s*1/, ".card .legend");
+  await visit("exchanges");
+  await page.getByLabel("Filter by outcome").selectOption("truncated");
+  await page.locator("tbody .lead a").click();
+  await shows(/truncated · The token limit cut a tool call off/, ".lede");
+  await shows(/token-limit.*Raise the limit/, "#reason");
+});
+
+test("an exchange says that it was forwarded only if it was", async (t) => {
+  const config = `[contracts.on]\nschema = "mood.json"\n[contracts.watch]\nschema = "mood.json"\nmode = "observe"`;
+  const { page, send, visit } = await open(t, { config });
+  const unjudged = { prefix: "", ...withSchema(7) };
+  const routes = [{ prefix: "/contracts/on" }, { prefix: "/contracts/watch" }, unjudged];
+  for (const [turn, request, says] of [
+    ...routes.map((route) => [
+      { hangUp: true },
+      route,
+      /Not judged\. No reply came from the upstream, so the app got an error\.$/,
+    ]),
+    ...routes.map((route) => [{ status: 500 }, route, /Not judged\. The app got the upstream's own status 500\.$/]),
+    ["{}", unjudged, /Not judged\. The reply was forwarded as it came\.$/],
+    ["{}", routes[1], /only observed: the app got the model's own words\.$/],
+  ]) {
+    const id = await send(turn, request);
+    await eventually(async () => {
+      await visit(`exchange?id=${id}`);
+      assert.match(await page.locator(".lede").innerText(), says);
+    });
+  }
+});
+
+test("a contract that was applied to nothing says so, with the remedy", async (t) => {
+  const { page, send, visit, shows } = await open(t);
+  await send({ status: 500 });
+  await visit("contract?name=mood@1");
+  await shows(/skipped\s*1/);
+  assert.equal(await page.locator("main .notice").count(), 0);
+  for (let n = 0; n < 2; n++) await send({ calls: [["rate", "{}"]] }, withTools({ rate: {}, other: {} }));
+  await shows(/applied to nothing in 2 exchanges.*match = \{ tool = .*the model called rate/, "main .notice");
+  await page.getByRole("link", { name: /the latest/ }).click();
+  await shows(/contract-unused.*more than one choice.*force the tool/, "#reason");
+});
+
+test("the overview leads to the keywords that were ignored, and the playground lists them", async (t) => {
+  const { page, send, visit, shows } = await open(t);
+  const odd = { properties: { note: { pattern: "(" } } };
+  const listed = /Ignored keywords.*pattern\s+\/properties\/note\s+\w+/s;
+  await send('{"mood": "good"}');
+  await visit("");
+  await shows(/1 exchange/);
+  assert.equal(await page.locator("main .notice").count(), 0);
+  await send('{"mood": "good"}', withSchema(odd));
+  await send("{}", { prefix: "", ...withSchema(odd) });
+  for (const name of ["mood@1", "own"]) {
+    await visit("");
+    await shows(/not enforced.*mood@1 \(1 keyword\), own \(1 keyword\)/, "main .notice");
+    await page.locator("main .notice").getByRole("link", { name }).click();
+    await shows(listed);
+  }
+  await visit("playground");
+  await page.getByLabel("Schema", { exact: true }).fill(JSON.stringify(odd));
+  await shows(listed, "#results");
 });

@@ -16,7 +16,8 @@ export async function start(program, args, ready, { files = {}, env = {} } = {})
   for (const [name, text] of Object.entries(files)) write(name, text);
   const child = spawn(program, args, { cwd: folder, env: { PATH: process.env.PATH, HOME: folder, ...env } });
   const ended = once(child, "exit");
-  process.on("exit", () => child.kill());
+  const kill = () => child.kill();
+  process.on("exit", kill);
 
   let output = "";
   const match = await new Promise((resolve, reject) => {
@@ -26,7 +27,8 @@ export async function start(program, args, ready, { files = {}, env = {} } = {})
     ended.then(() => reject(new Error(`${program} ended: ${output}`)), reject);
   });
   const stop = async () => {
-    child.kill();
+    process.off("exit", kill);
+    kill();
     await ended;
     rmSync(folder, { recursive: true });
   };

@@ -14,6 +14,7 @@ tests:
       - { series: 'shapegate_exchanges_total{contract="rare", model="m", mode="enforce", outcome="valid"}', values: 0+99x30 }
       - { series: 'shapegate_exchanges_total{contract="rare", model="m", mode="enforce", outcome="rejected"}', values: 0+1x30 }
       - { series: 'shapegate_exchanges_total{contract="quiet", model="m", mode="enforce", outcome="rejected"}', values: 0x10 2x20 }
+      - { series: 'shapegate_exchanges_total{contract="cut", model="m", mode="enforce", outcome="truncated"}', values: 0+50x30 }
       - { series: 'shapegate_exchanges_total{contract="watched", model="m", mode="observe", outcome="rejected"}', values: 0+50x30 }
     alert_rule_test:
       - { eval_time: 3m, alertname: ShapegateRejections, exp_alerts: [] }

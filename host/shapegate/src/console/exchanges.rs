@@ -15,6 +15,7 @@ use http::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use shapegate_answer::Finish;
 
 use super::{
     api::{ApiResult, Refusal},
@@ -41,7 +42,11 @@ pub struct Opened {
 struct ShownCase {
     attempt: u32,
     answer: usize,
+    contract: Option<String>,
     schema: Option<String>,
+    name: Option<String>,
+    tool: Option<String>,
+    finish: Finish,
     source_text: String,
     #[serde(flatten)]
     shown: Shown,
@@ -67,7 +72,11 @@ pub async fn one(
     let capture = |case: Case| ShownCase {
         attempt: case.attempt,
         answer: case.answer,
+        contract: case.contract,
         schema: case.schema.map(|schema| format!("{schema:#}")),
+        name: case.name,
+        tool: case.tool,
+        finish: case.finish,
         source_text: case.source_text,
         shown: Shown::new(&case.text, case.repaired.as_deref(), &case.violations, &case.changes),
     };

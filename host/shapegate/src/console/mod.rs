@@ -36,15 +36,19 @@ const FILES: &[(&str, &str)] = &embed![
     "charts.js",
     "dom.js",
     "format.js",
+    "outcomes.js",
     "parts.js",
-    "presets.js",
     "report.js",
     "pages/config.js",
     "pages/contract.js",
     "pages/exchange.js",
     "pages/exchanges.js",
     "pages/overview.js",
-    "pages/playground.js"
+    "pages/playground.js",
+    "playground/draft.js",
+    "playground/editor.js",
+    "playground/presets.js",
+    "playground/results.js"
 ];
 
 pub fn router(guard: &Arc<Guard>) -> Router<Arc<Services>> {

@@ -8,12 +8,12 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shapegate_answer::{Advice, Ignored, Schema, SchemaOptions};
-use shapegate_enforce::{Contract, Contracts, Course, Outcome, Plan, check_fallback};
+use shapegate_enforce::{Contract, Contracts, Course, Outcome, Plan, Reason, check_fallback};
 use tokio::sync::Semaphore;
 
 use super::{
     api::{ApiResult, Refusal},
-    scripted::{self, Chat, Played},
+    scripted::{self, Chat, Played, Turn},
 };
 use crate::{
     offload::off_thread,
@@ -23,9 +23,10 @@ use crate::{
 
 pub const MOST_BYTES: usize = 1 << 20;
 const MOST_ANSWERS: usize = 5;
+const NO_SCHEMA: &str = "There is no schema. Paste the JSON Schema that the app sends, or pick a contract that has one.";
 
 /// One at a time, so that the playground cannot take the proxy's threads.
-static TURN: Semaphore = Semaphore::const_new(1);
+static PERMIT: Semaphore = Semaphore::const_new(1);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -37,13 +38,15 @@ pub struct Input {
     /// The request's own schema, where the contract has one too.
     request_schema: String,
     /// The last is repeated for as long as the proxy would ask again.
-    answers: Vec<String>,
+    answers: Vec<Turn>,
     fallback: String,
     /// What rules read as the source text.
     source: String,
     model: String,
-    /// The tool that the request forces. By default it is the one that the contract governs.
+    /// The tool that the model calls, or "" for none. By default it is the contract's.
     tool: Option<String>,
+    /// The request offers the tool, and does not force it.
+    tool_is_optional: bool,
     /// What the request calls its own schema.
     name: Option<String>,
 }
@@ -64,7 +67,7 @@ pub async fn try_out(
     services: axum::extract::State<Arc<Services>>,
     Json(input): Json<Input>,
 ) -> ApiResult<Output> {
-    let _turn = TURN.acquire().await;
+    let _permit = PERMIT.acquire().await;
     let refusal = |error| Refusal(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"));
     output(&services.state(), &input).await.map(Json).map_err(refusal)
 }
@@ -77,7 +80,8 @@ async fn output(state: &State, input: &Input) -> Result<Output> {
     let setup = Setup::new(state, input).await?;
     let plan = setup.plan().await?;
     let binding = plan.binding(setup.chat.tool.as_deref()).await.map_err(unusable)?;
-    if let Some(text) = &binding.contract.fallback {
+    // The config's own may fail a request's schema, and then the proxy does without it.
+    if let Some(text) = &setup.new_fallback {
         let checked = check_fallback(&*setup.host, &binding, text).await;
         checked
             .map_err(|findings| anyhow!("The fallback does not meet the contract: {findings}"))?;
@@ -89,7 +93,7 @@ async fn output(state: &State, input: &Input) -> Result<Output> {
             .await;
     let example =
         example.map_or_else(|why| format!("None could be made: {why}"), |json| format!("{json:#}"));
-    let with_example = scripted::play(plan, &setup.chat, std::slice::from_ref(&example)).await?;
+    let with_example = scripted::play(plan, &setup.chat, &[Turn::Whole(example.clone())]).await?;
     Ok(Output {
         prompt: binding.prompt().into(),
         example,
@@ -107,6 +111,8 @@ struct Setup {
     /// Apart from the proxy's, whose cache knows contracts by their names.
     host: Arc<CachingHost>,
     chat: Chat,
+    /// The input's fallback, unless it is the contract's.
+    new_fallback: Option<String>,
 }
 
 impl Setup {
@@ -114,24 +120,29 @@ impl Setup {
         let name = input.contract.as_deref();
         let missing = |_| anyhow!("The config has no contract {:?}.", name.unwrap_or_default());
         let mut chosen = capturing(state.contract(name).map_err(missing)?);
-        let pasted = parse("The schema", &input.schema)?.context(
-            "There is no schema. Paste the JSON Schema that the app sends, or pick a contract that has one.",
-        )?;
+        let pasted = parse("The schema", &input.schema)?;
         let own = if chosen.schema.is_some() {
+            let pasted = pasted.context("The contract's schema is empty.")?;
             let (formats, compile_time) = (chosen.settings.formats, state.limits().schema_time);
             let options = SchemaOptions { formats, lenient: false, compile_time };
             let compiled = off_thread(move || Schema::compile(pasted, options)).await;
             chosen.schema = Some(compiled.context("The schema cannot be used")?);
             parse("The request's own schema", &input.request_schema)?
         } else {
-            Some(pasted)
+            pasted
         };
-        chosen.fallback = parse("The fallback", &input.fallback)?.map(|json| json.to_string());
+        let is_new = chosen.fallback.as_ref() != Some(&input.fallback);
+        if is_new {
+            chosen.fallback = parse("The fallback", &input.fallback)?.map(|json| json.to_string());
+        }
+        let new_fallback = chosen.fallback.clone().filter(|_| is_new);
 
+        let tool = input.tool.as_deref().or(chosen.tool());
         let chat = Chat {
             model: input.model.clone(),
             source: input.source.clone(),
-            tool: input.tool.as_deref().or(chosen.tool()).map(str::to_owned),
+            tool: tool.filter(|tool| !tool.is_empty()).map(str::to_owned),
+            forces_tool: !input.tool_is_optional,
             schema_name: input.name.clone(),
             schema: own,
         };
@@ -148,7 +159,7 @@ impl Setup {
             named: configured.named.iter().map(each).collect(),
         };
         let host = CachingHost::new(state.limits().exchange());
-        Ok(Self { contracts, named: name.map(|_| chosen), host, chat })
+        Ok(Self { contracts, named: name.map(|_| chosen), host, chat, new_fallback })
     }
 
     async fn plan(&self) -> Result<Plan> {
@@ -156,12 +167,15 @@ impl Setup {
         match Course::of(request, named, &self.contracts, self.host.clone()).await {
             Course::Judged(plan) => Ok(plan),
             Course::Unjudged(why, _) => Err(unusable(why.fault)),
-            Course::Forward => bail!("The request has no schema and no contract."),
+            Course::Forward => bail!(NO_SCHEMA),
         }
     }
 }
 
 fn unusable(fault: shapegate_enforce::Fault) -> anyhow::Error {
+    if matches!(fault.reason, Reason::NoAnswer | Reason::UnknownTool) {
+        return anyhow!(NO_SCHEMA);
+    }
     let cause = fault.cause.split_once(": ").map_or(&*fault.cause, |(_, cause)| cause);
     anyhow!("The schema cannot be used: {cause}")
 }

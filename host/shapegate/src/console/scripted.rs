@@ -1,8 +1,9 @@
 //! Drives an exchange with a chat model that says what it is told to.
 
 use anyhow::{Result, anyhow};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use shapegate_answer::Finish;
 use shapegate_dialect::Request;
 use shapegate_enforce::{Conclusion, Exchange, Judged, Mode, Outcome, Plan, Reason, Told};
 
@@ -27,10 +28,40 @@ const READING_CODES: [&str; 9] = [
 pub struct Chat {
     pub model: String,
     pub source: String,
-    /// The tool that it forces. Without one, the answer is the text.
+    /// The tool that the model calls. Without one, the answer is the text.
     pub tool: Option<String>,
+    /// Whether the request leaves the model no choice but that call.
+    pub forces_tool: bool,
     pub schema_name: Option<String>,
     pub schema: Option<Value>,
+}
+
+/// One turn of the model's.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Turn {
+    Whole(String),
+    /// With `no_call`, the model writes `text` in place of calling the tool.
+    Described {
+        text: String,
+        finish: Finish,
+        no_call: bool,
+    },
+}
+
+impl Turn {
+    fn text(&self) -> &str {
+        let (Self::Whole(text) | Self::Described { text, .. }) = self;
+        text
+    }
+
+    fn finish_reason(&self) -> Option<&'static str> {
+        match self {
+            Self::Described { finish: Finish::Length, .. } => Some("length"),
+            Self::Described { finish: Finish::Interrupted, .. } => None,
+            _ => Some("stop"),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -61,17 +92,17 @@ impl Played {
 }
 
 /// The model gives `answers` in turn, and then repeats the last.
-pub async fn play(plan: Plan, chat: &Chat, answers: &[String]) -> Result<Played> {
+pub async fn play(plan: Plan, chat: &Chat, answers: &[Turn]) -> Result<Played> {
     let mut exchange = Exchange::new(plan);
     let (mode, told) = (exchange.record.mode, exchange.attempt().told);
     let mut played = Played { mode, told, attempts: Vec::new(), reply: None };
     let Some(last) = answers.last() else { return Ok(played) };
     for index in 0.. {
-        let text = answers.get(index).unwrap_or(last);
-        let taken = exchange.take_reply("application/json", chat.reply(text).to_string().into());
+        let turn = answers.get(index).unwrap_or(last);
+        let taken = exchange.take_reply("application/json", chat.reply(turn).to_string().into());
         taken.await.map_err(|fault| anyhow!(fault.cause))?;
         exchange.judge().await;
-        let mut tried = Tried::new(text, exchange.record.attempt().answers.first());
+        let mut tried = Tried::new(turn.text(), exchange.record.attempt().answers.first());
         tried.repeated = index >= answers.len();
 
         let may_reask = || if index + 1 < MOST_ATTEMPTS { Ok(()) } else { Err(Reason::Deadline) };
@@ -99,11 +130,13 @@ pub async fn play(plan: Plan, chat: &Chat, answers: &[String]) -> Result<Played>
             _ => unreachable!("the model gives no stream and no error"),
         }
     };
+    let message = &body["choices"][0]["message"];
+    let content = message.pointer("/tool_calls/0/function/arguments").or(message.get("content"));
     played.reply = Some(json!({
         "outcome": exchange.record.outcome,
         "reason": exchange.record.reason,
         "status": status,
-        "content": body.pointer(chat.answer_pointer()),
+        "content": content,
         "mark": body.get("shapegate").map(|mark| format!("{mark:#}")),
     }));
     Ok(played)
@@ -131,7 +164,9 @@ impl Chat {
         if let Some(name) = &self.tool {
             let function = json!({ "name": name, "parameters": self.schema });
             body["tools"] = json!([{ "type": "function", "function": function }]);
-            body["tool_choice"] = json!({ "type": "function", "function": { "name": name } });
+            if self.forces_tool {
+                body["tool_choice"] = json!({ "type": "function", "function": { "name": name } });
+            }
         } else if let Some(schema) = &self.schema {
             let named = json!({ "name": self.schema_name, "schema": schema });
             body["response_format"] = json!({ "type": "json_schema", "json_schema": named });
@@ -140,21 +175,15 @@ impl Chat {
         Ok(Request::parse(dialect, "/v1/chat/completions", body.to_string().into())?)
     }
 
-    fn reply(&self, text: &str) -> Value {
-        let message = match &self.tool {
+    fn reply(&self, turn: &Turn) -> Value {
+        let (text, no_call) = (turn.text(), matches!(turn, Turn::Described { no_call: true, .. }));
+        let message = match self.tool.as_ref().filter(|_| !no_call) {
             Some(name) => {
                 let function = json!({ "name": name, "arguments": text });
                 json!({ "tool_calls": [{ "id": "call_0", "type": "function", "function": function }] })
             }
             None => json!({ "content": text }),
         };
-        json!({ "choices": [{ "index": 0, "message": message, "finish_reason": "stop" }] })
-    }
-
-    fn answer_pointer(&self) -> &'static str {
-        match self.tool {
-            Some(_) => "/choices/0/message/tool_calls/0/function/arguments",
-            None => "/choices/0/message/content",
-        }
+        json!({ "choices": [{ "index": 0, "message": message, "finish_reason": turn.finish_reason() }] })
     }
 }

@@ -78,22 +78,20 @@ pub async fn contract(
     Query(Name { name }): Query<Name>,
 ) -> ApiResult<Value> {
     let configured = services.state().contracts.named.get(&name).cloned();
-    let (schema, fallback) =
-        configured.as_deref().map_or((None, None), |Contract { schema, fallback, .. }| {
-            (schema.clone(), fallback.clone())
-        });
-    let Some(schema) = schema else {
-        let outline = services.journal.read(move |db| FieldList::read(db, &name)).await?;
-        return Ok(Json(
-            json!({ "outline": outline, "schema": null, "fallback": fallback, "advice": [] }),
-        ));
-    };
+    let seen = services.journal.read(move |db| FieldList::read(db, &name)).await?;
     let describe = move || {
+        let contract = configured.as_deref();
+        let schema = contract.and_then(|contract| contract.schema.as_ref());
+        let document = schema.and_then(|schema| schema.documents().next());
         json!({
-            "outline": FieldList::of(&schema),
-            "schema": schema.documents().next().map(|document| format!("{document:#}")),
-            "fallback": fallback,
-            "advice": shapegate_answer::advise(&schema),
+            "outline": match schema {
+                Some(schema) => Some(FieldList::of(schema).with_ignored_of(seen)),
+                None => seen,
+            },
+            "schema": document.map(|document| format!("{document:#}")),
+            "fallback": contract.and_then(|contract| contract.fallback.as_ref()),
+            "tool": contract.and_then(Contract::tool),
+            "advice": schema.map(shapegate_answer::advise).unwrap_or_default(),
         })
     };
     Ok(Json(off_thread(describe).await))

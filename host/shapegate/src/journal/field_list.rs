@@ -1,6 +1,8 @@
 //! The names and types of a schema's fields. Descriptions and enum values stay out: in a
 //! request's schema they are part of the prompt.
 
+use std::collections::BTreeMap;
+
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use shapegate_answer::{DeclaredField, Ignored, Schema};
@@ -26,6 +28,17 @@ impl FieldList {
         }
     }
 
+    /// A contract's own schema has no ignored keywords, but the requests' beside it may.
+    pub fn with_ignored_of(self, seen: Option<Self>) -> Self {
+        Self { ignored: seen.map(|seen| seen.ignored).unwrap_or_default(), ..self }
+    }
+
+    /// The contracts under which a request's schema had keywords that were ignored, and how many.
+    pub(super) fn ignored_counts(db: &Connection) -> rusqlite::Result<BTreeMap<String, i64>> {
+        let sql = "SELECT contract, json_array_length(outline, '$.ignored') AS n FROM outlines WHERE n > 0";
+        db.prepare_cached(sql)?.query_map([], |row| row.try_into())?.collect()
+    }
+
     pub fn read(db: &Connection, contract: &str) -> anyhow::Result<Option<Self>> {
         let text =
             db.query_row("SELECT outline FROM outlines WHERE contract = ?", [contract], |row| {
@@ -40,9 +53,13 @@ impl FieldList {
         schema: &Schema,
         now: i64,
     ) -> rusqlite::Result<()> {
-        let mut recent =
-            db.prepare_cached("SELECT 1 FROM outlines WHERE contract = ? AND time > ?")?;
-        if !recent.exists(params![contract, now - REFRESH_SECONDS])? {
+        // The first schema with ignored keywords does not wait its turn.
+        let mut recent = db.prepare_cached(
+            "SELECT 1 FROM outlines WHERE contract = ? AND time > ?
+             AND (NOT ? OR json_array_length(outline, '$.ignored') > 0)",
+        )?;
+        let has_ignored = schema.ignored().next().is_some();
+        if !recent.exists(params![contract, now - REFRESH_SECONDS, has_ignored])? {
             let list = serde_json::to_string(&Self::of(schema)).expect("a list of fields is JSON");
             db.execute("REPLACE INTO outlines VALUES (?, ?, ?)", params![contract, now, list])?;
         }

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::{
     diagnosis::{Diagnosis, Rate},
+    field_list::FieldList,
     tally::COARSEST,
 };
 
@@ -50,6 +51,8 @@ pub struct Report {
     total: Summary,
     series: Vec<Series>,
     fields: Vec<Field>,
+    /// For each contract of `series` that has any, the keywords of a request's schema that were ignored.
+    ignored: Counts,
 }
 
 #[derive(Serialize)]
@@ -200,6 +203,9 @@ impl Window<'_> {
             Ok(())
         })?;
 
+        let mut ignored = FieldList::ignored_counts(self.db)?;
+        ignored.retain(|name, _| series.keys().any(|(contract, _)| contract == name));
+
         let series = series.into_iter().map(|((contract, model), summary)| Series {
             contract,
             model,
@@ -214,6 +220,7 @@ impl Window<'_> {
             total,
             series: series.collect(),
             fields: self.fields(&answers)?,
+            ignored,
         })
     }
 

@@ -126,7 +126,9 @@ impl Tally {
         for judged in answers {
             let contract =
                 entry(&mut self.contracts, labels.contract(&judged.contract, judged.configured));
-            contract.schema.get_or_insert_with(|| judged.schema.clone());
+            if contract.schema.is_none() || judged.schema.ignored().next().is_some() {
+                contract.schema = Some(judged.schema.clone());
+            }
             let series = entry(&mut contract.models, model);
             series.answers += 1;
 

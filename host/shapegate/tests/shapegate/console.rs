@@ -1,6 +1,9 @@
 //! What the console's API says of known traffic.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
+use shapegate_enforce::{Outcome, Reason};
 
 use crate::kit::*;
 
@@ -196,4 +199,32 @@ fn the_status_has_plugin_calls_a_failed_reload_and_a_schema_changed_in_place() {
     });
     assert!(proxy.api("status")["config"]["in_place"]["review@1"].is_string());
     eventually("a warning", || proxy.log().contains("the schema of review@1 changed in place"));
+}
+
+#[test]
+fn every_outcome_and_reason_has_words_and_every_outcome_a_colour() {
+    let upstream = Upstream::says(&[GOOD]);
+    let proxy = Proxy::start(&upstream, "");
+    let [script, styles] =
+        ["/outcomes.js", "/parts.css"].map(|file| proxy.admin_get(file).text().to_owned());
+    let worded = |table: &str| {
+        let body = script.split_once(&format!("const {table} =")).unwrap().1;
+        let entries = body.split_once("});").unwrap().0.replace(":\n   ", ":");
+        let name = |line: &str| {
+            let (name, words) = line.trim().split_once(": ")?;
+            words.contains(' ').then(|| name.trim_matches('"').to_owned())
+        };
+        entries.lines().filter_map(name).collect::<BTreeSet<_>>()
+    };
+    assert_eq!(worded("REASONS"), Reason::ALL.iter().map(|it| it.as_str().to_owned()).collect());
+
+    // Serde's error quotes the name that it got, and then each that it knows.
+    let error = serde_json::from_value::<Outcome>(json!("?")).unwrap_err().to_string();
+    let outcomes: BTreeSet<_> = error.split('`').skip(3).step_by(2).map(str::to_owned).collect();
+    assert_eq!(worded("OUTCOMES"), outcomes);
+    let dashboard = include_str!("../../../../deploy/grafana/dashboard.json");
+    for outcome in outcomes {
+        assert!(styles.contains(&format!(".{outcome} {{ --hue")), "{outcome}");
+        assert!(dashboard.contains(&format!(r#""options": "{outcome}""#)), "{outcome}");
+    }
 }

@@ -43,9 +43,11 @@
  * @property {Summary} total
  * @property {Series[]} series
  * @property {Field[]} fields the costliest first
+ * @property {Counts} ignored keywords of requests' schemas, by contract
  *
  * @typedef {{ path: string, type: string, required: boolean }} Declared
- * @typedef {{ fingerprint: string, fields: Declared[] }} Outline
+ * @typedef {{ path: string, keyword: string, cause: string }} Ignored
+ * @typedef {{ fingerprint: string, fields: Declared[], ignored: Ignored[] }} Outline
  * @typedef {{ path: string, code: string }} Label
  * @typedef {Label & { message?: string, by?: string, from?: string, to?: string }} Finding
  * @typedef {["same" | "removed" | "added", string][]} Diff
@@ -87,7 +89,17 @@
  * @property {number} overhead_ms
  * @property {Attempt[]} attempts
  *
- * @typedef {Shown & { attempt: number, answer: number, schema: string | null, source_text: string }} Capture
+ * @typedef {object} Case
+ * @property {number} attempt
+ * @property {number} answer
+ * @property {string | null} contract of the config
+ * @property {string | null} schema the request's own
+ * @property {string | null} name
+ * @property {string | null} tool
+ * @property {string} finish
+ * @property {string} source_text
+ *
+ * @typedef {Shown & Case} Capture
  * @typedef {{ entry: Entry, captures: Capture[] }} Exchange
  * @typedef {{ entries: Entry[], next: number | null, contracts: string[], models: string[] }} Listing
  *
@@ -98,7 +110,7 @@
  * @property {boolean} has_fallback
  * @property {string[]} rules
  *
- * @typedef {{ outline: Outline | null, schema: string | null, fallback: string | null, advice: Finding[] }} Detail
+ * @typedef {{ outline: Outline | null, schema: string | null, fallback: string | null, tool: string | null, advice: Finding[] }} Detail
  *
  * @typedef {object} Plugin
  * @property {string} name
@@ -121,16 +133,37 @@
  * @property {Contract[]} contracts
  * @property {Plugin[]} plugins
  *
- * @typedef {{ contract: string | null, schema: string, answers: string[], fallback: string, source: string }} Input
- * @typedef {Shown & { outcome: string, unread: boolean, reask: { kind: string, text: string | null } | null }} Tried
+ * @typedef {{ text: string, finish: string, no_call: boolean }} Turn
  *
- * @typedef {object} Trial
+ * @typedef {object} Input
+ * @property {string | null} contract
+ * @property {string} schema the contract's, or if that has none, the request's
+ * @property {string} request_schema
+ * @property {Turn[]} answers
+ * @property {string} fallback
+ * @property {string} source
+ * @property {string} model
+ * @property {string} tool
+ * @property {boolean} tool_is_optional
+ * @property {string | null} name
+ *
+ * @typedef {{ kind: string, text: string | null, escalated_to: string | null }} Reask
+ * @typedef {Shown & { outcome: string, repeated: boolean, unread: boolean, reask: Reask | null }} Tried
+ * @typedef {{ outcome: string, reason: string | null, status: number, content: string | null, mark: string | null }} Reply
+ *
+ * @typedef {object} Played
+ * @property {"enforce" | "observe"} mode
+ * @property {"nothing" | "prompt" | "native" | "tool"} told
  * @property {string} prompt
  * @property {string} example
+ * @property {boolean} example_passes
  * @property {Finding[]} advice
+ * @property {Ignored[]} ignored
  * @property {Tried[]} attempts
- * @property {{ outcome: string, status: number, content: string | null, mark: string | null } | null} reply
+ * @property {Reply | null} reply
  */
+
+const MOST_INPUT_BYTES = 2 ** 20;
 
 export class Refusal extends Error {
   /**
@@ -169,11 +202,16 @@ export const api = {
   exchanges: (query) => call("exchanges", query),
   /** @type {(id: string) => Promise<Exchange>} */
   exchange: (id) => call("exchange", { id }),
-  /** @type {(input: Input) => Promise<Trial>} */
-  playground: (input) =>
-    call(
-      "playground",
-      {},
-      { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(input) },
-    ),
+  /** @type {(input: Input) => Promise<Played>} */
+  playground: async (input) => {
+    const body = new Blob([JSON.stringify(input)], { type: "application/json" });
+    // The server may hang up on more before its refusal can be read.
+    if (body.size > MOST_INPUT_BYTES) {
+      throw new Refusal(
+        413,
+        "The playground takes 1 MiB in all, and the schema, answers and source text come to more.",
+      );
+    }
+    return call("playground", {}, { method: "POST", body });
+  },
 };

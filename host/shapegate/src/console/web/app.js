@@ -17,7 +17,10 @@ import { empty, link, notice } from "./parts.js";
 
 const REFRESH_MS = 2000;
 
-/** @type {Map<string, { draw: Draw, section: string, live: boolean }>} */
+/**
+ * A page that is not live is drawn once. Its last node gets a `config` event after each reload of the config.
+ * @type {Map<string, { draw: Draw, section: string, live: boolean }>}
+ */
 const PAGES = new Map([
   ["", { draw: overview, section: "overview", live: true }],
   ["contract", { draw: contract, section: "overview", live: true }],
@@ -31,6 +34,7 @@ const main = byId("page");
 let paused = false;
 let turn = 0;
 let timer = 0;
+let configLoaded = "";
 /** @type {{ hash: string, name: string } | undefined} */
 let shown;
 
@@ -50,6 +54,9 @@ async function update() {
     byId("sign-out").hidden = !status.signed_in;
     if (nodes && shown?.hash === hash) patch(main, nodes);
     else if (nodes) arrive(nodes, hash, name, page.section);
+    else if (status.config.loaded !== configLoaded)
+      main.lastChild?.dispatchEvent(new CustomEvent("config", { detail: status }));
+    configLoaded = status.config.loaded;
   } catch (error) {
     if (mine !== turn) return;
     const cause = error instanceof Refusal ? error.message : `Shapegate does not answer (${error}).`;
@@ -68,6 +75,9 @@ function arrive(nodes, hash, name, section) {
   const focused = document.activeElement?.id;
   main.replaceChildren(...nodes);
   document.title = `${main.querySelector("h1")?.textContent} · Shapegate`;
+  // The playground's tab leads back to what was typed there last.
+  if (name === "playground") sessionStorage.setItem("playground", hash);
+  byId("playground-tab").setAttribute("href", sessionStorage.getItem("playground") ?? link("playground"));
   for (const tab of document.querySelectorAll(".top nav a")) {
     tab.ariaCurrent = tab.getAttribute("data-section") === section ? "page" : null;
   }
@@ -104,6 +114,8 @@ async function missing() {
 }
 
 byId("skip").addEventListener("click", () => main.focus());
+// The playground's drafts may hold users' text.
+byId("sign-out").addEventListener("submit", () => sessionStorage.clear());
 byId("live").addEventListener("click", () => {
   paused = !paused;
   byId("live").textContent = paused ? "Paused" : "Live";

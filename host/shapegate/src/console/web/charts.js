@@ -1,7 +1,8 @@
 // SVG charts. Places across are percentages, so a chart fits any width without being drawn again.
 
 import { h, svg } from "./dom.js";
-import { count, day, moment, OUTCOMES, percent, span, sum } from "./format.js";
+import { count, day, moment, percent, span, sum } from "./format.js";
+import { OUTCOMES } from "./outcomes.js";
 
 /** @import { Counts, Report } from "./api.js" */
 
@@ -122,7 +123,12 @@ export function outcomeBar(counts) {
   const label = ordered(counts).map(([outcome, n]) => `${percent(n, all)} ${outcome}`);
   return svg(
     "svg",
-    { class: "bar", role: "img", "aria-label": label.join(", "), "data-tip": JSON.stringify(["Exchanges", counts]) },
+    {
+      class: "bar",
+      role: "img",
+      "aria-label": label.join(", ") || "No exchanges",
+      "data-tip": JSON.stringify(["Exchanges", counts]),
+    },
     parts,
   );
 }

@@ -1,20 +1,4 @@
-// Numbers, times and outcomes, as the console words them.
-
-/** From best to worst, with what each means. */
-export const OUTCOMES = /** @type {Record<string, string>} */ ({
-  valid: "The first answer, untouched",
-  repaired: "The first answer, with changes",
-  reasked: "A later answer",
-  skipped: "Nothing to judge, forwarded as it came",
-  cancelled: "The app hung up",
-  degraded: "The contract's fallback",
-  invalid: "No good answer; the first was forwarded as it came",
-  rejected: "No good answer",
-  failed: "A plugin failed",
-});
-
-/** @param {string | null} reason */
-export const reasonText = (reason) => (reason === "attempts" ? "no attempts left" : reason);
+// Numbers and times, as the console words them.
 
 const whole = new Intl.NumberFormat("en");
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });

@@ -1,10 +1,11 @@
 // Small pieces that several pages use.
 
 import { h } from "./dom.js";
-import { ago, moment, OUTCOMES } from "./format.js";
+import { ago, moment } from "./format.js";
+import { OUTCOMES, REASONS } from "./outcomes.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Finding, Shown } from "./api.js" */
+/** @import { Finding, Ignored, Shown } from "./api.js" */
 
 /**
  * @param {string} page
@@ -112,6 +113,9 @@ export const explained = (outcome) => [outcomeTag(outcome), muted(` · ${OUTCOME
 /** Backticks mark code. @param {string} text */
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? code(part) : part));
 
+/** A journal may hold a reason of another version's. @param {string} reason */
+export const explainedReason = (reason) => [tag(reason), " ", ...prose(REASONS[reason] ?? "")];
+
 /** @param {string} path */
 export const pathName = (path) =>
   path ? h("code", { class: "path" }, path) : h("span", { class: "path" }, "whole answer");
@@ -149,6 +153,25 @@ export function findings(list, tone) {
     ),
   );
   return items.length > 0 && h("ul", { class: "findings" }, items);
+}
+
+/** @param {Ignored[]} ignored */
+export function ignoredCard(ignored) {
+  const why =
+    "Shapegate could not use these keywords of a request's own schema, so an answer that breaks one still passes. The rest of the schema is enforced.";
+  return (
+    ignored.length > 0 &&
+    card(
+      "Ignored keywords",
+      "",
+      h("p", { class: "body muted" }, why),
+      table(ignored, [
+        ["Keyword", ({ keyword }) => tag(keyword, "warn"), "lead"],
+        ["Place in the schema", ({ path }) => (path ? code(path) : "the root"), "full"],
+        ["Cause", ({ cause }) => cause, "full"],
+      ]),
+    )
+  );
 }
 
 /**

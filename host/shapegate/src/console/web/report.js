@@ -4,6 +4,7 @@ import { api } from "./api.js";
 import { legend, outcomeBar, outcomeChart } from "./charts.js";
 import { h } from "./dom.js";
 import { count, counted, duration, moment, percent, span, sum } from "./format.js";
+import { NO_GOOD_ANSWER } from "./outcomes.js";
 import { below, card, link, modelName, muted, table, tag } from "./parts.js";
 
 /** @import { Child } from "./dom.js" */
@@ -43,8 +44,7 @@ export const lastSpan = ({ step, points }) => `the last ${span(step * points.len
 export const exchangeCount = ({ outcomes }) => sum(Object.values(outcomes));
 
 /** @param {Counts} outcomes */
-const noGoodAnswer = ({ degraded = 0, invalid = 0, rejected = 0, failed = 0 }) =>
-  degraded + invalid + rejected + failed;
+const noGoodAnswer = (outcomes) => sum(NO_GOOD_ANSWER.map((outcome) => outcomes[outcome] ?? 0));
 
 /** @param {Summary} summary */
 function firstTry(summary) {

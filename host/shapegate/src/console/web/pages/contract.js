@@ -3,11 +3,26 @@
 import { api } from "../api.js";
 import { meter } from "../charts.js";
 import { h } from "../dom.js";
-import { percent, sum } from "../format.js";
-import { card, code, empty, findings, heading, link, modelName, muted, pathName, prose, table } from "../parts.js";
+import { counted, moment, percent, sum } from "../format.js";
+import { REASONS } from "../outcomes.js";
+import {
+  card,
+  code,
+  empty,
+  findings,
+  heading,
+  ignoredCard,
+  link,
+  modelName,
+  muted,
+  notice,
+  pathName,
+  prose,
+  table,
+} from "../parts.js";
 import * as shared from "../report.js";
 
-/** @import { Counts, Declared, Field, Status } from "../api.js" */
+/** @import { Counts, Declared, Field, Report, Status } from "../api.js" */
 /** @typedef {{ path: string, declared?: Declared, fields: Field[] }} Branch */
 
 const DIAGNOSES_SHOWN = 6;
@@ -40,6 +55,7 @@ export async function contract(query, status) {
   const branches = tree(outline?.fields ?? [], report.fields);
   return [
     head,
+    await unusedNotice(name, report),
     idle
       ? h(
           "section",
@@ -50,6 +66,7 @@ export async function contract(query, status) {
           ),
         )
       : shared.tiles(report.total),
+    ignoredCard(outline?.ignored ?? []),
     branches.length > 0 && card("Fields", "In first answers, on all models", fieldTree(branches, report.total.answers)),
     failing.length > 0 &&
       card("What to try", "The costliest first", h("div", { class: "diagnoses" }, failing.map(diagnosis))),
@@ -62,6 +79,30 @@ export async function contract(query, status) {
     !idle && shared.outcomesCard(report),
     !idle && card("Models", "", shared.seriesTable(report.series)),
   ].filter((node) => node instanceof Node);
+}
+
+/**
+ * The counts know no reasons, so this reads the newest page of the contract's skipped exchanges.
+ * @param {string} name
+ * @param {Report} report
+ */
+async function unusedNotice(name, report) {
+  if (!report.total.outcomes.skipped) return null;
+  const { entries, next } = await api.exchanges(new URLSearchParams({ contract: name, outcome: "skipped" }));
+  const recent = entries.filter(({ timestamp }) => Date.parse(timestamp) >= report.start * 1000);
+  const unused = recent.filter(({ reason }) => reason === "contract-unused");
+  const [latest] = unused;
+  if (!latest) return null;
+  const more = next !== null && recent.length === entries.length ? "at least " : "";
+  const tool = latest.attempts[0]?.answers[0]?.tool;
+  return notice(
+    "warn",
+    `This contract was applied to nothing in ${more}${counted(unused.length, "exchange")} in ${shared.lastSpan(report)}.`,
+    prose(REASONS["contract-unused"] ?? ""),
+    " In ",
+    h("a", { href: link("exchange", { id: latest.id }) }, `the latest, at ${moment(new Date(latest.timestamp))}`),
+    tool ? [", the model called ", code(tool), "."] : ", the model answered in text.",
+  );
 }
 
 /**

@@ -2,7 +2,8 @@
 
 import { api, Refusal } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration, reasonText } from "../format.js";
+import { count, duration } from "../format.js";
+import { CALL_FAILURES } from "../outcomes.js";
 import {
   beforeAndAfter,
   card,
@@ -10,6 +11,7 @@ import {
   contractLink,
   empty,
   explained,
+  explainedReason,
   facts,
   findings,
   heading,
@@ -19,7 +21,7 @@ import {
   outcomeTag,
 } from "../parts.js";
 
-/** @import { Attempt, Capture, Judged } from "../api.js" */
+/** @import { Attempt, Capture, Entry, Judged } from "../api.js" */
 
 const KINDS = { first: "the app's request", feedback: "a re-ask with feedback", resample: "a fresh sample" };
 
@@ -31,11 +33,10 @@ export async function exchange(query) {
   });
   if (!found) return notFound(id);
   const { entry, captures } = found;
-  const observed = entry.mode === "observe" && " It was only observed: the app got the model's own words.";
   return [
     heading(
       ["Exchange ", code(id)],
-      [explained(entry.outcome), observed],
+      [explained(entry.outcome), " ", delivery(entry)],
       captures.length > 0 &&
         h("a", { class: "button", href: link("playground", { exchange: id }) }, "Try in the playground"),
     ),
@@ -48,9 +49,9 @@ export async function exchange(query) {
         ["Started", new Date(entry.timestamp).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" })],
         ["Took", `${duration(entry.duration_ms)}, ${duration(entry.overhead_ms)} of it here`],
         ["Upstream", `${entry.upstream}, ${entry.dialect}${entry.streamed ? ", streamed" : ""}`],
-        ["Reason", reasonText(entry.reason)],
         ["Trace", entry.trace_id && code(entry.trace_id)],
       ]),
+      entry.reason && h("div", { class: "body", id: "reason" }, h("p", {}, explainedReason(entry.reason))),
     ),
     ...entry.attempts.map((attempt, index) => attemptCard(attempt, index + 1, captures)),
     h(
@@ -61,6 +62,22 @@ export async function exchange(query) {
       ", the journal keeps failed answers, to see here and to replay.",
     ),
   ];
+}
+
+/**
+ * What the app got, where the outcome does not say.
+ * @param {Entry} entry
+ */
+function delivery({ outcome, mode, reason, attempts }) {
+  if (outcome === "cancelled" || (outcome !== "skipped" && mode !== "observe")) return "";
+  const status = attempts[0]?.status;
+  if (!status) return "No reply came from the upstream, so the app got an error.";
+  if (status >= 300) return `The app got the upstream's own status ${status}.`;
+  if (reason && CALL_FAILURES.includes(reason)) return "The call failed after its reply had begun.";
+  if (mode === "observe") return "It was only observed: the app got the model's own words.";
+  // Another answer of the reply may have been mended.
+  const isUntouched = attempts.every(({ answers }) => answers.every(({ outcome }) => outcome === "valid"));
+  return isUntouched ? "The reply was forwarded as it came." : "";
 }
 
 /**
@@ -79,7 +96,11 @@ function attemptCard(attempt, number, captures) {
   const answers = attempt.answers.map((judged) =>
     answer(
       judged,
-      captures.find((capture) => capture.attempt === number && capture.answer === judged.answer),
+      // Two contracts judge one answer where one of them observes.
+      captures.find(
+        ({ attempt, answer, contract }) =>
+          attempt === number && answer === judged.answer && (contract ?? judged.contract) === judged.contract,
+      ),
     ),
   );
   const body = answers.length ? answers : h("p", { class: "body muted" }, "No answer was judged.");

@@ -2,7 +2,8 @@
 
 import { api } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration, moment, OUTCOMES, reasonText, sum } from "../format.js";
+import { count, duration, moment, sum } from "../format.js";
+import { OUTCOMES } from "../outcomes.js";
 import {
   below,
   contractLink,
@@ -140,7 +141,11 @@ function rows(entries) {
       "Outcome",
       ({ outcome, mode, reason }) => [
         outcomeTag(outcome),
-        below([mode === "observe" && "only observed", reasonText(reason)].filter(Boolean).join(", ")),
+        below(
+          [mode === "observe" && "only observed", reason === "attempts" ? "no attempts left" : reason]
+            .filter(Boolean)
+            .join(", "),
+        ),
       ],
     ],
     ["Contract", ({ contract, model }) => [contractLink(contract), below(modelName(model))]],

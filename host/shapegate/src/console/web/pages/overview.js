@@ -3,7 +3,20 @@
 import { sparkline } from "../charts.js";
 import { h } from "../dom.js";
 import { count, counted, percent } from "../format.js";
-import { below, card, code, contractLink, empty, heading, link, modelName, pathName, table, when } from "../parts.js";
+import {
+  below,
+  card,
+  code,
+  contractLink,
+  empty,
+  heading,
+  link,
+  modelName,
+  notice,
+  pathName,
+  table,
+  when,
+} from "../parts.js";
 import * as shared from "../report.js";
 
 /** @import { Field, Report } from "../api.js" */
@@ -24,6 +37,7 @@ export async function overview(query) {
       : "In first answers, the costliest first";
   return [
     heading("Overview", headline(report, failing[0]), picker),
+    ...ignoredNotice(report),
     shared.tiles(report.total),
     shared.outcomesCard(report),
     failing.length
@@ -61,6 +75,17 @@ function headline(report, worst) {
     h("strong", {}, modelName(worst.model)),
     `, ${shared.onset(worst)}.${shared.cost(worst)}`,
   ];
+}
+
+/** @param {Report} report */
+function ignoredNotice({ ignored }) {
+  const each = Object.entries(ignored).flatMap(([name, n], index) => [
+    index > 0 && ", ",
+    contractLink(name),
+    ` (${counted(n, "keyword")})`,
+  ]);
+  const title = "Some keywords of requests' schemas are not enforced.";
+  return each.length ? [notice("warn", title, "See which, and why, under ", each, ".")] : [];
 }
 
 /** @param {Field[]} fields */

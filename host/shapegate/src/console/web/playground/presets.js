@@ -14,22 +14,23 @@ const schema = `{
   "additionalProperties": false
 }`;
 
-const plain = { contract: null, schema, fallback: "", source: "" };
-
-/** @type {Record<string, import("./api.js").Input>} */
+/** @type {Record<string, { title: string, schema: string, answers: string[], fallback?: string }>} */
 export const PRESETS = {
   passes: {
-    ...plain,
+    title: "Passes",
+    schema,
     answers: ['{"sentiment": "positive", "stars": 5, "summary": "Fast delivery, and it fits."}'],
   },
   mended: {
-    ...plain,
+    title: "Is mended",
+    schema,
     answers: [
       'Here is the review:\n```json\n{\n  sentiment: \'POSITIVE\',\n  "stars": "5",\n  "summary": "Fast delivery, and it fits.",\n}\n```',
     ],
   },
   fails: {
-    ...plain,
+    title: "Fails on purpose",
+    schema,
     answers: [
       '{"sentiment": "mixed", "stars": 7, "summary": "Good, but late."}',
       '{"sentiment": "mixed", "stars": 7, "summary": "Good but late."}',
