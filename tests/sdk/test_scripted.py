@@ -3,7 +3,7 @@
 import pytest
 
 import apps
-from answers import GOOD, KEY, OTHER, PROSE, REASONING, THINKING, calls, says, text
+from answers import GOOD, OTHER, PROSE, REASONING, THINKING, calls, says, text
 from apps.app import Ask, Seen
 from scripted.script import Turn
 
@@ -97,7 +97,7 @@ def test_a_damaged_second_turn_is_refused(running_upstream, http, name, extra, d
 
     heard = upstream.heard()[1]
     damage(heard.body)
-    headers = {"anthropic-version": "2023-06-01", "authorization": f"Bearer {KEY}"}
+    headers = {"anthropic-version": "2023-06-01"}
     response = http.post(upstream.url + heard.path, json=heard.body, headers=headers)
     assert response.status_code == 400
     assert complaint in response.text.partition(", in ")[0]

@@ -28,7 +28,7 @@ def _with_checksum(data: bytes) -> bytes:
 
 def read_path(heard: Heard) -> str:
     """Notes whether the request streams, and gives its model."""
-    need(heard.headers.get("authorization", "").startswith("Bearer "), "the signature does not match")
+    need("AWS4" not in heard.headers.get("authorization", ""), "the signature does not match")
     need(not heard.body.keys() & {"model", "stream"}, "extra inputs are not permitted")
     heard.streamed = heard.path.endswith("-stream")
     return unquote(heard.path.split("/")[-2])
