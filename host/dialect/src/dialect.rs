@@ -10,7 +10,7 @@ use crate::{
     json::{Json, Raw, ToJson},
     relay::Edit,
     reply::{Draft, Events},
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::Native,
 };
 
@@ -67,8 +67,7 @@ pub trait Requests {
             .filter(|_| !kind.exists() || kind.is("function"))
     }
 
-    /// The values that hold the user messages and tool results.
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>>;
+    fn history<'a>(&self, body: &'a Body) -> History<'a>;
 
     /// Adds to the app's system text. Without one it adds to the first user turn, which is the same
     /// on every turn of a conversation: a new system text would replace the model's own, or be refused.

@@ -17,5 +17,8 @@ pub use dialect::{Dialect, Failure, Malformed};
 pub use dialects::{find, named};
 pub use relay::{Flow, Relay, Settled};
 pub use reply::{Answer, Ending, Kind, Reply, Usage};
-pub use request::{Ask, Conversation, Instruction, Output, Request, ToolChoice, Unjudgeable};
+pub use request::{
+    Ask, Content, Conversation, Entry, History, Instruction, Output, Request, Speaker, ToolChoice,
+    Unjudgeable,
+};
 pub use schema::{Notation, WireSchema};

@@ -122,15 +122,6 @@ pub fn texts(content: Json<'_>) -> impl Iterator<Item = Json<'_>> {
         .chain(content.is_string().then_some(content))
 }
 
-/// The content of the messages that have one of these roles.
-pub fn contents<'a>(messages: Json<'a>, roles: &[&str]) -> Vec<Json<'a>> {
-    let messages = messages.items().map(|message| message.fields(["role", "content"]));
-    messages
-        .filter(|[role, _]| roles.contains(&&*role.text()))
-        .map(|[_, content]| content)
-        .collect()
-}
-
 /// The last of the system messages that open a conversation, or else its first user message.
 pub fn prompt_message(messages: Json<'_>) -> Option<Json<'_>> {
     let is_system =

@@ -8,7 +8,7 @@ use crate::{
     json::{Json, Raw, ToJson, object},
     relay::Edit,
     reply::{Draft, Events, Role},
-    request::{Body, Turn},
+    request::{Body, History, Speaker, Turn},
     schema::Native,
 };
 
@@ -51,8 +51,10 @@ impl Requests for Completion {
         }
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        vec![body.get("prompt")]
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        let mut history = History::default();
+        history.text(Speaker::User, [body.get("prompt")]);
+        history
     }
 
     fn add_prompt(&self, _: &mut Body, _: &str) -> Option<()> {

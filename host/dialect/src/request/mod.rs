@@ -2,6 +2,7 @@
 
 mod ask;
 mod body;
+mod history;
 mod turn;
 
 use std::sync::Arc;
@@ -9,13 +10,13 @@ use std::sync::Arc;
 pub use ask::{Ask, Conversation, Instruction, Output, ToolChoice, Unjudgeable};
 pub use body::Body;
 use bytes::Bytes;
+pub use history::{Content, Entry, History, Speaker};
 use indexmap::IndexSet;
 use serde_json::Value;
 pub use turn::Turn;
 
 use crate::{
     Dialect, Malformed, Reply, WireSchema,
-    json::Json,
     schema::{Native, lower},
 };
 
@@ -90,11 +91,11 @@ impl Request {
 
     /// The user messages and tool results.
     pub fn source_text(&self) -> String {
-        let mut texts = Vec::new();
-        for source in self.dialect().sources(&self.0.body) {
-            collect_text(source, 0, &mut texts);
-        }
-        texts.join("\n")
+        self.history().source_text()
+    }
+
+    pub fn history(&self) -> History<'_> {
+        self.dialect().history(&self.0.body)
     }
 
     /// None where this request cannot take that instruction.
@@ -189,32 +190,4 @@ fn identifier(name: &str) -> String {
     let safe =
         |letter: char| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' };
     start.chars().chain(name.chars().map(safe)).take(64).collect()
-}
-
-/// Providers nest text in much the same few ways. A result that is data counts as it is written.
-fn collect_text(value: Json<'_>, depth: usize, texts: &mut Vec<String>) {
-    if value.is_string() {
-        texts.push(value.text().into_owned());
-    } else if depth < 8 {
-        let [kind, text, content, source, data, result, function, json] = value.fields([
-            "type",
-            "text",
-            "content",
-            "source",
-            "data",
-            "result",
-            "functionResponse",
-            "json",
-        ]);
-        let result = result.or(function.get("response")).or(json);
-        let result = if data.is_object() { data } else { result };
-        let document = kind.is("text").then_some(data);
-        if result.is_object() {
-            return texts.push(result.source().into_owned());
-        }
-        let inside = value.items().chain([text, content, source, result]).chain(document);
-        inside
-            .filter(|inner| inner.exists())
-            .for_each(|inner| collect_text(inner, depth + 1, texts));
-    }
 }

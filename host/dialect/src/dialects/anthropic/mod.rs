@@ -1,5 +1,6 @@
 //! Anthropic's Messages, also on Vertex.
 
+mod conversation;
 mod reply;
 mod request;
 

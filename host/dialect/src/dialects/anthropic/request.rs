@@ -4,7 +4,7 @@ use crate::{
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, object},
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::{Native, target},
 };
 
@@ -66,8 +66,8 @@ impl Requests for Anthropic {
             .filter(|_| !kind.exists() || kind.is("custom"))
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        common::contents(body.get("messages"), &["user"])
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        super::conversation::read(body)
     }
 
     /// A block of its own leaves the app's cache markers where they are.

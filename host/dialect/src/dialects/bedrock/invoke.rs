@@ -8,7 +8,7 @@ use crate::{
     json::{Json, Raw},
     relay::Edit,
     reply::{Draft, Events, Reply},
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::Native,
 };
 
@@ -44,8 +44,8 @@ impl Requests for Invoke {
         Anthropic.parameters(tool)
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        Anthropic.sources(body)
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        Anthropic.history(body)
     }
 
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {

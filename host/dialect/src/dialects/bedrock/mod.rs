@@ -1,5 +1,6 @@
 //! Amazon Bedrock: Converse, and Anthropic's Messages through InvokeModel.
 
+mod conversation;
 mod invoke;
 mod reply;
 mod request;

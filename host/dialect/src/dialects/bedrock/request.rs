@@ -7,7 +7,7 @@ use crate::{
         common::{self, HIDDEN_TOOL, NO_ANSWER},
     },
     json::{Json, Raw, object},
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::{Native, target},
 };
 
@@ -55,11 +55,8 @@ impl Requests for Converse {
         WireSchema::of_tool(tool.get("name"), tool.get("inputSchema.json"), Notation::Anthropic)
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        let contents = common::contents(body.get("messages"), &["user"]);
-        let blocks = contents.into_iter().flat_map(Json::items);
-        // Each block has one member, whose key is its kind.
-        blocks.flat_map(Json::members).map(|(_, inside)| inside).collect()
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        super::conversation::read(body)
     }
 
     /// A block of its own leaves the app's cache points where they are.

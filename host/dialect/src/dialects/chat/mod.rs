@@ -1,5 +1,6 @@
 //! OpenAI's Chat Completions, with the spellings of Azure, OpenRouter, DeepSeek, vLLM and llama.cpp.
 
+pub(super) mod conversation;
 mod message;
 mod reply;
 mod request;

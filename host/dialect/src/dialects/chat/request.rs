@@ -5,7 +5,7 @@ use crate::{
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
     reply::Role,
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::Native,
 };
 
@@ -52,8 +52,8 @@ impl Requests for Chat {
         common::by_name(functions.chain(body.get("functions").items()))
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        common::contents(body.get("messages"), &["user", "tool", "function"])
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        super::conversation::read(body.get("messages"), Some)
     }
 
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {

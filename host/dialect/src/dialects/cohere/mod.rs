@@ -1,5 +1,6 @@
 //! Cohere's v2 chat.
 
+mod conversation;
 mod reply;
 mod request;
 

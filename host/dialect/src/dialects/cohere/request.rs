@@ -7,7 +7,7 @@ use crate::{
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL, NO_ANSWER},
     json::{Json, ToJson, object},
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::{
         Native, lower,
         target::{Recursion, Target},
@@ -55,14 +55,8 @@ impl Requests for Cohere {
         common::by_name(body.get("tools").items().map(|tool| tool.get("function")))
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        let contents = common::contents(body.get("messages"), &["user", "tool"]);
-        let blocks = contents.into_iter().flat_map(Json::one_or_many);
-        let sources = blocks.map(|block| block.get("document").or(block));
-        let sources = sources.chain(body.get("documents").items());
-        sources
-            .map(|it| Some(it.get("data")).filter(|data| data.is_string()).unwrap_or(it))
-            .collect()
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        super::conversation::read(body)
     }
 
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {

@@ -1,5 +1,6 @@
 //! Gemini's generateContent, also on Vertex.
 
+mod conversation;
 mod partial;
 mod reply;
 mod request;

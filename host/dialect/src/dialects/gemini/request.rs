@@ -4,7 +4,7 @@ use crate::{
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, object},
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::{Native, target},
 };
 
@@ -79,8 +79,8 @@ impl Requests for Gemini {
             .or_else(|| WireSchema::of_tool(name, own, Notation::Gemini))
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        user_turns(body.get("contents")).map(|turn| turn.get("parts")).collect()
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        super::conversation::read(body)
     }
 
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {

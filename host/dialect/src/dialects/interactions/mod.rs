@@ -1,5 +1,6 @@
 //! Gemini's Interactions.
 
+mod conversation;
 mod reply;
 mod request;
 

@@ -4,7 +4,7 @@ use crate::{
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::{Native, target},
 };
 
@@ -46,12 +46,8 @@ impl Requests for Interactions {
         common::by_name(added_tools(body).chain(body.get("tools").items()))
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        let is_source = |step: &Json<'_>| {
-            step.is_string()
-                || matches!(&*step.get("type").text(), "text" | "user_input" | "function_result")
-        };
-        body.get("input").one_or_many().filter(is_source).collect()
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        super::conversation::read(body)
     }
 
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {

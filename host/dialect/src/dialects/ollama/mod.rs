@@ -1,5 +1,6 @@
 //! Ollama's `/api/chat` and `/api/generate`, which differ in little but where the text is.
 
+mod conversation;
 mod reply;
 mod request;
 

@@ -5,7 +5,7 @@ use crate::{
     dialects::common,
     json::{Json, Raw, object},
     reply::Role,
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::Native,
 };
 
@@ -43,12 +43,8 @@ impl Requests for Ollama {
         common::by_name(body.get("tools").items().map(|tool| tool.get("function")))
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        if self.is_chat {
-            common::contents(body.get("messages"), &["user", "tool"])
-        } else {
-            vec![body.get("prompt")]
-        }
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        super::conversation::read(body, self.is_chat)
     }
 
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {

@@ -1,5 +1,6 @@
 //! OpenAI's Responses.
 
+mod conversation;
 mod reply;
 mod request;
 

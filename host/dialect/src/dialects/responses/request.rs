@@ -4,7 +4,7 @@ use crate::{
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
-    request::{Body, Turn},
+    request::{Body, History, Turn},
     schema::Native,
 };
 
@@ -62,13 +62,8 @@ impl Requests for Responses {
         }))
     }
 
-    fn sources<'a>(&self, body: &'a Body) -> Vec<Json<'a>> {
-        let source = |item: Json<'a>| match item.fields(["role", "content", "output"]) {
-            _ if item.is_string() => item,
-            [role, content, _] if role.is("user") => content,
-            [.., output] => output,
-        };
-        body.get("input").one_or_many().map(source).collect()
+    fn history<'a>(&self, body: &'a Body) -> History<'a> {
+        super::conversation::read(body)
     }
 
     fn add_prompt(&self, body: &mut Body, prompt: &str) -> Option<()> {
