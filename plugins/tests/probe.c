@@ -1,6 +1,8 @@
 /* Uses every part of the C helper. The cases are in probe.json. */
 #include <string.h>
 
+#include "shapegate/conversation.h"
+#include "shapegate/lookup.h"
 #include "shapegate/shapegate.h"
 
 const char description[] = JSON({"stages": ["load", "repair", "check"]});
@@ -8,6 +10,7 @@ static int calls;
 
 static const char *written(const json *value) {
     const char *text = "";
+    if (!value) return "null";
     if (value->kind == JSON_STRING) {
         for (size_t at = 0; at < value->length; at++) {
             unsigned char byte = (unsigned char)value->text[at];
@@ -37,6 +40,16 @@ void evaluate(const json *answer, const json *settings) {
              format("[%s,%s,%s,%s]", written(json_get(violations()->first, "code")),
                     written(json_get(schemas_at("/n")->first, "type")), written(source_text()),
                     written(json_get(context(), "model"))));
+    } else if (!strcmp(order, "recall")) {
+        const json *all = conversation(), *call = json_get(all, "calls")->first;
+        edit("", "recalled",
+             format("[%s,%s,%s,%s,%s]", written(json_get(json_get(all, "turns")->first, "role")),
+                    written(json_get(call, "arguments")), written(json_get(json_get(call, "result"), "json")),
+                    written(json_get(json_get(all, "other_calls")->first, "tool")),
+                    written(json_get(all, "has_hidden_turns"))));
+    } else if (!strcmp(order, "look")) {
+        const char *table = json_string(json_get(answer, "with"), "");
+        edit("", "found", format("[%s,%s]", written(lookup(table, "物")), written(lookup(table, "absent"))));
     } else if (!strcmp(order, "count")) {
         edit("", "calls", format("%d", calls));
     } else if (!strcmp(order, "fail")) {

@@ -17,6 +17,12 @@ export function evaluate(answer) {
       return [edit("/a", "echo", answer.with), remove("/b", "gone"), violation("/c", "seen", "wrong")];
     case "ask":
       return [edit("", "asked", [host.violations()[0].code, host.schemasAt("/n")[0].type, host.sourceText(), host.context().model])];
+    case "recall": {
+      const { turns, calls: [call], other_calls: [other], has_hidden_turns: hidden } = host.conversation();
+      return [edit("", "recalled", [turns[0].role, call.arguments, call.result.json, other.tool, hidden])];
+    }
+    case "look":
+      return [edit("", "found", [host.lookup(answer.with, "物"), host.lookup(answer.with, "absent")])];
     case "count":
       return [edit("", "calls", calls)];
     case "fail":

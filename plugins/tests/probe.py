@@ -33,6 +33,12 @@ def evaluate(answer, settings):
                 host.context()["model"],
             ]
             return [edit("", "asked", asked)]
+        case "recall":
+            turns, (call,), (other,), hidden = host.conversation().values()
+            recalled = [turns[0]["role"], call["arguments"], call["result"]["json"], other["tool"], hidden]
+            return [edit("", "recalled", recalled)]
+        case "look":
+            return [edit("", "found", [host.lookup(answer["with"], key) for key in ("物", "absent")])]
         case "count":
             return [edit("", "calls", calls)]
         case "fail":

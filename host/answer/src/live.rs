@@ -291,9 +291,10 @@ impl Push<'_> {
 
     /// Stops the attempt if nothing can make it good any more, and otherwise holds the rest of it.
     fn fail(&mut self, mut rejection: Rejection) -> Result<(), Stop> {
-        let may_be_repaired =
-            self.terms.rules_for(Stage::Repair).iter().any(|rule| !rule.is_local());
-        if self.attempt.track.is_the_answer() && !may_be_repaired {
+        let repairs = self.terms.rules_for(Stage::Repair);
+        let may_be_repaired = repairs.iter().any(|rule| !rule.is_local());
+        let is_settled = !may_be_repaired && is_gravest(rejection.objection, &repairs);
+        if self.attempt.track.is_the_answer() && is_settled {
             rejection.violations = self.terms.limits.listed(rejection.violations);
             return Err(Stop::Rejected(rejection));
         }
@@ -303,8 +304,8 @@ impl Push<'_> {
 }
 
 /// Whether the rest of the answer can lead to no graver objection, which a stop would hide.
-fn is_gravest(objection: Objection, checks: &[&dyn Rule]) -> bool {
-    objection == Objection::Final || checks.iter().all(|rule| rule.allows_reask())
+fn is_gravest(objection: Objection, rules: &[&dyn Rule]) -> bool {
+    objection == Objection::Final || rules.iter().all(|rule| rule.allows_reask())
 }
 
 fn local(terms: &Terms, stage: Stage) -> Vec<&dyn Rule> {

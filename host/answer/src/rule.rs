@@ -112,6 +112,9 @@ pub trait Context: Send + Sync {
     /// The user messages and tool results that the model was given.
     fn source_text(&self) -> String;
 
+    /// The turns, and the calls before and beside the answer, as the JSON of the plugin contract.
+    fn conversation(&self) -> String;
+
     /// Hears of every call of a rule once it has ended.
     fn called(&self, _report: CallReport<'_>) {}
 }

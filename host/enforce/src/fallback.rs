@@ -89,16 +89,16 @@ async fn usable_fallback(
 }
 
 /// Checks a fallback before there is a request. An error lists how it fails. A rule that reads the
-/// source text has its say only when the fallback is used.
+/// request has its say only when the fallback is used.
 pub async fn check_fallback(host: &dyn Host, binding: &Binding, text: &str) -> Result<(), String> {
     let each_rule = binding.terms.rules.iter().map(|rule| Arc::from([rule.clone()]));
     let rule_sets: Vec<Arc<[Arc<dyn Rule>]>> = [[].into()].into_iter().chain(each_rule).collect();
     for rules in rule_sets {
         let origin = Origin { contract: binding.label.to_string(), ..Origin::default() };
-        let context = RuleContext::offline(origin, String::new());
+        let context = RuleContext::offline(origin, String::new(), Default::default());
         let terms = Terms { rules, ..binding.terms.clone() };
         let judgement = host.judge(text, Finish::Stop, &terms, context.clone()).await;
-        if judgement.verdict != Verdict::Valid && !context.source_was_read() {
+        if judgement.verdict != Verdict::Valid && !context.request_was_read() {
             return Err(findings(&judgement));
         }
     }

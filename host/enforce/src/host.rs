@@ -3,7 +3,7 @@
 use std::{
     pin::Pin,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
@@ -13,6 +13,7 @@ use shapegate_dialect::Request;
 
 use crate::{
     binding::{Binding, Limits, Wanted},
+    conversation::Conversation,
     outcome::Fault,
 };
 
@@ -55,27 +56,34 @@ pub struct RuleContext {
     source: Source,
     listener: Option<(Arc<dyn RuleListener>, bool)>,
     source_was_read: AtomicBool,
+    /// Made when the first rule asks for it.
+    conversation: OnceLock<String>,
 }
 
 enum Source {
-    /// The app's own request, without the feedback of re-asks, which quotes the model.
-    Request(Request),
-    Text(String),
+    /// The app's own request, without shapegate's prompt or the feedback of re-asks.
+    Request(Request, Vec<OtherCall>),
+    Given {
+        text: String,
+        conversation: Conversation,
+    },
 }
 
 impl RuleContext {
-    /// For an answer that is judged outside any exchange.
-    pub fn offline(origin: Origin, source_text: String) -> Arc<Self> {
-        Self::new(origin, Source::Text(source_text), None)
+    /// For an answer that is judged outside any exchange. An empty `source_text` stands for that
+    /// of the conversation.
+    pub fn offline(origin: Origin, source_text: String, conversation: Conversation) -> Arc<Self> {
+        let text = if source_text.is_empty() { conversation.source_text() } else { source_text };
+        Self::new(origin, Source::Given { text, conversation }, None)
     }
 
     pub(crate) fn of_request(
         origin: Origin,
         request: &Request,
-        _other_calls: Vec<OtherCall>,
+        other_calls: Vec<OtherCall>,
         listener: Option<(Arc<dyn RuleListener>, bool)>,
     ) -> Arc<Self> {
-        Self::new(origin, Source::Request(request.clone()), listener)
+        Self::new(origin, Source::Request(request.clone(), other_calls), listener)
     }
 
     fn new(
@@ -83,11 +91,17 @@ impl RuleContext {
         source: Source,
         listener: Option<(Arc<dyn RuleListener>, bool)>,
     ) -> Arc<Self> {
-        Arc::new(Self { origin, source, listener, source_was_read: false.into() })
+        let (source_was_read, conversation) = Default::default();
+        Arc::new(Self { origin, source, listener, source_was_read, conversation })
     }
 
-    pub(crate) fn source_was_read(&self) -> bool {
-        self.source_was_read.load(Relaxed)
+    /// Whether a rule has asked for anything that only a request can give.
+    pub(crate) fn request_was_read(&self) -> bool {
+        self.source_was_read.load(Relaxed) || self.conversation_was_read()
+    }
+
+    pub fn conversation_was_read(&self) -> bool {
+        self.conversation.get().is_some()
     }
 }
 
@@ -99,9 +113,17 @@ impl Context for RuleContext {
     fn source_text(&self) -> String {
         self.source_was_read.store(true, Relaxed);
         match &self.source {
-            Source::Request(request) => request.source_text(),
-            Source::Text(text) => text.clone(),
+            Source::Request(request, _) => request.source_text(),
+            Source::Given { text, .. } => text.clone(),
         }
+    }
+
+    fn conversation(&self) -> String {
+        let json = self.conversation.get_or_init(|| match &self.source {
+            Source::Request(request, others) => Conversation::of(request, others).to_json(),
+            Source::Given { conversation, .. } => conversation.to_json(),
+        });
+        json.clone()
     }
 
     fn called(&self, report: CallReport<'_>) {

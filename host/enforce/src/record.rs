@@ -10,6 +10,8 @@ use shapegate_dialect::{Request, Usage};
 use crate::{
     binding::Binding,
     contract::Contract,
+    conversation::Conversation,
+    host::OtherCall,
     judge::Said,
     outcome::{Outcome, Reason},
     settings::Mode,
@@ -167,6 +169,7 @@ pub struct Capture {
     pub name: Option<String>,
     /// What rules could read as the source text.
     pub source_text: String,
+    pub conversation: Conversation,
     pub violations: Vec<Violation>,
     pub changes: Vec<Change>,
 }
@@ -177,6 +180,7 @@ impl Capture {
         said: Said<'_>,
         judgement: &Judgement,
         request: &Request,
+        other_calls: &[OtherCall],
     ) -> Self {
         Self {
             text: said.text.to_owned(),
@@ -185,6 +189,7 @@ impl Capture {
             request_schema: binding.request_schema.clone(),
             name: binding.terms.name.as_deref().map(str::to_owned),
             source_text: request.source_text(),
+            conversation: Conversation::of(request, other_calls),
             violations: judgement.violations.clone(),
             changes: judgement.changes.clone(),
         }

@@ -262,7 +262,7 @@ impl Round<'_> {
     ) -> Judged {
         let is_plainly_valid = judgement.verdict == Verdict::Valid && self.attempt.is_first();
         let capture = (binding.contract.settings.capture && !is_plainly_valid)
-            .then(|| Capture::new(binding, said, judgement, &self.plan.request));
+            .then(|| Capture::new(binding, said, judgement, &self.plan.request, &[]));
         Judged { capture, ..Judged::new(id, binding, tool, judgement) }
     }
 }

@@ -1,6 +1,6 @@
 //! The tables `[defaults]` and `[contracts.NAME]`.
 
-use std::{num::NonZeroU32, path::PathBuf};
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -183,7 +183,7 @@ impl Match {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RuleConfig {
     /// A bundled plugin, or NAME for the file NAME.wasm in the plugins folder.
@@ -192,4 +192,10 @@ pub struct RuleConfig {
     #[serde(default)]
     #[schemars(with = "serde_json::Map<String, serde_json::Value>", skip_serializing)]
     pub settings: toml::Table,
+    /// JSON files for the plugin's `lookup(table, key)`, by the table's name. Each holds one object.
+    #[serde(default)]
+    #[schemars(skip_serializing)]
+    pub tables: BTreeMap<String, PathBuf>,
+    /// With false, the rule's first violation ends the exchange. The default is true.
+    pub reask: Option<bool>,
 }

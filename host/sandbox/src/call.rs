@@ -25,6 +25,7 @@ use crate::{
     host_stack::HostStack,
     memory::Memory,
     output::Output,
+    table::Tables,
 };
 
 /// What a guest may hand to the host at once, besides twice the size of the answer.
@@ -49,6 +50,7 @@ pub struct Trace {
 pub struct Invocation {
     pub compiled: Arc<Compiled>,
     pub limits: Limits,
+    pub tables: Tables,
     pub trace: Arc<Trace>,
 }
 
@@ -117,7 +119,10 @@ impl Invocation {
     fn store(&self, call: Option<Call>, result_bytes: usize) -> Store<Guest> {
         let (engine, trace) = (&self.compiled.engine, self.trace.clone());
         let memory = Memory::new(self.limits.memory_bytes, engine.large.clone(), trace.clone());
-        let mut store = Store::new(&engine.wasmtime, Guest::new(call, memory, trace.clone()));
+        let mut store = Store::new(
+            &engine.wasmtime,
+            Guest::new(call, self.tables.clone(), memory, trace.clone()),
+        );
         store.limiter_async(|guest| &mut guest.memory);
         store.set_hostcall_fuel(result_bytes);
         // The next tick may be about to come, so the one after it is the first whole one.

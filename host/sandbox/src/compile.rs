@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use tokio::sync::{Semaphore, SemaphorePermit};
-use wasmtime::component::Component;
+use wasmtime::component::{Component, types::ComponentItem};
 
 use crate::{
     CONTRACT_VERSION,
@@ -19,6 +19,8 @@ pub struct Compiled {
     pub rule: RulePre<Guest>,
     pub contract_version: String,
     pub imports: Vec<String>,
+    /// A toolchain that leaves out unused imports shows that a plugin never asks for it.
+    pub imports_conversation: bool,
     /// The size of its largest memory before it runs.
     pub initial_bytes: u64,
     /// How many of the pool's slots an instance takes.
@@ -75,7 +77,13 @@ pub fn compile(engine: Arc<Engine>, bytes: &[u8]) -> anyhow::Result<Compiled> {
     let weight = needs.num_memories.max(needs.num_tables.div_ceil(TABLES_PER_SLOT)).max(1);
     ensure!(weight <= share(), "the component has too many memories or tables");
 
+    let imports_conversation = kind.imports(&engine.wasmtime).any(|(_, import)| {
+        matches!(import.ty, ComponentItem::ComponentInstance(interface)
+            if interface.get_export(&engine.wasmtime, "conversation").is_some())
+    });
+
     Ok(Compiled {
+        imports_conversation,
         imports: kind.imports(&engine.wasmtime).map(|(name, _)| name.to_owned()).collect(),
         initial_bytes: needs.max_initial_memory_size.unwrap_or(0) << 16,
         share: Semaphore::new(share() as usize),

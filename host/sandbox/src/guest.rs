@@ -6,13 +6,13 @@ use serde_json::json;
 use shapegate_answer::{Call, Origin};
 use wasmtime_wasi::{ResourceTable, WasiCtx, WasiCtxView, WasiView};
 
-use crate::{call::Trace, memory::Memory, output::Stream};
+use crate::{call::Trace, memory::Memory, output::Stream, table::Tables};
 use bindings::shapegate::plugin::{host, types};
 
 pub mod bindings {
     wasmtime::component::bindgen!({
         world: "rule",
-        imports: { "shapegate:plugin/host.schemas-at": async },
+        imports: { "shapegate:plugin/host.schemas-at": async, "shapegate:plugin/host.lookup": trappable },
         exports: { default: async },
     });
 }
@@ -25,14 +25,15 @@ pub struct Guest {
     pub memory: Memory,
     /// None at load.
     call: Option<Call>,
+    tables: Tables,
     trace: Arc<Trace>,
     /// Most calls never use WASI, so it is set up on first use.
     wasi: Option<Box<(WasiCtx, ResourceTable)>>,
 }
 
 impl Guest {
-    pub fn new(call: Option<Call>, memory: Memory, trace: Arc<Trace>) -> Self {
-        Self { memory, call, trace, wasi: None }
+    pub fn new(call: Option<Call>, tables: Tables, memory: Memory, trace: Arc<Trace>) -> Self {
+        Self { memory, call, tables, trace, wasi: None }
     }
 }
 
@@ -77,6 +78,15 @@ impl host::Host for Guest {
 
     fn source_text(&mut self) -> String {
         self.call.as_ref().map(|call| call.context.source_text()).unwrap_or_default()
+    }
+
+    fn conversation(&mut self) -> String {
+        const NONE: &str = r#"{"turns":[],"calls":[],"other_calls":[],"has_hidden_turns":false}"#;
+        self.call.as_ref().map_or_else(|| NONE.into(), |call| call.context.conversation())
+    }
+
+    fn lookup(&mut self, table: String, key: String) -> wasmtime::Result<Option<String>> {
+        Ok(self.tables.lookup(&table, &key)?.map(str::to_owned))
     }
 
     fn context(&mut self) -> String {

@@ -11,6 +11,7 @@ mod memory;
 mod output;
 mod plugin;
 mod rule;
+mod table;
 mod ticker;
 
 use std::{
@@ -25,9 +26,11 @@ use sha2::{Digest, Sha256};
 use engine::Engine;
 use plugin::Loaded;
 pub use plugin::{Description, Plugin};
+pub use rule::RuleOptions;
+pub use table::{Table, Tables};
 
 /// The plugin contract that this host speaks. It runs plugins built for any version 1.
-pub const CONTRACT_VERSION: &str = "1.0.0";
+pub const CONTRACT_VERSION: &str = "1.1.0";
 
 /// The plugin contract, as WIT.
 pub const CONTRACT: &str = include_str!("../wit/rule.wit");

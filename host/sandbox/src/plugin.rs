@@ -13,7 +13,8 @@ use crate::{
     call_error::CallError,
     compile::Compiled,
     guest::json_text,
-    rule::PluginRule,
+    rule::{PluginRule, RuleOptions},
+    table::Tables,
 };
 
 /// For calls at load, when the machine may be busy compiling and nobody is waiting.
@@ -52,9 +53,14 @@ impl Loaded {
     pub async fn describe(compiled: Compiled, digest: &str) -> anyhow::Result<Self> {
         let (compiled, trace) = (Arc::new(compiled), Arc::<Trace>::default());
         let limits = Limits { time: LOAD_TIME, memory_bytes: 1 << 30 };
-        let described = Invocation { compiled: compiled.clone(), limits, trace: trace.clone() }
-            .describe()
-            .await;
+        let described = Invocation {
+            compiled: compiled.clone(),
+            limits,
+            tables: Tables::default(),
+            trace: trace.clone(),
+        }
+        .describe()
+        .await;
         let text = described
             .map_err(|call_error| explain(&call_error, &trace))
             .context("its `describe` failed")?;
@@ -135,8 +141,17 @@ impl Plugin {
         &self.loaded.compiled.imports
     }
 
-    /// Fails, with the cause, if the plugin refuses the settings. Null stands for no settings.
-    pub async fn rule(&self, settings: &Value, limits: Limits) -> anyhow::Result<Arc<dyn Rule>> {
+    pub(crate) fn imports_conversation(&self) -> bool {
+        self.loaded.compiled.imports_conversation
+    }
+
+    /// Fails, with the cause, if the plugin refuses the settings.
+    pub async fn rule(
+        &self,
+        options: impl Into<RuleOptions<'_>>,
+        limits: Limits,
+    ) -> anyhow::Result<Arc<dyn Rule>> {
+        let RuleOptions { settings, tables, reask } = options.into();
         let fits = self.loaded.compiled.initial_bytes <= limits.memory_bytes as u64;
         ensure!(fits, "{} just to start", CallError::Memory(limits.memory_bytes));
 
@@ -155,17 +170,27 @@ impl Plugin {
         let settings: Arc<String> = json_text(settings).into();
         if self.description().vets_settings {
             let trace = Arc::default();
-            let vetting = self.invocation(Limits { time: LOAD_TIME, ..limits }, &trace);
+            let vetting = self.invocation(Limits { time: LOAD_TIME, ..limits }, &tables, &trace);
             let vetted = vetting.evaluate(None, String::new(), settings.clone()).await;
             vetted
                 .map_err(|call_error| explain(&call_error, &trace))
                 .context("the plugin refused its settings")?;
         }
-        Ok(Arc::new(PluginRule { plugin: self.clone(), settings, limits, watches }))
+        Ok(Arc::new(PluginRule { plugin: self.clone(), settings, tables, reask, limits, watches }))
     }
 
-    pub(crate) fn invocation(&self, limits: Limits, trace: &Arc<Trace>) -> Invocation {
-        Invocation { compiled: self.loaded.compiled.clone(), limits, trace: trace.clone() }
+    pub(crate) fn invocation(
+        &self,
+        limits: Limits,
+        tables: &Tables,
+        trace: &Arc<Trace>,
+    ) -> Invocation {
+        Invocation {
+            compiled: self.loaded.compiled.clone(),
+            limits,
+            tables: tables.clone(),
+            trace: trace.clone(),
+        }
     }
 }
 

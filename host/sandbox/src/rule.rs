@@ -2,21 +2,40 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
 use shapegate_answer::{Call, CallReport, Evaluation, Finding, Rule, Stage, Violation};
 
 use crate::{
     Limits, Plugin,
     call_error::{CallError, shorten},
     guest::{bindings::shapegate::plugin::types, json_text},
+    table::Tables,
 };
 
 const CODE_BYTES: usize = 64;
 /// A violation's message goes back to the model, at a price.
 const MESSAGE_CHARACTERS: usize = 2000;
 
+/// What makes a plugin a rule.
+pub struct RuleOptions<'a> {
+    /// Null stands for no settings.
+    pub settings: &'a Value,
+    pub tables: Tables,
+    /// See [`Rule::allows_reask`].
+    pub reask: bool,
+}
+
+impl<'a> From<&'a Value> for RuleOptions<'a> {
+    fn from(settings: &'a Value) -> Self {
+        Self { settings, tables: Tables::default(), reask: true }
+    }
+}
+
 pub struct PluginRule {
     pub plugin: Plugin,
     pub settings: Arc<String>,
+    pub tables: Tables,
+    pub reask: bool,
     pub limits: Limits,
     pub watches: Vec<String>,
 }
@@ -38,11 +57,19 @@ impl Rule for PluginRule {
         &self.watches
     }
 
+    fn allows_reask(&self) -> bool {
+        self.reask
+    }
+
+    fn may_read_conversation(&self) -> bool {
+        self.plugin.imports_conversation()
+    }
+
     fn evaluate(&self, call: Call) -> Evaluation<'_> {
         Box::pin(async move {
             let (context, answer, trace) =
                 (call.context.clone(), json_text(&call.answer), Arc::default());
-            let invocation = self.plugin.invocation(self.limits, &trace);
+            let invocation = self.plugin.invocation(self.limits, &self.tables, &trace);
             let returned = invocation.evaluate(Some(call), answer, self.settings.clone()).await;
             let findings = returned.and_then(|findings| {
                 findings.into_iter().map(accept).collect::<Result<Vec<_>, _>>()

@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// UTF-8, or whatever a byte order mark says.
@@ -18,6 +19,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn read_json(path: &Path) -> Result<Value> {
+    read_as(path, "JSON")
+}
+
+/// Reads a JSON file. An error says that it is not `what`.
+pub fn read_as<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
     serde_json::from_str(&read_text(path)?)
-        .map_err(|error| anyhow!("{} is not JSON: {error}", path.display()))
+        .map_err(|error| anyhow!("{} is not {what}: {error}", path.display()))
 }

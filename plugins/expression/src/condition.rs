@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use cel::{
     Context, Env, ExecutionError, IdedExpr, Value,
-    common::ast::{EntryExpr, Expr},
+    common::ast::{CallExpr, EntryExpr, Expr},
     extensions,
     parser::PrattParser,
 };
 use serde::Deserialize;
 
-use crate::numbers;
+use crate::{numbers, tables};
 
-const VARIABLES: [&str; 3] = ["answer", "item", "source"];
+const VARIABLES: [&str; 4] = ["answer", "item", "source", "conversation"];
 const TYPES: [&str; 10] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
 
@@ -22,6 +22,7 @@ pub struct Condition {
     expression: IdedExpr,
     environment: Arc<Env>,
     variables: Vec<String>,
+    looks_up: bool,
 }
 
 impl TryFrom<String> for Condition {
@@ -49,6 +50,7 @@ impl TryFrom<String> for Condition {
             ));
         }
 
+        let looks_up = references.has_function(tables::FUNCTION);
         let mut environment = Env::stdlib();
         let unknown = |environment: &Env| {
             references.functions().into_iter().find(|name| !is_known(name, environment))
@@ -61,8 +63,11 @@ impl TryFrom<String> for Condition {
             return Err(format!("the condition calls `{unknown}`, and there is no such function"));
         }
 
-        mix_numbers(&mut expression);
-        Ok(Self { expression, environment: environment.into(), variables })
+        each_call(&mut expression, &mut |call| {
+            mix_numbers(call);
+            tables::vet(call)
+        })?;
+        Ok(Self { expression, environment: environment.into(), variables, looks_up })
     }
 }
 
@@ -70,33 +75,40 @@ fn is_known(function: &str, environment: &Env) -> bool {
     // Operators have names such as `_&&_`, `!_` and `@in`.
     !function.starts_with(char::is_alphabetic)
         || numbers::FUNCTIONS.contains(&function)
+        || function == tables::FUNCTION
         || environment.function(function).is_some()
 }
 
 /// Turns arithmetic into calls of the functions in [`numbers`].
-fn mix_numbers(expression: &mut IdedExpr) {
+fn mix_numbers(call: &mut CallExpr) {
+    // Macros add to an accumulator, which the interpreter does in place.
+    let accumulates = matches!(call.args.first(), Some(IdedExpr { expr: Expr::Ident(name), .. }) if name.starts_with('@'));
+    if let Some(function) = numbers::replacement(&call.func_name).filter(|_| !accumulates) {
+        call.func_name = function.into();
+    }
+}
+
+fn each_call(
+    expression: &mut IdedExpr,
+    visit: &mut dyn FnMut(&mut CallExpr) -> Result<(), String>,
+) -> Result<(), String> {
+    let mut descend = |inner| each_call(inner, visit);
     match &mut expression.expr {
         Expr::Call(call) => {
-            // Macros add to an accumulator, which the interpreter does in place.
-            let accumulates = matches!(call.args.first(), Some(IdedExpr { expr: Expr::Ident(name), .. }) if name.starts_with('@'));
-            if let Some(function) = numbers::replacement(&call.func_name).filter(|_| !accumulates) {
-                call.func_name = function.into();
-            }
-            call.target.as_deref_mut().into_iter().chain(&mut call.args).for_each(mix_numbers);
+            visit(call)?;
+            let mut inner = call.target.as_deref_mut().into_iter().chain(&mut call.args);
+            inner.try_for_each(|inner| each_call(inner, visit))
         }
         Expr::Comprehension(each) => {
-            [&mut each.iter_range, &mut each.loop_step].into_iter().for_each(mix_numbers)
+            [&mut each.iter_range, &mut each.loop_step].into_iter().try_for_each(descend)
         }
-        Expr::List(list) => list.elements.iter_mut().for_each(mix_numbers),
-        Expr::Map(map) => {
-            for entry in &mut map.entries {
-                if let EntryExpr::MapEntry(entry) = &mut entry.expr {
-                    [&mut entry.key, &mut entry.value].into_iter().for_each(mix_numbers);
-                }
-            }
-        }
-        Expr::Select(select) => mix_numbers(&mut select.operand),
-        Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => {}
+        Expr::List(list) => list.elements.iter_mut().try_for_each(descend),
+        Expr::Map(map) => map.entries.iter_mut().try_for_each(|entry| match &mut entry.expr {
+            EntryExpr::MapEntry(entry) => descend(&mut entry.key).and(descend(&mut entry.value)),
+            EntryExpr::StructField(_) => Ok(()),
+        }),
+        Expr::Select(select) => descend(&mut select.operand),
+        Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => Ok(()),
     }
 }
 
@@ -109,6 +121,9 @@ impl Condition {
     pub fn variables(&self) -> Context<'static, 'static> {
         let mut context = Context::with_env(self.environment.clone());
         numbers::declare(&mut context);
+        if self.looks_up {
+            tables::declare(&mut context);
+        }
         context
     }
 
@@ -118,9 +133,9 @@ impl Condition {
             Ok(other) => {
                 Err(format!("the condition gave a {}, not true or false", other.type_of()))
             }
-            Err(ExecutionError::NoSuchKey(key)) => Err(format!(
-                "the condition read `{key}`, which the answer lacks: test it with has()"
-            )),
+            Err(ExecutionError::NoSuchKey(key)) => {
+                Err(format!("the condition read `{key}`, which is not there: test it with has()"))
+            }
             Err(error) => Err(format!("the condition failed: {error}")),
         }
     }

@@ -2,13 +2,16 @@
 
 mod condition;
 mod numbers;
+mod tables;
 
 use std::{collections::HashMap, sync::Arc};
 
 use cel::Value;
 use serde::Deserialize;
 use serde_json::{Value as Json, value::RawValue};
-use shapegate_plugin::{Document, Findings, rule, source_text, violation};
+use shapegate_plugin::{
+    Document, Findings, bindings::shapegate::plugin::host, rule, source_text, violation,
+};
 
 use condition::Condition;
 
@@ -48,17 +51,21 @@ fn evaluate(answer: &RawValue, Expression(settings): Expression) -> Findings {
     let Settings { condition, path, message, code } = settings;
     let mut variables = condition.variables();
     if condition.reads("answer") {
-        variables.add_variable_from_value("answer", parse(answer)?);
+        variables.add_variable_from_value("answer", parse(answer.get())?);
     }
     if condition.reads("source") {
         variables.add_variable_from_value("source", source_text());
+    }
+    if condition.reads("conversation") {
+        // Not the SDK's types, so that the condition sees every key that the host gives.
+        variables.add_variable_from_value("conversation", parse(&host::conversation())?);
     }
 
     let (items, rest) = split(&path);
     let mut findings = Vec::new();
     for (path, item) in Document::from(answer).select(items)? {
         if condition.reads("item") {
-            variables.add_variable_from_value("item", parse(item)?);
+            variables.add_variable_from_value("item", parse(item.get())?);
         }
         if !condition.holds(&variables)? {
             findings.push(violation(
@@ -71,8 +78,8 @@ fn evaluate(answer: &RawValue, Expression(settings): Expression) -> Findings {
     Ok(findings)
 }
 
-fn parse(json: &RawValue) -> serde_json::Result<Value> {
-    serde_json::from_str(json.get()).map(convert)
+fn parse(json: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(json).map(convert)
 }
 
 fn convert(json: Json) -> Value {

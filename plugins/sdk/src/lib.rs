@@ -14,15 +14,17 @@
 //! }
 //! ```
 
+mod conversation;
 mod document;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use bindings::shapegate::plugin::{host, types::Edit};
 pub use bindings::shapegate::plugin::{
     host::{log, schemas_at, source_text, violations},
     types::{Finding, Violation},
 };
+pub use conversation::{Conversation, ToolCall, ToolResult, Turn, conversation};
 pub use document::Document;
 
 #[doc(hidden)]
@@ -69,6 +71,11 @@ pub struct Context {
 
 pub fn context() -> Context {
     serde_json::from_str(&host::context()).expect("the host's context has these keys")
+}
+
+/// The value at `key` in one of the rule's tables. An error says that it does not fit `T`.
+pub fn lookup<T: DeserializeOwned>(table: &str, key: &str) -> serde_json::Result<Option<T>> {
+    host::lookup(table, key).map(|json| serde_json::from_str(&json)).transpose()
 }
 
 /// What a rule may take as its answer: anything that serde can read, or a [`Document`].

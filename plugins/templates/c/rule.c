@@ -1,3 +1,5 @@
+#include "shapegate/conversation.h"
+#include "shapegate/lookup.h"
 #include "shapegate/shapegate.h"
 
 const char description[] = JSON({

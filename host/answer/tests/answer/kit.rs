@@ -46,6 +46,9 @@ pub fn context() -> Arc<dyn Context> {
         fn origin(&self) -> Origin {
             Origin::default()
         }
+        fn conversation(&self) -> String {
+            unreachable!("no rule of these tests reads it")
+        }
         fn source_text(&self) -> String {
             String::new()
         }

@@ -62,7 +62,7 @@ async fn a_star_holds_each_item_to_the_condition() {
 #[tokio::test]
 async fn a_condition_that_cannot_be_decided_is_the_plugins_failure() {
     for (condition, cause) in [
-        ("answer.missing > 1", "`missing`, which the answer lacks"),
+        ("answer.missing > 1", "`missing`, which is not there"),
         ("answer.name", "gave a string"),
         ("answer.name * 2 > 1", "the condition failed"),
         ("int(answer.name) > 1", "the condition failed"),

@@ -74,6 +74,10 @@ impl Context for Exchange {
         self.source.clone()
     }
 
+    fn conversation(&self) -> String {
+        json!({ "turns": [{ "role": "user", "text": self.source }] }).to_string()
+    }
+
     fn called(&self, report: CallReport<'_>) {
         self.calls.lock().unwrap().push((report.result, report.output.into()));
     }

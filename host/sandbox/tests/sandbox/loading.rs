@@ -74,14 +74,14 @@ async fn what_is_not_a_rule_is_refused_with_the_cause() {
         (vec![], "empty"),
         (b"print('hello')".to_vec(), "not WebAssembly"),
         (wat::parse_str("(module)").unwrap(), "core WebAssembly module, not a component"),
-        (wat::parse_str("(component)").unwrap(), "does not export shapegate:plugin/guest@1.0.0"),
+        (wat::parse_str("(component)").unwrap(), "does not export shapegate:plugin/guest@1.1.0"),
         (
             Wat { version: "2.0.0", ..Wat::default() }.build(),
-            "contract 2.0.0, and this shapegate has 1.0.0",
+            "contract 2.0.0, and this shapegate has 1.1.0",
         ),
         (
             Wat { version: "0.9.0", ..Wat::default() }.build(),
-            "contract 0.9.0, and this shapegate has 1.0.0",
+            "contract 0.9.0, and this shapegate has 1.1.0",
         ),
         (
             Wat { version: "1.7.0", imports: unknown_function, ..Wat::default() }.build(),

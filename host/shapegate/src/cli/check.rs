@@ -34,6 +34,9 @@ pub struct Args {
     /// The text that the model worked from, for rules such as `grounded`
     #[arg(long, value_name = "FILE")]
     source: Option<PathBuf>,
+    /// A JSON file with what `conversation()` gives to rules [default: an empty conversation]
+    #[arg(long, value_name = "FILE")]
+    conversation: Option<PathBuf>,
     /// The token limit ended the answer
     #[arg(long)]
     truncated: bool,
@@ -60,7 +63,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let source = args.source.as_deref().map(files::read_text).transpose()?.unwrap_or_default();
     let origin = Origin { contract: binding.label.to_string(), attempt: 1, ..Origin::default() };
     let finish = if args.truncated { Finish::Length } else { Finish::Stop };
-    let (said, context) = (Said { text: &text, finish }, RuleContext::offline(origin, source));
+    let conversation =
+        args.conversation.as_deref().map(|path| files::read_as(path, "a conversation"));
+    let context =
+        RuleContext::offline(origin, source, conversation.transpose()?.unwrap_or_default());
+    let said = Said { text: &text, finish };
     let judgement = judge_alone(&*state.host, &binding, said, context).await;
 
     let good = match &judgement.verdict {

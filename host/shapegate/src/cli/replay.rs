@@ -258,9 +258,14 @@ async fn judge_again(state: &State, case: &mut Case) -> Result<()> {
         tool: case.tool.clone(),
         attempt: case.attempt,
     };
-    let context = RuleContext::offline(origin, case.source_text.clone());
+    let conversation = case.conversation.clone().unwrap_or_default();
+    let context = RuleContext::offline(origin, case.source_text.clone(), conversation);
     let said = Said { text: &case.text, finish: case.finish };
-    let judgement = judge_alone(&*state.host, &binding, said, context).await;
+    let judgement = judge_alone(&*state.host, &binding, said, context.clone()).await;
+    ensure!(
+        case.conversation.is_some() || !context.conversation_was_read(),
+        "a rule reads the conversation, and the case has no `conversation`"
+    );
     let (outcome, repaired) = Outcome::of(&judgement.verdict);
     (case.outcome, case.repaired) = (outcome, repaired.map(str::to_owned));
     (case.violations, case.changes) = (judgement.violations, judgement.changes);

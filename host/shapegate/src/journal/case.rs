@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shapegate_answer::{Change, Finish, Violation};
-use shapegate_enforce::{Outcome, Record};
+use shapegate_enforce::{Conversation, Outcome, Record};
 
 /// Only `text` and `outcome` are needed, so that cases can be written by hand.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +28,9 @@ pub struct Case {
     pub model: String,
     #[serde(default)]
     pub source_text: String,
+    /// Absent from what was captured before rules could read it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Conversation>,
     /// What the model said.
     pub text: String,
     #[serde(default = "stop")]
@@ -70,6 +73,7 @@ impl Case {
                     tool: judged.tool.clone(),
                     model: attempt.model.clone(),
                     source_text: capture.source_text.clone(),
+                    conversation: Some(capture.conversation.clone()),
                     text: capture.text.clone(),
                     finish: capture.finish,
                     stopped_early: attempt.stopped_early,

@@ -1,6 +1,12 @@
 //! Builds a whole state from a config, checking everything.
 
-use std::{fs, io, path::Path, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
@@ -10,12 +16,13 @@ use shapegate_answer::{Rule, Schema, SchemaOptions};
 use shapegate_enforce::{
     Binding, Contract, ContractConfig, Contracts, Host, RuleConfig, check_fallback,
 };
-use shapegate_sandbox::Sandbox;
+use shapegate_sandbox::{RuleOptions, Sandbox, Table};
 
 use super::{
     host::CachingHost,
     loaded::{LoadedPlugin, State},
     sources::Sources,
+    table::LoadedTable,
 };
 use crate::{config::ConfigFile, files, net::tls, upstream::Upstream};
 
@@ -39,8 +46,15 @@ pub async fn build(
 ) -> Result<State> {
     let config = &file.config;
     let host = CachingHost::new(config.limits.exchange());
-    let mut builder =
-        Builder { file: &file, host: &*host, sandbox, previous, sources, plugins: IndexMap::new() };
+    let mut builder = Builder {
+        file: &file,
+        host: &*host,
+        sandbox,
+        previous,
+        sources,
+        plugins: IndexMap::new(),
+        tables: HashMap::new(),
+    };
 
     let upstreams = builder.upstreams()?;
     let tls = config.tls.as_ref().map(|tls| {
@@ -57,7 +71,7 @@ pub async fn build(
     }
     builder.refuse_ties()?;
 
-    let usual = [RuleConfig { plugin: "enum-normalize".into(), settings: toml::Table::new() }];
+    let usual = [RuleConfig { plugin: "enum-normalize".into(), ..RuleConfig::default() }];
     let shared =
         builder.rules(config.defaults.rules.as_deref().unwrap_or(&usual), &["defaults"]).await?;
     let defaults = builder.contract(None, &ContractConfig::default(), &shared).await?;
@@ -66,8 +80,8 @@ pub async fn build(
         named.insert(name.clone(), builder.contract(Some(name), contract, &shared).await?);
     }
 
-    let (plugins, contracts) = (builder.plugins, Contracts { defaults, named });
-    Ok(State { file, upstreams, tls, contracts, plugins, host })
+    let (Builder { plugins, tables, .. }, contracts) = (builder, Contracts { defaults, named });
+    Ok(State { file, upstreams, tls, contracts, plugins, tables, host })
 }
 
 struct Builder<'a> {
@@ -77,6 +91,7 @@ struct Builder<'a> {
     previous: Option<&'a State>,
     sources: &'a mut Sources,
     plugins: IndexMap<String, LoadedPlugin>,
+    tables: HashMap<PathBuf, LoadedTable>,
 }
 
 impl Builder<'_> {
@@ -174,10 +189,32 @@ impl Builder<'_> {
             let plugin = self.plugin(&config.plugin).await.with_context(|| cite("plugin"))?.plugin;
             let settings =
                 to_json(&config.settings.clone().into()).with_context(|| cite("settings"))?;
-            let rule = plugin.rule(&settings, file.config.limits.plugin()).await;
+            let mut tables = Vec::new();
+            for (name, path) in &config.tables {
+                let cite =
+                    || file.cite(&[table, &["rules", &index.to_string(), "tables", name]].concat());
+                tables
+                    .push((name.clone(), self.table(file.resolve(path)).await.with_context(cite)?));
+            }
+            let (tables, reask) = (tables.into_iter().collect(), config.reask.unwrap_or(true));
+            let options = RuleOptions { settings: &settings, tables, reask };
+            let rule = plugin.rule(options, file.config.limits.plugin()).await;
             rules.push(rule.with_context(|| cite("settings"))?);
         }
         Ok(rules)
+    }
+
+    /// A file is read once for all its rules, and not again until it changes.
+    async fn table(&mut self, path: PathBuf) -> Result<Arc<Table>> {
+        self.sources.note(&path);
+        let known = self.tables.get(&path).or_else(|| self.previous?.tables.get(&path));
+        let loaded = match known.filter(|known| known.is_current()) {
+            Some(known) => known.clone(),
+            None => LoadedTable::read(&path).await?,
+        };
+        let table = loaded.table.clone();
+        self.tables.insert(path, loaded);
+        Ok(table)
     }
 
     async fn plugin(&mut self, name: &str) -> Result<LoadedPlugin> {

@@ -1,6 +1,6 @@
 //! Config, schemas and plugins, loaded together.
 
-use std::sync::Arc;
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
@@ -9,6 +9,7 @@ use shapegate_enforce::{Contract, Contracts, Host};
 use shapegate_sandbox::Plugin;
 use tokio_rustls::TlsAcceptor;
 
+use super::table::LoadedTable;
 use crate::{
     config::{ConfigFile, Limits},
     upstream::Upstream,
@@ -21,6 +22,8 @@ pub struct State {
     pub contracts: Contracts,
     /// Those that a rule uses.
     pub plugins: IndexMap<String, LoadedPlugin>,
+    /// The rules' tables, by their files.
+    pub tables: HashMap<PathBuf, LoadedTable>,
     pub host: Arc<dyn Host>,
 }
 

@@ -5,8 +5,10 @@ mod build;
 mod host;
 mod loaded;
 mod sources;
+mod table;
 
 pub use build::{build, load, load_schema, sandbox};
 pub use host::CachingHost;
 pub use loaded::State;
 pub use sources::Sources;
+pub use table::LoadedTable;

@@ -27,6 +27,7 @@ mod providers;
 mod reasks;
 mod reload;
 mod replay;
+mod rules;
 mod schemas;
 mod streams;
 mod structured;

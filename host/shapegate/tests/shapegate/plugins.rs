@@ -211,12 +211,12 @@ fn inspect_shows_what_a_plugin_is() {
     let facts = parse(&folder.run(&["plugin", "inspect", "range", "--json"]).stdout);
     assert_eq!(
         (&facts["contract"], &facts["stages"]),
-        (&json!("1.0.0"), &json!(["load", "repair", "check"]))
+        (&json!("1.1.0"), &json!(["load", "repair", "check"]))
     );
     assert_eq!(facts["settings"]["required"], json!(["path"]));
     let text = folder.run(&["plugin", "inspect", "range"]).stdout;
     assert!(
-        text.contains("within min and max") && text.contains("shapegate:plugin/host@1.0.0"),
+        text.contains("within min and max") && text.contains("shapegate:plugin/host@1.1.0"),
         "{text}"
     );
 }

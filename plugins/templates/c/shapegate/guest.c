@@ -7,8 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define IMPORT(name) __attribute__((import_module("shapegate:plugin/host@1.0.0"), import_name(name)))
-#define EXPORT(name) __attribute__((export_name("shapegate:plugin/guest@1.0.0#" name)))
+#include "conversation.h"
+#include "lookup.h"
+
+#define IMPORT(name) __attribute__((import_module("shapegate:plugin/host@1.1.0"), import_name(name)))
+#define EXPORT(name) __attribute__((export_name("shapegate:plugin/guest@1.1.0#" name)))
 
 typedef struct { const char *bytes; size_t length; } string;
 typedef struct { void *items; size_t count; } list;
@@ -19,6 +22,8 @@ typedef struct { uint8_t is_error; union { list findings; string error; }; } res
 IMPORT("violations") void host_violations(list *out);
 IMPORT("schemas-at") void host_schemas_at(const char *path, size_t length, list *out);
 IMPORT("source-text") void host_source_text(string *out);
+IMPORT("conversation") void host_conversation(string *out);
+IMPORT("lookup") void host_lookup(const char *table, size_t table_length, const char *key, size_t key_length, option *out);
 IMPORT("context") void host_context(string *out);
 IMPORT("log") void host_log(const char *message, size_t length);
 
@@ -115,6 +120,18 @@ const json *source_text(void) {
     string text;
     host_source_text(&text);
     return json_new(JSON_STRING, text.bytes, text.length);
+}
+
+const json *conversation(void) {
+    string text;
+    host_conversation(&text);
+    return json_parse(text.bytes, text.length);
+}
+
+const json *lookup(const char *table, const char *key) {
+    option found;
+    host_lookup(table, strlen(table), key, strlen(key), &found);
+    return found.is_some ? json_parse(found.text.bytes, found.text.length) : NULL;
 }
 
 const json *context(void) {

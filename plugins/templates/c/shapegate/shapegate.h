@@ -1,4 +1,4 @@
-/* What a shapegate rule can report, and what it can ask of the host.
+/* What a shapegate rule can report, and what it can ask of the host. conversation.h and lookup.h have more.
  * Each call runs on a fresh instance, so nothing needs to be freed. */
 #ifndef SHAPEGATE_H
 #define SHAPEGATE_H

@@ -3,12 +3,22 @@
 // rule.js exports `evaluate(answer, settings)`, which yields or returns findings. It may also export
 // `description`, and `vet(settings)`, which refuses settings at load by throwing.
 
-import host from "shapegate:plugin/host@1.0.0";
+import host from "shapegate:plugin/host@1.1.0";
 
 /**
  * @typedef {{ path: string, code: string, message: string }} Violation
  * @typedef {{ path: string, code: string, value: string | null }} Edit
  * @typedef {{ tag: "violation", val: Violation } | { tag: "edit", val: Edit }} Finding
+ * @typedef {{ role: string, text: string }} Turn
+ * @typedef {{ text: string, json: any, is_error: boolean }} ToolResult
+ * @typedef {{
+ *   id: string | null,
+ *   tool: string,
+ *   arguments: Record<string, any>,
+ *   unparsed_arguments: string | null,
+ *   turn: number | null,
+ *   result: ToolResult | null,
+ * }} ToolCall
  */
 
 /** The plugin's own failure, reported by its message alone. */
@@ -51,6 +61,24 @@ export const schemasAt = (path) => host.schemasAt(path).map((schema) => JSON.par
 
 /** The user messages and tool results that the model was given. */
 export const sourceText = () => host.sourceText();
+
+/**
+ * The conversation in the app's own request, and the other calls of this reply.
+ * @type {() => { turns: Turn[], calls: ToolCall[], other_calls: ToolCall[], has_hidden_turns: boolean }}
+ */
+export const conversation = () => JSON.parse(host.conversation());
+
+/**
+ * The value at `key` in one of the rule's tables, or null if the table has no such key.
+ * @type {(table: string, key: string | number) => any}
+ */
+export function lookup(table, key) {
+  // The bindings would abort the call on anything but strings.
+  if (typeof table !== "string" || !["string", "number"].includes(typeof key)) {
+    throw new TypeError("lookup takes a table's name, and a key that is a string or a number");
+  }
+  return JSON.parse(host.lookup(table, String(key)) ?? "null");
+}
 
 /** @type {() => { stage: string, contract: string, model: string, tool: string | null, attempt: number }} */
 export const context = () => JSON.parse(host.context());

@@ -18,8 +18,10 @@ __all__ = [
     "Finding",
     "Json",
     "context",
+    "conversation",
     "edit",
     "log",
+    "lookup",
     "remove",
     "schemas_at",
     "source_text",
@@ -52,6 +54,19 @@ def remove(path: str, code: str) -> Finding:
 def schemas_at(path: str) -> list[Json]:
     """The subschemas that may govern the value at `path`."""
     return [json.loads(schema) for schema in host.schemas_at(path)]
+
+
+def conversation() -> Json:
+    """A dict with `turns`, `calls`, `other_calls` and `has_hidden_turns`. wit/rule.wit describes them."""
+    return json.loads(host.conversation())
+
+
+def lookup(table: str, key: str | int) -> Json:
+    """The value at `key` in one of the rule's tables, or None if the table has no such key."""
+    # The bindings would abort the call on anything but strings.
+    if not isinstance(table, str) or type(key) not in (str, int):
+        raise TypeError("lookup takes a table's name, and a key that is a string or an integer")
+    return json.loads(host.lookup(table, str(key)) or "null")
 
 
 def context() -> Json:

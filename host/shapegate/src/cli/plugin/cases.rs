@@ -1,14 +1,16 @@
 //! A plugin's test cases, and whether a call did what one expects.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use shapegate_answer::{Call, Finding, Origin, Schema, SchemaOptions, Stage};
+use shapegate_enforce::Conversation;
+use shapegate_sandbox::Tables;
 use similar::TextDiff;
 
-use crate::files;
+use crate::{files, state::LoadedTable};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a case: an object with an answer")]
@@ -24,19 +26,37 @@ pub struct Case {
     #[serde(default)]
     pub context: Origin,
     #[serde(default)]
+    pub conversation: Conversation,
+    /// Each is a table, or the path of a file that holds one.
+    #[serde(default)]
+    tables: BTreeMap<String, Value>,
+    #[serde(default)]
     findings: Vec<Map<String, Value>>,
     /// Words of the error with which the plugin should fail, or refuse the settings.
     error: Option<String>,
 }
 
 pub fn read(path: &Path) -> Result<Vec<Case>> {
-    let cases: Vec<Case> = serde_json::from_str(&files::read_text(path)?)
-        .map_err(|error| anyhow!("{} is not a list of cases: {error}", path.display()))?;
+    let cases: Vec<Case> = files::read_as(path, "a list of cases")?;
     ensure!(!cases.is_empty(), "{} has no cases", path.display());
     Ok(cases)
 }
 
 impl Case {
+    /// `file` is the one that holds the case.
+    pub async fn tables(&self, file: &Path) -> Result<Tables> {
+        let mut tables = Vec::new();
+        for (name, written) in &self.tables {
+            let table = match written {
+                Value::String(path) => LoadedTable::read(&file.with_file_name(path)).await?.table,
+                table => Deserialize::deserialize(table)
+                    .with_context(|| format!("{name:?} is neither a table nor a file's path"))?,
+            };
+            tables.push((name.clone(), table));
+        }
+        Ok(tables.into_iter().collect())
+    }
+
     /// The call that the proxy would make.
     pub fn call(&self, context: Arc<dyn shapegate_answer::Context>) -> Result<Call> {
         let schema =

@@ -47,6 +47,7 @@ fn helper(language: Language) -> Files {
         Language::Rust => &[
             ("Cargo.toml", template!("rust/sdk.toml")),
             ("src/lib.rs", template!("rust/sdk/lib.rs")),
+            ("src/conversation.rs", template!("rust/sdk/conversation.rs")),
             ("src/document.rs", template!("rust/sdk/document.rs")),
         ],
         Language::Python => &[
@@ -60,6 +61,8 @@ fn helper(language: Language) -> Files {
         ],
         Language::C => &[
             ("shapegate.h", template!("c/shapegate/shapegate.h")),
+            ("conversation.h", template!("c/shapegate/conversation.h")),
+            ("lookup.h", template!("c/shapegate/lookup.h")),
             ("guest.c", template!("c/shapegate/guest.c")),
             ("json.h", template!("c/shapegate/json.h")),
             ("json.c", template!("c/shapegate/json.c")),

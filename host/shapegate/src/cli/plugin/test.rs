@@ -2,7 +2,7 @@
 
 use std::{
     num::NonZeroUsize,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
     sync::Arc,
     time::{Duration, Instant},
@@ -11,7 +11,8 @@ use std::{
 use anyhow::{Context as _, Result, bail};
 use parking_lot::Mutex;
 use shapegate_answer::{CallReport, Context, Origin, Stage};
-use shapegate_sandbox::{Limits, Plugin};
+use shapegate_enforce::RuleContext;
+use shapegate_sandbox::{Limits, Plugin, RuleOptions};
 
 use super::{
     cases::{self, Case},
@@ -46,12 +47,14 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let Named { setup, plugin, project, .. } = args.setup.load(&args.plugin).await?;
     let path = args.cases.or(project.map(|project| project.folder.join(CASES)));
-    let cases = cases::read(&path.context("give the file of cases with --cases")?)?;
+    let path = path.context("give the file of cases with --cases")?;
+    let cases = cases::read(&path)?;
 
     let mut failed = 0;
     for (index, case) in cases.iter().enumerate() {
         let name = case.name.clone().unwrap_or_else(|| format!("case {}", index + 1));
-        let result = try_case(&plugin, case, setup.file.config.limits.plugin(), args.repeat).await;
+        let result =
+            try_case(&plugin, case, &path, setup.file.config.limits.plugin(), args.repeat).await;
         let CaseResult { diff, time, output } = result.with_context(|| name.clone())?;
         let time =
             time.map_or("at load".into(), |time| format!("{:.1} µs", time.as_secs_f64() * 1e6));
@@ -78,10 +81,12 @@ struct CaseResult {
 async fn try_case(
     plugin: &Plugin,
     case: &Case,
+    file: &Path,
     limits: Limits,
     repeat: NonZeroUsize,
 ) -> Result<CaseResult> {
-    let rule = match plugin.rule(&case.settings, limits).await {
+    let options = RuleOptions { tables: case.tables(file).await?, ..(&case.settings).into() };
+    let rule = match plugin.rule(options, limits).await {
         Ok(rule) => rule,
         Err(refusal) => {
             return Ok(CaseResult {
@@ -92,8 +97,11 @@ async fn try_case(
         }
     };
     let exchange = Arc::new(CaseContext {
-        origin: case.context.clone(),
-        source: case.source.clone(),
+        given: RuleContext::offline(
+            case.context.clone(),
+            case.source.clone(),
+            case.conversation.clone(),
+        ),
         output: Mutex::default(),
     });
     let call = case.call(exchange.clone())?;
@@ -122,19 +130,22 @@ async fn try_case(
 }
 
 struct CaseContext {
-    origin: Origin,
-    source: String,
+    given: Arc<RuleContext>,
     /// Of the last call.
     output: Mutex<String>,
 }
 
 impl Context for CaseContext {
     fn origin(&self) -> Origin {
-        self.origin.clone()
+        self.given.origin()
     }
 
     fn source_text(&self) -> String {
-        self.source.clone()
+        self.given.source_text()
+    }
+
+    fn conversation(&self) -> String {
+        self.given.conversation()
     }
 
     fn called(&self, report: CallReport<'_>) {
