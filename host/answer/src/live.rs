@@ -41,9 +41,16 @@ const REPAIR_SHARE: u32 = 4;
 pub struct Live {
     terms: Terms,
     releasing: bool,
-    sent: String,
+    sent: Sent,
     /// None once the attempt has been stopped.
     attempt: Option<Attempt>,
+}
+
+/// The JSON text that has left.
+#[derive(Default)]
+struct Sent {
+    text: String,
+    ends_in_string: bool,
 }
 
 /// Why an attempt need not be read any further.
@@ -88,7 +95,7 @@ impl Attempt {
 impl Live {
     /// With `releasing` off nothing ever leaves, and it only watches for a certain violation.
     pub fn new(terms: Terms, releasing: bool) -> Self {
-        Self { attempt: Some(Attempt::new(&terms)), terms, releasing, sent: String::new() }
+        Self { attempt: Some(Attempt::new(&terms)), terms, releasing, sent: Sent::default() }
     }
 
     /// Takes more of the attempt's text, and adds what may now leave to `out`, even if it then stops.
@@ -100,7 +107,7 @@ impl Live {
         out: &mut String,
     ) -> Result<(), Stop> {
         let Some(attempt) = &mut self.attempt else { return Ok(()) };
-        let (terms, before) = (&self.terms, self.sent.len());
+        let (terms, before) = (&self.terms, self.sent.text.len());
         let outcome = if attempt.text.len() + text.len() > terms.limits.answer_bytes {
             Err(Limit::AnswerBytes.into())
         } else {
@@ -114,7 +121,7 @@ impl Live {
             push.attempt.time -= allowed - push.budget.left();
             outcome
         };
-        out.push_str(&self.sent[before..]);
+        out.push_str(&self.sent.text[before..]);
         outcome.inspect_err(|_| self.attempt = None)
     }
 
@@ -123,22 +130,23 @@ impl Live {
         self.attempt = Some(Attempt::new(&self.terms));
     }
 
-    /// The JSON text that has left.
+    /// The JSON text that has left. It may end within a long string.
     pub fn sent(&self) -> &str {
-        &self.sent
+        &self.sent.text
     }
 
     /// The text that completes what has left to `answer`, which has passed its whole judgement.
     /// It is a violation if `answer` does not hold exactly the values that have left.
     pub fn rest(&self, answer: &str) -> Result<String, Violation> {
-        if self.sent.is_empty() {
+        if self.sent.text.is_empty() {
             return Ok(answer.to_owned());
         }
         let mut spellings = Spellings::default();
         let value =
             read::strict(answer, self.terms.limits.depth(), &mut spellings).ok_or_else(diverged)?;
         let written = json::write(&value, &spellings);
-        continuation(&written, &self.sent).map(str::to_owned).ok_or_else(diverged)
+        let rest = continuation(&written, &self.sent.text, self.sent.ends_in_string);
+        rest.map(str::to_owned).ok_or_else(diverged)
     }
 }
 
@@ -150,9 +158,11 @@ fn diverged() -> Violation {
     )
 }
 
-/// What `written` adds to `sent`, which ends in a value. It must not add digits to that value.
-fn continuation<'a>(written: &'a str, sent: &str) -> Option<&'a str> {
-    written.strip_prefix(sent).filter(|rest| sent.is_empty() || rest.starts_with([',', ']', '}']))
+/// What `written` adds to `sent`, which ends in a value or within a string. It must not add digits
+/// to a number.
+fn continuation<'a>(written: &'a str, sent: &str, ends_in_string: bool) -> Option<&'a str> {
+    let may_go_on = sent.is_empty() || ends_in_string;
+    written.strip_prefix(sent).filter(|rest| may_go_on || rest.starts_with([',', ']', '}']))
 }
 
 /// The work of one [`Live::push`].
@@ -161,7 +171,7 @@ struct Push<'a> {
     context: &'a Arc<dyn Context>,
     attempt: &'a mut Attempt,
     /// None if nothing may leave.
-    sent: Option<&'a mut String>,
+    sent: Option<&'a mut Sent>,
     budget: Budget,
 }
 
@@ -192,14 +202,14 @@ impl Push<'_> {
         let Some(sent) = self.sent.as_deref_mut() else { return Ok(()) };
         let written = track.written();
         let Some((new, old)) =
-            written.get(*agreed..).filter(|new| !new.is_empty()).zip(sent.get(*agreed..))
+            written.get(*agreed..).filter(|new| !new.is_empty()).zip(sent.text.get(*agreed..))
         else {
             return Ok(());
         };
-        // Both end in a value, so the shorter must end where a value of the longer does.
-        if let Some(more) = continuation(new, old) {
-            sent.push_str(more);
-        } else if new != old && continuation(old, new).is_none() {
+        if let Some(more) = continuation(new, old, sent.ends_in_string) {
+            sent.text.push_str(more);
+            sent.ends_in_string = track.ends_in_string();
+        } else if new != old && continuation(old, new, track.ends_in_string()).is_none() {
             return self.fail(vec![diverged()].into());
         }
         *agreed = written.len();
@@ -317,7 +327,11 @@ impl Attempt {
     fn next_task<'t>(&mut self, terms: &'t Terms, releasing: bool) -> Option<Task<'t>> {
         loop {
             let Self { text, reader, track, agreed, .. } = self;
-            let task = match reader.next(text, false)? {
+            let Some(event) = reader.next(text, false) else {
+                track.flow(terms, reader);
+                return None;
+            };
+            let task = match event {
                 Event::Reset => {
                     (*track, *agreed) = (Track::default(), 0);
                     None
@@ -328,8 +342,8 @@ impl Attempt {
                 }
                 Event::Opened => track.opened(terms, reader),
                 Event::Member => track.member(terms, reader),
-                Event::Closed => track.ended(reader.spoiled()),
-                Event::Broke(violation) => track.ended(violation),
+                Event::Closed => track.ended(None, reader),
+                Event::Broke(violation) => track.ended(violation, reader),
             };
             if task.is_some() {
                 return task;

@@ -18,6 +18,8 @@ use serde_json::{Number, Value};
 use self::parse::{Parser, Step};
 pub(crate) use self::{
     expected::Expected,
+    parse::Container,
+    prose::REASONING,
     scan::{Event, Reader},
 };
 use crate::{Change, Finish, Terms, Violation, budget, number::Spellings};

@@ -21,6 +21,10 @@ const ENTANGLING: [&str; 8] = [
     "unevaluatedItems",
 ];
 
+/// Keywords by which the rest of a string may yet make it fail.
+const STRING_CONSTRAINTS: [&str; 5] =
+    ["maxLength", "pattern", "format", "contentEncoding", "contentMediaType"];
+
 #[derive(Clone)]
 pub(super) enum Step {
     Key(String),
@@ -104,6 +108,17 @@ impl<'a> Position<'a> {
             Step::Key(key) => segment == *key,
             Step::Item { index, .. } => segment.parse() == Ok(*index),
         })
+    }
+
+    /// Whether any string that begins with `start` is valid here, and leaves as it is.
+    pub fn accepts_any_string_from(&self, start: &str, terms: &Terms) -> bool {
+        let is_free = |node: Node<'_>| {
+            let least = node.get("minLength").and_then(Value::as_f64).unwrap_or_default();
+            STRING_CONSTRAINTS.iter().all(|keyword| node.get(keyword).is_none())
+                && least <= start.chars().count() as f64
+        };
+        self.watchers(terms, true).is_empty()
+            && self.enter(&json!(""), terms, true).is_some_and(|all| all.nodes().all(is_free))
     }
 
     /// The subschemas of a container here, with its unions settled, if its members can be judged one by one.

@@ -9,11 +9,14 @@ use crate::{
     Terms, Violation, json,
     keys::{self, Keys},
     number::Spellings,
-    read::Reader,
+    read::{Container, Reader},
     schema::{Kinds, NodeId},
     subschemas::Subschemas,
     validate,
 };
+
+/// A shorter string is not worth sending in pieces, and a re-ask can still replace it as a whole.
+const LONG_STRING_BYTES: usize = 64;
 
 /// What the track cannot settle by itself.
 pub(super) enum Task<'a> {
@@ -38,13 +41,27 @@ pub(super) struct Track {
     /// The value has shown that it is neither an echo of the schema nor a wrapper.
     is_confirmed: bool,
     is_past_reasoning: bool,
+    has_ended: bool,
     /// The open containers whose members are judged one by one, outermost first. A container within
     /// the last of them is judged when it closes.
     levels: Vec<Level>,
     /// Compact JSON. Opening brackets and keys wait at its end for a value to leave with.
     text: String,
-    /// Where the last value in `text` ends.
+    /// Where the last value in `text` ends, or as much of it as has come.
     settled: usize,
+    /// The text up to `settled` ends within a string.
+    ends_in_string: bool,
+    string: OpenString,
+}
+
+/// What becomes of the string that is being read.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum OpenString {
+    #[default]
+    Short,
+    Held,
+    /// With how many of its bytes have been written.
+    Flowing(usize),
 }
 
 struct Level {
@@ -79,6 +96,11 @@ impl Track {
     /// What may leave.
     pub fn written(&self) -> &str {
         &self.text[..self.settled]
+    }
+
+    /// Whether [`Track::written`] ends within a string.
+    pub fn ends_in_string(&self) -> bool {
+        self.ends_in_string
     }
 
     /// Whether a fault in this value is the attempt's.
@@ -122,31 +144,69 @@ impl Track {
     }
 
     /// The value at the top level has ended, with `violation` if that is certain.
-    pub fn ended<'a>(&mut self, violation: Option<Violation>) -> Option<Task<'a>> {
+    pub fn ended<'a>(&mut self, violation: Option<Violation>, reader: &Reader) -> Option<Task<'a>> {
         self.abandon();
+        // What breaks after the answer may be prose in brackets, or a token such as `[EOS]`.
+        let violation = violation.filter(|_| !self.has_ended).or_else(|| reader.spoiled());
+        self.has_ended = true;
         violation.filter(|_| self.is_the_answer()).map(Task::Unreadable)
     }
 
     /// A container has begun within another.
     pub fn opened<'a>(&mut self, terms: &'a Terms, reader: &Reader) -> Option<Task<'a>> {
         let [.., parent, child] = reader.containers() else { return None };
+        self.string = OpenString::Short;
         let outer = self.following(reader.containers().len() - 1)?.position(terms);
-        let is_repeated = parent.key.as_ref().is_some_and(|key| parent.value.get(key).is_some());
-        if is_repeated || !self.confirm(reader, parent.key.as_deref(), None) {
+        if is_repeated(parent) || !self.confirm(reader, parent.key.as_deref(), None) {
             self.hold();
-        } else if !wants_unique(&outer.subschemas)
-            && let Some(position) = self.next_slot(&outer, parent.key.as_deref(), terms)
-            && overflow(&outer, &position).is_none()
-        {
+        } else if let Some(position) = self.early_slot(&outer, parent.key.as_deref(), terms) {
             self.enter(position, &child.value, terms);
         }
         None
+    }
+
+    /// The text is used up. If that is within a long string that cannot fail, writes what is new of it.
+    pub fn flow(&mut self, terms: &Terms, reader: &Reader) {
+        let is_long = |start: &&str| self.releasing && start.len() >= LONG_STRING_BYTES;
+        let Some(start) = reader.open_string().filter(is_long) else { return };
+        if self.following(reader.containers().len()).is_none() {
+            return;
+        } else if self.string == OpenString::Short {
+            self.string = OpenString::Held;
+            if let Some(position) = self.free_string_slot(terms, reader, start) {
+                self.text += &(self.lead(&position) + "\"");
+                self.string = OpenString::Flowing(0);
+            }
+        }
+        if let OpenString::Flowing(written) = self.string {
+            let quoted = Value::from(&start[written..]).to_string();
+            self.text += &quoted[1..quoted.len() - 1];
+            (self.settled, self.ends_in_string) = (self.text.len(), true);
+            self.string = OpenString::Flowing(start.len());
+        }
+    }
+
+    fn free_string_slot<'a>(
+        &mut self,
+        terms: &'a Terms,
+        reader: &Reader,
+        start: &str,
+    ) -> Option<Position<'a>> {
+        let (parent, outer) = (reader.containers().last()?, self.levels.last()?.position(terms));
+        let key = parent.key.as_deref();
+        let may_echo = key.is_some_and(|key| reader.expected.may_begin_echo(key, start));
+        let is_own =
+            self.is_confirmed || !may_echo && self.confirm(reader, key, Some(&start.into()));
+        self.early_slot(&outer, key, terms).filter(|position| {
+            is_own && !is_repeated(parent) && position.accepts_any_string_from(start, terms)
+        })
     }
 
     /// A container has one more whole member.
     pub fn member<'a>(&mut self, terms: &'a Terms, reader: &Reader) -> Option<Task<'a>> {
         let depth = reader.containers().len();
         self.levels.truncate(depth);
+        self.string = OpenString::Short;
         let outer = self.following(depth)?.position(terms);
         let container = &reader.containers().last()?.value;
         let (key, value) = match container {
@@ -233,6 +293,18 @@ impl Track {
         (is_allowed && !level.seen.contains(&json::digest(&name))).then(|| outer.member(key))
     }
 
+    /// The same, for a member that is to leave before it is whole.
+    fn early_slot<'a>(
+        &self,
+        outer: &Position<'a>,
+        key: Option<&str>,
+        terms: &Terms,
+    ) -> Option<Position<'a>> {
+        self.next_slot(outer, key, terms).filter(|position| {
+            !wants_unique(&outer.subschemas) && overflow(outer, position).is_none()
+        })
+    }
+
     fn enter(&mut self, position: Position<'_>, container: &Value, terms: &Terms) {
         let Some(subschemas) = position.enter(container, terms, self.releasing) else { return };
         if self.releasing {
@@ -282,13 +354,20 @@ impl Track {
         self.text.truncate(self.settled.max(level.cursor));
         match member.strip_prefix(&self.text[level.cursor..]) {
             Some(rest) if identity.is_none_or(|identity| level.seen.insert(identity)) => {
+                // The quote after a string that has flowed may be one that the model did not escape.
+                self.ends_in_string = value.is_string() && self.text.len() > level.cursor;
                 self.text.push_str(rest);
-                (level.cursor, level.count, self.settled) =
-                    (self.text.len(), level.count + 1, self.text.len());
+                (level.cursor, level.count) = (self.text.len(), level.count + 1);
+                self.settled = self.text.len() - usize::from(self.ends_in_string);
             }
             _ => level.is_held = true,
         }
     }
+}
+
+/// Whether the key whose value is being read has come before.
+fn is_repeated(container: &Container) -> bool {
+    container.key.as_ref().is_some_and(|key| container.value.get(key).is_some())
 }
 
 fn wants_unique(subschemas: &Subschemas<'_>) -> bool {

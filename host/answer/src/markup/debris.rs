@@ -142,8 +142,12 @@ fn markup_in<'a>(text: &'a str, key: &str) -> Vec<&'a str> {
         let is_quoted = ['"', '\'', '`'].into_iter().any(|quote| {
             text[..found.start()].ends_with(quote) && text[found.end()..].starts_with(quote)
         });
-        if !is_quoted && !tokens.contains(&&text[found.range()]) {
-            tokens.push(&text[found.range()]);
+        let token = &text[found.range()];
+        // A prompt in a file has the tokens that end a turn, and goes on after them.
+        let is_in_prompt =
+            END_TOKENS.contains(&token) && !text[found.end()..].trim_ascii_start().is_empty();
+        if !is_quoted && !is_in_prompt && !tokens.contains(&token) {
+            tokens.push(token);
         }
     }
     tokens

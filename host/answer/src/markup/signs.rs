@@ -9,16 +9,7 @@ use regex_automata::{
 };
 
 use super::families::{BARE_HEAD, FAMILIES, Family};
-
-const REASONING: [(&str, &str); 7] = [
-    ("<think>", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<reasoning>", "</reasoning>"),
-    ("[think]", "[/think]"),
-    ("◁think▷", "◁/think▷"),
-    ("<|channel>thought", "<channel|>"),
-    ("<|channel|>analysis<|message|>", "<|end|>"),
-];
+use crate::read::REASONING;
 
 /// No sign is longer, which bounds the cost of looking again as a text grows.
 const MAX_SIGN_BYTES: usize = 512;

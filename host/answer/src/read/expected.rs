@@ -82,6 +82,12 @@ impl Expected {
             .any(|own| value.is_none_or(|value| is_part(value, own)))
     }
 
+    /// The same, for a string of which only `start` has come.
+    pub fn may_begin_echo(&self, key: &str, start: &str) -> bool {
+        let mut own = self.schema.documents().filter_map(|schema| schema.get(key)?.as_str());
+        own.any(|own| own.starts_with(start))
+    }
+
     pub(super) fn likeness(&self, value: &Value) -> Likeness {
         let kinds = self.kinds();
         let Value::Object(members) = value else {

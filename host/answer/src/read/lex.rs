@@ -66,6 +66,11 @@ impl Lexer {
         if let Inside::String { closer } = self.inside { Some(closer) } else { None }
     }
 
+    /// The whole letters of the string in which it has stopped.
+    pub fn open_string(&self) -> Option<&str> {
+        self.open_quote().map(|_| &*self.string)
+    }
+
     fn mend(&mut self, code: &'static str) {
         if !self.mends.contains(&code) {
             self.mends.push(code);

@@ -87,6 +87,16 @@ impl Parser {
         &self.containers
     }
 
+    /// What has come of the string that is being read, if that is a value.
+    pub fn open_string(&self) -> Option<&str> {
+        let is_value = match self.expect {
+            Expect::Value => true,
+            Expect::Member { .. } => self.containers.last()?.value.is_array(),
+            Expect::Colon | Expect::Comma => false,
+        };
+        self.lexer.open_string().filter(|_| is_value)
+    }
+
     pub fn into_mends(self) -> Vec<Change> {
         self.mends
     }

@@ -8,7 +8,7 @@ use super::{mend, mended, placement::MARK, strict};
 use crate::{Change, number::Spellings};
 
 /// How models mark their reasoning, in any letter case.
-const REASONING: [(&str, &str); 11] = [
+pub(crate) const REASONING: [(&str, &str); 12] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),
@@ -18,6 +18,7 @@ const REASONING: [(&str, &str); 11] = [
     ("[think]", "[/think]"),
     ("◁think▷", "◁/think▷"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel>thought", "<channel|>"),
     ("<|channel|>analysis<|message|>", "<|end|>"),
     // The same format, from a server that strips its tokens.
     ("assistantanalysis", "assistantfinal"),

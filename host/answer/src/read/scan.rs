@@ -92,6 +92,11 @@ impl Reader {
         if let Mode::Value(parser) = &self.mode { parser.containers() } else { &[] }
     }
 
+    /// What has come of the string that is the next member of the last of [`Reader::containers`].
+    pub fn open_string(&self) -> Option<&str> {
+        if let Mode::Value(parser) = &self.mode { parser.open_string() } else { None }
+    }
+
     /// Whether the value at hand is the first that may be the answer, and is presented as such: at the
     /// start of a line, after at most a short lead-in that casts no doubt on it.
     pub fn is_presented(&self, text: &str) -> bool {

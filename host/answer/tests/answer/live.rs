@@ -157,6 +157,8 @@ fn a_violation_that_may_yet_go_away_does_not() {
         r#"{"other": 5} "#,
         r#"{"list": ...} "#,
         "[oops] {name} ",
+        r#"{"z": 1}[EOS]"#,
+        "{\"z\": 1}\nSee [the docs] for more.",
         "{\"z\": \"x\"\n```",
     ];
     expect(&usual(), false, &texts.map(|text| (text, "")));
@@ -217,6 +219,106 @@ fn a_new_attempt_must_begin_with_what_has_left() {
             (" !diverged".into(), Err("diverged".into())),
             "{other}"
         );
+    }
+}
+
+/// Long enough to flow.
+const LONG: &str = "It was a long day, and the text that tells of it is longer still.";
+
+fn with_text(text: Value) -> Terms {
+    let properties = json!({"description": text, "n": {"type": "integer"}});
+    terms(json!({"description": LONG.to_uppercase(), "properties": properties}))
+}
+
+#[test]
+fn a_long_string_flows_and_its_closing_quote_waits() {
+    let free = [
+        json!({}),
+        json!({"type": "string", "minLength": 1}),
+        json!({"anyOf": [{"type": "string"}, {"type": "null"}]}),
+    ];
+    for (text, arguments) in free.iter().flat_map(|text| [(text, false), (text, true)]) {
+        let mut live = Live::new(Terms { arguments, ..with_text(text.clone()) }, true);
+        let start = format!(r#"{{"description":"{LONG}"#);
+        let steps = [
+            (r#"{"description": ""#, ""),
+            (&LONG[..20], ""),
+            (&LONG[20..], &start),
+            (" \\", " "),
+            ("\"\\u00", "\\\""),
+            ("e9\\ud83d", "é"),
+            ("\\ude", ""),
+            ("00\n1", "😀\\n1"),
+            ("2\"", "2"),
+            (r#", "n": 1}"#, r#"","n":1"#),
+        ];
+        for (text, expected) in steps {
+            assert_eq!(push(&mut live, text), expected);
+        }
+        let answer = json!({"description": format!("{LONG} \"é😀\n12"), "n": 1});
+        assert_eq!(live.rest(&answer.to_string()).unwrap(), "}");
+    }
+}
+
+#[test]
+fn a_string_that_may_yet_fail_or_change_waits() {
+    let text = format!(r#"{{"description": "{LONG}"#);
+    for schema in [
+        json!({"maxLength": 900}),
+        json!({"minLength": 900}),
+        json!({"allOf": [{"pattern": "^It"}]}),
+        json!({"format": "uri"}),
+        json!({"enum": [LONG]}),
+        json!({"not": {"const": "x"}}),
+        json!({"type": "array"}),
+        json!({"oneOf": [{"type": "string"}, {"minLength": 900}]}),
+    ] {
+        expect(&with_text(schema), true, &[(&text, "")]);
+    }
+    let check = Native::new(Stage::Check, |_| Ok(Vec::new()));
+    let watcher = Native { local: true, watches: vec!["/description".into()], ..check };
+    expect(&with_rules(json!({}), [watcher]), true, &[(&text, "")]);
+    let free = with_text(json!({}));
+    expect(&free, false, &[(&text, "")]);
+    expect(
+        &free,
+        true,
+        &[
+            (&format!(r#"{{"description": "{}"#, LONG.to_uppercase()), ""),
+            (&format!(r#"{{"result": "{LONG}"#), ""),
+            (&format!(r#"{{"n": 1, "{LONG}"#), r#"{"n":1"#),
+            (&format!(r#"{{"description": "", "description": "{LONG}"#), r#"{"description":"""#),
+        ],
+    );
+    expect(&terms(json!({"uniqueItems": true})), true, &[(&format!(r#"["{LONG}"#), "")]);
+}
+
+#[test]
+fn a_new_attempt_goes_on_with_a_string_that_has_partly_left() {
+    let after_restart = |string: String| {
+        let mut live = Live::new(with_text(json!({})), true);
+        push(&mut live, &format!(r#"{{"description": "{LONG}"#));
+        assert_eq!(push(&mut live, r#" Say "hi" "#), " Say  !syntax");
+        live.restart();
+        let text = json!({"description": string, "n": 1}).to_string();
+        let out: String = text.split_inclusive(|_| true).map(|it| push(&mut live, it)).collect();
+        (out, live.rest(&text).map_err(|violation| violation.code))
+    };
+    let good = |out: &str| (out.into(), Ok("}".into()));
+    assert_eq!(after_restart(format!("{LONG} Say \"hi\"")), good(r#"\"hi\"","n":1"#));
+    assert_eq!(after_restart(format!("{LONG} Say ")), good(r#"","n":1"#));
+    for other in ["Short".into(), format!("{LONG} Say"), format!("{LONG} Tell")] {
+        assert_eq!(after_restart(other), (" !diverged".into(), Err("diverged".into())));
+    }
+}
+
+#[test]
+fn long_strings_come_through_at_any_depth_however_they_are_split() {
+    let long = format!(r#""{LONG}\ud83d\ude00 \\ \/ \t 7""#);
+    let text = format!(r#"{{"a": [{long}, {long}, {{"b": {long}}}, [{long}]], "c": {long}}}"#);
+    for size in 1..40 {
+        let pieces = text.as_bytes().chunks(size).map(|piece| str::from_utf8(piece).unwrap());
+        assert!(agrees_with_judge(&terms(json!({})), &text, Finish::Stop, pieces));
     }
 }
 

@@ -97,6 +97,14 @@ fn each_family_is_read_after_any_prose_and_before_an_end_token() {
 }
 
 #[test]
+fn arguments_may_be_a_string_of_json_as_granite_writes_them() {
+    let call = json!({"name": "find", "arguments": "{\n  \"code\": \"00417\"\n}"});
+    for text in [format!("<tool_call>\n{call}\n</tool_call>"), call.to_string()] {
+        assert_eq!(calls(&text).1, json!([["find", {"code": "00417"}]]));
+    }
+}
+
+#[test]
 fn a_bare_call_counts_only_as_the_whole_message() {
     for bare in BARE {
         assert_eq!(calls(&format!("\n{bare}\n<|eot_id|>")), ("", both_calls()));
@@ -468,6 +476,7 @@ fn ordinary_files_have_no_markup() {
         "    <type>int</type>\n  </parameter>",
         "usage: run [OPTIONS] [ARGS]",
         "digit <|> letter",
+        "prompt = f'{question}<|im_end|>\\n'",
         "if \"<tool_call>\" in text: stop = '<|im_end|>'",
     ] {
         assert_eq!(markup_found(&json!({"body": body}).to_string()), [""; 0], "{body}");

@@ -16,6 +16,14 @@ fn list() -> Terms {
 const A1: &str = r#"{"a":1}"#;
 
 #[test]
+fn debris_from_a_server_is_left_out() {
+    let terms = terms(json!({"properties": {"a": {"type": "integer"}}}));
+    let texts =
+        [r#"{{"a": 1}"#, r#"{"a": 1}}"#, r#"{}{"a": 1}"#, r#"{"a": 1}[EOS]"#, r#"{"a": 1}</s>"#];
+    expect(&terms, &texts.map(|text| (text, r#"{"a":1}"#)));
+}
+
+#[test]
 fn valid_text_stays_as_it_is() {
     let texts = [
         " \r\n\t{\"a\": 1}\n",
