@@ -11,7 +11,7 @@ use shapegate_dialect::{Failure, Flow, Kind, Relay, Reply, Request};
 use shapegate_fuzz::wire::{self, Api, Part, Wire};
 
 const NEW: &str = r#"{"new":"é"}"#;
-const INSERTS: [&str; 12] = [
+const INSERTS: [&str; 14] = [
     "\n",
     "\r\n\r\n",
     "data: ",
@@ -24,6 +24,8 @@ const INSERTS: [&str; 12] = [
     "\\ud83d",
     "\"index\":1,",
     "\"error\":{},",
+    r#""error":{"code":"tool_use_failed","failed_generation":"<function=save>{}"},"#,
+    "\"incomplete\":true,",
 ];
 
 /// The body, and whether it is as the provider's script wrote it.

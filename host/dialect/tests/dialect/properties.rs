@@ -168,6 +168,25 @@ proptest! {
     }
 
     #[test]
+    fn a_bad_generation_anywhere_in_a_stream_can_be_replaced(
+        wire in select(streams(&[Chat, Responses, Anthropic, Ollama])), flow in select(&FLOWS), turn in turn(), stop in any::<Index>(),
+        generated in select(&["", r#"{"name":"save","arguments":{}}"#]),
+    ) {
+        let error = json!({"type": "error", "error": {"code": "tool_use_failed", "failed_generation": generated}});
+        let (end, error) = if wire.api == Ollama { ("\n", format!("{error}\n")) } else { ("\n\n", events(&[error])) };
+        let (request, body) = (wire.tool_request(false), script(wire, &turn));
+        let frames: Vec<_> = body.split_inclusive(end).map(str::as_bytes).collect();
+        let ends = match wire.api { Chat => 3, Anthropic => 2, _ => 1 };
+        let came = [&frames[..stop.index(frames.len() - ends + 1)], &[error.as_bytes()]].concat();
+        let (first, sent) = exchange(wire, &request, flow, &came, true);
+        let seen = wire.read(&request, str::from_utf8(&sent).unwrap());
+        prop_assert!(first.generation_error().is_some());
+        // Prose that is kept mends nothing, and the app then gets the provider's error.
+        let is_replaced = seen.answers().iter().any(|answer| answer.text == NEW);
+        prop_assert!(!seen.has_error() && (is_replaced || seen.generation_error().is_some() || !generated.is_empty()));
+    }
+
+    #[test]
     fn no_bytes_cause_a_panic(
         wire in select(wires(&ALL)), flow in select(&FLOWS), turn in turn(), edits in vec((any::<Index>(), any::<Index>(), 0..300_usize, any::<bool>()), 1..4),
     ) {

@@ -119,7 +119,7 @@ impl Replies for Responses {
 
     fn empty_reply(&self, reply: &Reply, id: &str) -> Option<Raw> {
         let usage = common::zeros(&["input_tokens", "output_tokens", "total_tokens"])
-            .set("input_tokens_details", common::zeros(&["cached_tokens"]))
+            .set("input_tokens_details", common::zeros(&["cached_tokens", "cache_write_tokens"]))
             .set("output_tokens_details", common::zeros(&["reasoning_tokens"]));
         let request = reply.request.members();
         let response = object! {
