@@ -15,6 +15,9 @@ const PARSE_ERRORS: [&str; 9] = [
     "invalid sequence as part of tooluse",
 ];
 
+/// Some of Ollama's parsers pass on Go's own error, as the whole message.
+const BARE_ERRORS: [&str; 3] = ["eof", "unexpected eof", "unexpected end of json input"];
+
 /// llama.cpp also says this of a call in the request's history.
 const BAD_ARGUMENTS: &str = "failed to parse tool call arguments";
 
@@ -76,6 +79,7 @@ fn is_parse_error(request: &Request, message: &str) -> bool {
     };
     let history = request.members().get("messages").items();
     PARSE_ERRORS.iter().any(|words| message.contains(words))
+        || request.ask().offers_tools && BARE_ERRORS.contains(&message)
         || message.contains(BAD_ARGUMENTS)
             && !history.flat_map(|message| message.get("tool_calls").items()).any(is_broken)
 }

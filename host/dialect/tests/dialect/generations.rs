@@ -117,11 +117,20 @@ fn groqs_failed_generation_is_read_only_where_all_of_it_is_plain() {
 }
 
 #[test]
+fn ollamas_bare_end_of_input_beside_tools_is_a_parse_error() {
+    let read =
+        |error| from_error(&whole(Ollama).tool_request(false), 500, &json!({"error": error}));
+    assert_eq!(read("EOF").unwrap().ending(0), Some(Ending::Failed));
+    assert!(read("the runner has stopped: EOF").is_none());
+}
+
+#[test]
 fn other_errors_stay_errors() {
     let call = json!({"function": {"name": "save", "arguments": "{"}});
     let broken = whole(Chat).request_with(json!({"messages": [{"tool_calls": [call]}]}));
     for (status, message) in [
         (500, "out of memory"),
+        (500, "EOF"),
         (400, "failed to parse JSON"),
         (500, "Failed to parse tool call arguments as JSON"),
     ] {
@@ -136,7 +145,7 @@ fn other_errors_stay_errors() {
         (Responses, json!({"status": "failed", "output": [], "error": limited})),
     ] {
         let reply = whole(api).read(&whole(api).request(), &came.to_string());
-        assert!(reply.has_error() && held(&reply, []) == came.to_string());
+        assert_eq!((reply.has_error(), held(&reply, [])), (true, came.to_string()));
     }
 }
 

@@ -1,7 +1,7 @@
 //! What only some providers and servers do.
 
 use serde_json::{Value, json};
-use shapegate_dialect::{Ending, Flow, Kind, Relay, Reply, Settled};
+use shapegate_dialect::{Ending, Flow, Kind, Relay, Reply, Settled, ToolChoice};
 
 use crate::kit::{Api::*, Part::*, *};
 
@@ -89,6 +89,24 @@ fn endings_are_told_apart() {
     }
     let limited = whole(Responses).request_with(json!({"max_output_tokens": 5}));
     assert_eq!(whole(Responses).reply(&limited, &[Text("{")]).ending(0), Some(Ending::Length));
+}
+
+#[test]
+fn geminis_enums_may_be_numbers_which_differ_on_vertex() {
+    let vertex = parse("/v1/publishers/google/models/m:generateContent", "{}");
+    for (number, endings) in [
+        (1, [Ending::Stop; 2]),
+        (2, [Ending::Length; 2]),
+        (3, [Ending::Refusal; 2]),
+        (9, [Ending::Refusal, Ending::Failed]),
+        (10, [Ending::Failed, Ending::Refusal]),
+    ] {
+        let came = json!({"candidates": [{"finishReason": number}]}).to_string();
+        let ending = |request| whole(Gemini).read(request, &came).ending(0).unwrap();
+        assert_eq!([&whole(Gemini).request(), &vertex].map(ending), endings, "{number}");
+    }
+    let any = json!({"toolConfig": {"functionCallingConfig": {"mode": 2}}});
+    assert_eq!(whole(Gemini).request_with(any).ask().tool_choice, ToolChoice::Required);
 }
 
 #[test]

@@ -151,7 +151,7 @@ fn for_history(role: Role, part: Json<'_>, position: usize) -> Raw {
     }
     let members: Vec<_> = (part.members().map(|(key, value)| (key.text(), value)))
         .filter(|(key, value)| {
-            !REPLY_ONLY.contains(&&**key) && !(value.is_filled() && message::is_placeholder(*value))
+            !(REPLY_ONLY.contains(&&**key) || value.is_filled() && message::is_placeholder(*value))
         })
         .collect();
     let kept = Raw::object(members.iter().map(|(key, value)| (&**key, value.into_raw())));

@@ -42,8 +42,9 @@ impl Replies for Gemini {
                 events.candidate(common::candidate_number(index, position, events.streamed));
             content.get("parts").items().for_each(|part| decode_part(part, candidate, events));
             if reason.is_filled() {
-                events
-                    .finish(candidate, ending(&reason.text(), !events.calls(candidate).is_empty()));
+                let name = reason.count().map(|number| reason_name(number, events).into());
+                let has_calls = !events.calls(candidate).is_empty();
+                events.finish(candidate, ending(&name.unwrap_or_else(|| reason.text()), has_calls));
             }
         }
     }
@@ -156,6 +157,20 @@ fn decode_call(piece: Json<'_>, call: Json<'_>, candidate: usize, events: &mut E
         events.grow_by(part, &joined.to_string());
     }
     events.end(part);
+}
+
+/// Google's older clients ask for enums as numbers, which Vertex assigns differently from 9 on.
+/// Each kind of filter is given as `SAFETY`.
+fn reason_name(number: usize, events: &Events<'_>) -> &'static str {
+    let path = events.request.target();
+    match (number, path.contains("/publishers/") || path.contains("/endpoints/")) {
+        (1, _) => "STOP",
+        (2, _) => "MAX_TOKENS",
+        (10, false) | (9, true) => "MALFORMED_FUNCTION_CALL",
+        (12, false) | (15, true) => "UNEXPECTED_TOOL_CALL",
+        (3 | 4 | 6..=11 | 14..=16, _) | (17, false) | (12 | 13, true) => "SAFETY",
+        _ => "OTHER",
+    }
 }
 
 fn ending(reason: &str, has_calls: bool) -> Ending {

@@ -193,5 +193,6 @@ fn has_results(turn: Json<'_>) -> bool {
 
 fn tool_choice(config: Json<'_>) -> ToolChoice {
     let [mode, allowed] = config.fields(["mode", "allowedFunctionNames"]);
-    common::demand(mode.text().eq_ignore_ascii_case("any"), allowed)
+    // Google's older clients send the enum's number.
+    common::demand(mode.text().eq_ignore_ascii_case("any") || mode.count() == Some(2), allowed)
 }
