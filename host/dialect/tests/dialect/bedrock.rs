@@ -6,7 +6,10 @@ use shapegate_dialect::{
     Ending, Failure, Flow, Instruction, Kind, Relay, Reply, Request, Settled, Unjudgeable, find,
 };
 
-use crate::kit::{body, mark, parse, replaced};
+use crate::{
+    disorder::no_order_lets_an_old_answer_through,
+    kit::{body, mark, parse, replaced},
+};
 
 const NOVA: &str = "us.amazon.nova-lite-v1%3A0";
 const CLAUDE: &str = "eu.anthropic.claude-haiku-4-5-20251001-v1:0";
@@ -345,4 +348,12 @@ fn novas_error_for_a_broken_call_is_a_failed_attempt() {
         assert_eq!(seen.answers()[0].kind, Kind::Call("save".into()));
         assert_eq!(seen.ending(0), Some(Ending::Stop));
     }
+}
+
+#[test]
+fn events_out_of_order_hide_no_answer() {
+    let reasoning = block(0, None, &[json!({"reasoningContent": {"text": "Hm"}})]);
+    let sent = messages(&stream(&[reasoning, text(1, "old"), call(2, "a", "old")], "tool_use"));
+    let frames: Vec<_> = sent.iter().map(|(name, it)| message(&(name, it.clone()))).collect();
+    no_order_lets_an_old_answer_through(&with_tools("converse-stream", "auto"), &frames);
 }

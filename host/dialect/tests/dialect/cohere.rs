@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 use shapegate_dialect::{Ending, Flow, Instruction, Relay, Reply, Request, Settled};
 
-use crate::kit::{body, events, held, parse, push, replaced, text};
+use crate::{
+    disorder::no_order_lets_an_old_answer_through,
+    kit::{body, events, held, parse, push, replaced, text},
+};
 
 fn request(mut more: Value) -> Request {
     more["messages"] = json!([{"role": "user", "content": {"type": "text", "text": "Hi"}}]);
@@ -157,4 +160,11 @@ fn documents_are_source_text_and_rule_out_a_native_schema() {
     let prompted = body(&request.instructed(Instruction::Both { prompt: "p" }).unwrap());
     let blocks = ["Hi", "p"].map(|text| json!({"type": "text", "text": text}));
     assert_eq!(prompted["messages"], json!([{"role": "user", "content": blocks}]));
+}
+
+#[test]
+fn events_out_of_order_hide_no_answer() {
+    let blocks = [block(0, "thinking", "Hm"), block(1, "text", "old"), plan(), call(0, "a", "old")];
+    let frames = stream(&blocks, "TOOL_CALL").into_iter().map(|it| events(&[it]).into_bytes());
+    no_order_lets_an_old_answer_through(&streamed(None), &frames.collect::<Vec<_>>());
 }

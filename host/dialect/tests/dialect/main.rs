@@ -1,6 +1,7 @@
 mod bedrock;
 mod cohere;
 mod conversations;
+mod disorder;
 mod framing;
 mod generations;
 mod kit;
