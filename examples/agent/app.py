@@ -19,7 +19,7 @@ class Order(BaseModel):
 ORDERS = [Order(order_id="A17", item="kettle", total=40), Order(order_id="B52", item="lamp", total=95.5)]
 
 agent = Agent(
-    OpenAIChatModel(os.environ.get("MODEL", "gpt-6-luna")),
+    OpenAIChatModel(os.environ.get("MODEL", "gpt-4.1-mini")),
     instructions="You answer our shop's customers. You may refund an order that arrived damaged.",
 )
 

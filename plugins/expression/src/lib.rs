@@ -2,18 +2,18 @@
 
 mod condition;
 mod numbers;
+mod parsed;
 mod tables;
 
-use std::{collections::HashMap, sync::Arc};
-
-use cel::Value;
+use cel::common::value::Val;
 use serde::Deserialize;
-use serde_json::{Value as Json, value::RawValue};
+use serde_json::value::RawValue;
 use shapegate_plugin::{
     Document, Findings, bindings::shapegate::plugin::host, rule, source_text, violation,
 };
 
 use condition::Condition;
+use parsed::Parsed;
 
 rule!(include_str!("../describe.json"), evaluate);
 
@@ -51,21 +51,21 @@ fn evaluate(answer: &RawValue, Expression(settings): Expression) -> Findings {
     let Settings { condition, path, message, code } = settings;
     let mut variables = condition.variables();
     if condition.reads("answer") {
-        variables.add_variable_from_value("answer", parse(answer.get())?);
+        variables.add_variable_as_val("answer", parse(answer.get())?);
     }
     if condition.reads("source") {
         variables.add_variable_from_value("source", source_text());
     }
     if condition.reads("conversation") {
         // Not the SDK's types, so that the condition sees every key that the host gives.
-        variables.add_variable_from_value("conversation", parse(&host::conversation())?);
+        variables.add_variable_as_val("conversation", parse(&host::conversation())?);
     }
 
     let (items, rest) = split(&path);
     let mut findings = Vec::new();
     for (path, item) in Document::from(answer).select(items)? {
         if condition.reads("item") {
-            variables.add_variable_from_value("item", parse(item.get())?);
+            variables.add_variable_as_val("item", parse(item.get())?);
         }
         if !condition.holds(&variables)? {
             findings.push(violation(
@@ -78,21 +78,6 @@ fn evaluate(answer: &RawValue, Expression(settings): Expression) -> Findings {
     Ok(findings)
 }
 
-fn parse(json: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(json).map(convert)
-}
-
-fn convert(json: Json) -> Value {
-    match json {
-        Json::Null => Value::Null,
-        Json::Bool(truth) => truth.into(),
-        Json::Number(number) => numbers::convert(&number),
-        Json::String(text) => text.into(),
-        Json::Array(items) => Value::List(Arc::new(items.into_iter().map(convert).collect())),
-        Json::Object(members) => members
-            .into_iter()
-            .map(|(key, value)| (key, convert(value)))
-            .collect::<HashMap<_, _>>()
-            .into(),
-    }
+fn parse(json: &str) -> serde_json::Result<Box<dyn Val>> {
+    serde_json::from_str(json).map(|Parsed(value)| value)
 }

@@ -7,7 +7,7 @@ use cel::{
     common::ast::{CallExpr, Expr, LiteralValue},
 };
 
-use crate::convert;
+use crate::parsed::Parsed;
 
 pub const FUNCTION: &str = "lookup";
 
@@ -20,7 +20,7 @@ pub fn vet(call: &CallExpr) -> Result<(), String> {
     match (&call.target, &call.args[..]) {
         _ if call.func_name != FUNCTION => {}
         (None, [IdedExpr { expr: Expr::Literal(LiteralValue::String(table)), .. }, _]) => {
-            _ = shapegate_plugin::lookup::<serde_json::Value>(table, "");
+            _ = shapegate_plugin::lookup::<Parsed>(table, "");
         }
         (None, [_, _]) => {}
         _ => return Err("the condition must call `lookup` as lookup(table, key)".into()),
@@ -41,5 +41,5 @@ fn lookup(table: Arc<String>, key: Value) -> ResolveResult {
     };
     let found = shapegate_plugin::lookup(&table, &key);
     let found = found.map_err(|error| ExecutionError::function_error(FUNCTION, error))?;
-    Ok(found.map_or(Value::Null, convert))
+    found.map_or(Ok(Value::Null), |Parsed(value)| value.as_ref().try_into())
 }
