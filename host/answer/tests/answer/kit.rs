@@ -138,6 +138,7 @@ type Findings = Result<Vec<Finding>, String>;
 pub struct Native {
     pub stages: Vec<Stage>,
     pub local: bool,
+    pub reask: bool,
     pub watches: Vec<String>,
     pub evaluate: Box<dyn Fn(&Call) -> Findings + Send + Sync>,
 }
@@ -147,6 +148,7 @@ impl Native {
         Self {
             stages: vec![stage],
             local: false,
+            reask: true,
             watches: Vec::new(),
             evaluate: Box::new(evaluate),
         }
@@ -164,6 +166,10 @@ impl Rule for Native {
 
     fn is_local(&self) -> bool {
         self.local
+    }
+
+    fn allows_reask(&self) -> bool {
+        self.reask
     }
 
     fn watches(&self) -> &[String] {

@@ -1,7 +1,7 @@
 //! What leaves a live stream, and when it stops.
 
 use serde_json::{Value, json};
-use shapegate_answer::{Finding, Finish, Limit, Live, Stage, Stop, Terms, Violation};
+use shapegate_answer::{Finding, Finish, Limit, Live, Objection, Stage, Stop, Terms, Violation};
 
 use crate::{
     cases,
@@ -338,4 +338,21 @@ fn a_long_stream_takes_linear_time() {
     );
     let text = format!("[{}\"{}\"]", r#"{"tone": "Warm"}, "#.repeat(3000), "x".repeat(100_000));
     assert!(agrees_with_judge(&terms, &text, Finish::Stop, text.split_inclusive(|_| true)));
+}
+
+#[test]
+fn a_stop_hides_no_objection_that_allows_no_reask() {
+    let rule = Native::new(Stage::Repair, |call| {
+        let at_b = call.violations.iter().filter(|violation| violation.path == "/b");
+        Ok(at_b.map(|_| Finding::Violation(Violation::new("/b", "unknown", "wrong"))).collect())
+    });
+    let schema = json!({"type": "object", "additionalProperties": {"maximum": 1}});
+    let terms = with_rules(schema, [Native { local: true, reask: false, ..rule }]);
+    let objection = |text| judged_at(&terms, text, Finish::Stop).objection;
+    assert_eq!(objection(r#"{"a": 2}"#), Objection::None);
+    assert_eq!(objection(r#"{"a": 2, "b": 2}"#), Objection::Final);
+    expect(&terms, false, &[(r#"{"a": 2, "b": 2, "#, "")]);
+
+    let stop = wait(Live::new(terms, false).push(r#"{"b": 2, "#, &context(), &mut String::new()));
+    assert!(matches!(stop, Err(Stop::Rejected(it)) if it.objection == Objection::Final));
 }

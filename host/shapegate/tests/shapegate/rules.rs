@@ -185,12 +185,8 @@ fn a_stream_that_is_stopped_early_ends_as_the_whole_answer_would() {
         )
     };
     let (first, second) = (range("/a", true), range("/b", false));
-    for (rules, stream, schema) in [
-        (second.clone(), "live", json!({})),
-        (format!("{first}, {second}"), "live", json!({})),
-        (format!("{first}, {second}"), "hold", json!({})),
-        (second, "hold", json!({ "additionalProperties": { "maximum": 1 } })),
-    ] {
+    let both = format!("{first}, {second}");
+    for (rules, stream) in [(&second, "live"), (&both, "live"), (&both, "hold")] {
         let upstream = Upstream::new(|_, _| {
             Script::stream()
                 .text(r#"{"a": 2, "#)
@@ -203,7 +199,8 @@ fn a_stream_that_is_stopped_early_ends_as_the_whole_answer_would() {
         let config = format!(
             "limits.plugin_time = '30s'\n[defaults]\nstream = '{stream}'\nrules = [{rules}]"
         );
-        let reply = Proxy::start(&upstream, &config).chat(&with(asking(&schema), "stream", true));
+        let reply =
+            Proxy::start(&upstream, &config).chat(&with(asking(&json!({})), "stream", true));
         assert!(reply.text().contains("no-reask"), "{config}: {}", reply.text());
         assert_eq!(upstream.calls(), 1, "{config}");
     }
