@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 
 use crate::{
-    Ask, Conversation, Notation, Reply, WireSchema,
+    Ask, CallRules, Conversation, Notation, Reply, WireSchema,
     json::{Json, Raw, ToJson},
     relay::Edit,
     reply::{Draft, Events},
@@ -58,6 +58,15 @@ pub trait Requests {
     /// The tools that the request shows. Of two with one name, the first is in force.
     fn tools<'a>(&self, _body: &'a Body) -> Tools<'a> {
         Box::new(std::iter::empty())
+    }
+
+    /// False if a stored conversation, a search or the provider itself may bring more.
+    fn shows_all_tools(&self, _body: &Body) -> bool {
+        true
+    }
+
+    fn call_rules(&self, _body: &Body) -> CallRules {
+        CallRules::default()
     }
 
     /// The schema in a tool's declaration. None if its input is not JSON arguments.
@@ -147,6 +156,7 @@ pub struct Wire {
     /// What follows the last server-sent event.
     pub sentinel: &'static str,
     pub raise: Raise,
+    pub arguments: Arguments,
     /// The keys of the usage object that add up to the input tokens.
     pub input_tokens: &'static [&'static str],
     pub output_tokens: &'static [&'static str],
@@ -161,6 +171,7 @@ impl Wire {
             keep_alive: ": keep-alive\n\n",
             sentinel: "",
             raise: Raise::Event,
+            arguments: Arguments::Text,
             input_tokens: &["input_tokens"],
             output_tokens: &["output_tokens"],
         }
@@ -176,6 +187,17 @@ pub enum Framing {
     List,
     /// AWS's binary event stream.
     Aws,
+}
+
+/// The form of a call's arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arguments {
+    /// JSON inside a string, which a stream sends in pieces.
+    Text,
+    /// An object, whose text a stream sends in pieces.
+    StreamedObject,
+    /// An object that always comes whole.
+    Object,
 }
 
 /// What it takes for every SDK to raise in the middle of a stream.

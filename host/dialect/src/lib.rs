@@ -18,7 +18,7 @@ pub use dialects::{find, named};
 pub use relay::{Flow, Relay, Settled};
 pub use reply::{Answer, Ending, Kind, Reply, Usage};
 pub use request::{
-    Ask, Content, Conversation, Entry, History, Instruction, Output, Request, Speaker, ToolChoice,
-    Unjudgeable,
+    Ask, CallRules, Content, Conversation, Entry, History, Instruction, Output, Request, Speaker,
+    ToolChoice, Unjudgeable,
 };
 pub use schema::{Notation, WireSchema};

@@ -1,23 +1,26 @@
 //! Where each answer of the app's reply stands, through all attempts.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use shapegate_answer::{Change, Violation};
-use shapegate_dialect::{Ending, Kind, Reply};
+use shapegate_dialect::{Kind, Reply};
 
 use crate::{
     binding::Binding,
     contract::Contract,
     outcome::{Outcome, Reason},
     plan::Plan,
-    select::{Governing, sole_tool},
+    turn::Found,
 };
+
+/// The code of the violation for a model that repeats itself without end.
+pub const LOOP: &str = "loop";
 
 /// An answer that the app's reply needs. Its index among the exchange's answers is its id.
 #[derive(Clone)]
 pub struct AnswerState {
-    /// Where it stands in the first reply.
-    pub place: usize,
+    /// Where it stands in the first reply. None if it is to be added there.
+    pub place: Option<usize>,
     pub candidate: usize,
     pub kind: Kind,
     pub contract: Arc<Contract>,
@@ -30,60 +33,62 @@ pub struct AnswerState {
     pub observed: Option<Outcome>,
     /// The text that the app gets, where that is not the first answer as it came.
     pub replacement: Option<String>,
+    /// The reply and the place of the later call that it was taken from, which lends it its ids.
+    pub taken_from: Option<(usize, usize)>,
+    /// The arguments of a call that the first reply wrote as text.
+    pub written: Option<String>,
+    /// What becomes of the candidate's text if this answer is delivered.
+    pub prose: Option<ProseEdit>,
+    /// The model did something else instead, so the reply goes without it.
+    pub is_dropped: bool,
     pub changes: Vec<Change>,
     /// Those of each attempt that failed it.
     pub violations: Vec<Vec<Violation>>,
     /// A rule refused it in some attempt, or could not be asked about it.
     pub is_forbidden: bool,
-    /// Where it stood in the last reply that was asked for it.
-    pub last_place: usize,
+    /// What to tell the model, by the places of the last reply that was asked for it.
+    pub feedback: Vec<(usize, String)>,
+}
+
+/// Text keeps its first `keep` bytes, and gains `more`.
+#[derive(Clone)]
+pub struct ProseEdit {
+    pub keep: usize,
+    pub more: String,
 }
 
 impl AnswerState {
-    /// The answer at `place` in the first reply, not judged yet.
-    pub fn new(plan: &Plan, first: &Reply, place: usize, kind: Kind) -> Self {
-        let binding = plan.text.clone().filter(|_| kind == Kind::Text);
-        let contract = match &binding {
-            Some(binding) => binding.contract.clone(),
-            None => governing(plan, &kind).contract,
-        };
+    /// An answer that is not judged yet, and has no place in the first reply.
+    pub fn added(plan: &Plan, candidate: usize, kind: Kind) -> Self {
         Self {
-            place,
-            candidate: first.answers()[place].candidate,
+            place: None,
+            candidate,
+            contract: plan.governing(&kind).contract,
             kind,
-            contract,
-            binding,
+            binding: None,
             outcome: Outcome::Rejected,
             reason: None,
             observed: None,
             replacement: None,
+            taken_from: None,
+            written: None,
+            prose: None,
+            is_dropped: false,
             changes: Vec::new(),
             violations: Vec::new(),
             is_forbidden: false,
-            last_place: place,
+            feedback: Vec::new(),
         }
     }
 
-    /// The answers of a first reply that has ended, less the calls before the place `judged`.
-    pub fn all_of(plan: &Plan, first: &Reply, judged: usize) -> Vec<Self> {
-        let calls = first.answers().iter().filter(|answer| answer.kind != Kind::Text);
-        let calling: HashSet<_> = calls.map(|answer| answer.candidate).collect();
-        let mut all = Vec::new();
-        for (place, answer) in first.answers().iter().enumerate() {
-            let is_void = first.ending(answer.candidate) == Some(Ending::Failed);
-            let kind = match &answer.kind {
-                // Text beside calls is prose.
-                Kind::Text if calling.contains(&answer.candidate) => continue,
-                Kind::Call(_) if place < judged => continue,
-                // The provider failed to make a call of what the model said.
-                Kind::Text if is_void && plan.text.is_none() => Kind::MissingCall,
-                kind => kind.clone(),
-            };
-            all.push(Self::new(plan, first, place, kind));
+    /// An answer of the first reply that is not judged yet.
+    pub fn first(plan: &Plan, candidate: usize, found: &Found<'_>) -> Self {
+        Self {
+            place: found.written_at.is_none().then_some(found.place),
+            written: found.written_at.map(|_| found.text.to_string()),
+            prose: found.written_at.map(|keep| ProseEdit { keep, more: String::new() }),
+            ..Self::added(plan, candidate, found.kind.clone())
         }
-        // A stream's candidates may begin in any order.
-        all.sort_by_key(|answer| answer.candidate);
-        all
     }
 
     /// Whether another attempt may fill it.
@@ -97,8 +102,8 @@ impl AnswerState {
 
     pub fn tool(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Call(tool) => Some(tool),
-            Kind::Text | Kind::MissingCall => None,
+            Kind::Call(tool) if !self.is_dropped => Some(tool),
+            _ => None,
         }
     }
 
@@ -106,17 +111,15 @@ impl AnswerState {
         self.violations.last().map_or(&[], Vec::as_slice)
     }
 
-    /// The text that the app gets for it, if it has not failed.
-    pub fn delivered<'a>(&'a self, first: &'a Reply) -> &'a str {
-        self.replacement.as_deref().unwrap_or(&first.answers()[self.place].text)
+    /// What the first reply had for it.
+    pub fn said<'a>(&'a self, first: &'a Reply) -> &'a str {
+        let came = || self.place.map_or("", |place| &first.answers()[place].text);
+        self.written.as_deref().unwrap_or_else(came)
     }
 
-    /// `tool` is the one that the new answer calls.
-    pub fn fill(&mut self, outcome: Outcome, replacement: Option<String>, tool: Option<&str>) {
-        (self.outcome, self.replacement) = (outcome, replacement);
-        if let (Kind::MissingCall, Some(tool)) = (&self.kind, tool) {
-            self.kind = Kind::Call(tool.to_owned());
-        }
+    /// The text that the app gets for it, if it has not failed.
+    pub fn delivered<'a>(&'a self, first: &'a Reply) -> &'a str {
+        self.replacement.as_deref().unwrap_or_else(|| self.said(first))
     }
 
     /// The app gets the first answer as it came.
@@ -124,22 +127,19 @@ impl AnswerState {
         (self.outcome, self.reason) = (Outcome::Skipped, Some(reason));
         (self.replacement, self.changes) = (None, Vec::new());
     }
+
+    pub fn drop_out(&mut self) {
+        (self.outcome, self.is_dropped, self.replacement) = (Outcome::Reasked, true, None);
+    }
+}
+
+pub fn is_loop(violations: &[Violation]) -> bool {
+    violations.iter().any(|violation| violation.code == LOOP)
 }
 
 /// No open answer will be asked for again.
 pub fn give_up(answers: &mut [AnswerState], reason: Reason) {
     for answer in answers.iter_mut().filter(|answer| answer.is_open()) {
         answer.reason = Some(reason);
-    }
-}
-
-pub fn governing(plan: &Plan, kind: &Kind) -> Governing {
-    match kind {
-        Kind::Text => plan.selection.governing(None),
-        Kind::Call(tool) => plan.selection.governing(Some(tool)),
-        Kind::MissingCall => match sole_tool(&plan.request) {
-            Some(tool) => plan.selection.governing(Some(&tool)),
-            None => plan.selection.governing_other_calls(),
-        },
     }
 }

@@ -2,7 +2,13 @@
 
 use shapegate_dialect::{Instruction, Output, Reply, Request};
 
-use crate::{binding::Binding, plan::Plan, record::AttemptKind, settings::Delivery};
+use crate::{
+    binding::Binding,
+    contract::Contract,
+    plan::Plan,
+    record::AttemptKind,
+    settings::{Delivery, OnFailure},
+};
 
 pub struct Attempt {
     pub request: Request,
@@ -81,6 +87,12 @@ impl Attempt {
 
     pub fn is_first(&self) -> bool {
         self.candidate.is_none()
+    }
+
+    /// The provider keeps a stored reply for the app's next turn, and `forward` may need the first.
+    pub(crate) fn is_needed_whole(&self, contract: &Contract) -> bool {
+        self.request.ask().stored
+            || (self.is_first() && contract.settings.on_failure == OnFailure::Forward)
     }
 
     /// What the model is told about its last turn.

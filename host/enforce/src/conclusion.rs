@@ -89,7 +89,7 @@ impl Ended<'_> {
             self.answers.is_empty() && (self.fault.is_some() || self.plan.overrides.is_some());
         // Apps recover from a provider's own error about a bad generation, so they get that.
         let is_unmended = self.record.attempts[0].status.is_some_and(|status| status >= 300)
-            && self.answers.iter().any(|answer| answer.replacement.is_none());
+            && self.answers.iter().any(|answer| answer.replacement.is_none() && !answer.is_dropped);
         match outlet {
             Some(_) if is_unmended && !has_begun => Conclusion::UpstreamError(0),
             Some(outlet) if !self.record.outcome.is_refusal() && !is_unanswered => {
@@ -115,7 +115,8 @@ impl Ended<'_> {
         }
         let is_untouched =
             |answer: &AnswerState| matches!(answer.outcome, Outcome::Valid | Outcome::Skipped);
-        let is_marked = outlet.sent().headers || !self.answers.iter().all(is_untouched);
+        let is_marked =
+            outlet.sent().headers || !later.is_empty() || !self.answers.iter().all(is_untouched);
         let mark = is_marked.then(|| self.mark().to_raw());
         Conclusion::Reply(outlet.relay.finish(first, later, mark.as_deref()))
     }

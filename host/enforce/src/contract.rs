@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use shapegate_answer::{Rule, Schema};
+use shapegate_answer::{Rule, Schema, Stage};
 
 use crate::settings::{Match, Mode, Settings};
 
@@ -49,6 +49,11 @@ impl Contract {
     /// Whether it refuses what cannot be judged.
     pub fn is_strict(&self) -> bool {
         self.name.is_some() && self.is_enforced()
+    }
+
+    /// Whether a rule may refuse an answer that meets its schema.
+    pub(crate) fn has_checks(&self) -> bool {
+        self.rules.iter().any(|rule| rule.serves(Stage::Check))
     }
 
     /// This contract, which has no schema, together with all that `matched` demands.

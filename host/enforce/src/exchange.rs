@@ -4,17 +4,12 @@
 //! `begin_reply`, `push` for each chunk, and `end_reply`; or `take_error`; or `take_fault`. Then it
 //! calls `judge` and `reask`. When that is false, `finish` says what the app gets.
 
-use std::collections::HashSet;
-
 use bytes::Bytes;
-use serde::de::IgnoredAny;
-use shapegate_answer::Rejection;
-use shapegate_dialect::{Answer, Kind, Reply};
+use shapegate_dialect::{Kind, Reply};
 
 use crate::{
-    answers::{AnswerState, give_up, governing},
+    answers::{AnswerState, give_up},
     attempt::Attempt,
-    calls::{self, Replies},
     conclusion::{Conclusion, Ended},
     fallback,
     next::Situation,
@@ -22,8 +17,11 @@ use crate::{
     outlet::Outlet,
     plan::Plan,
     record::{AttemptKind, Record},
-    round::{Found, Round},
-    settings::{Mode, OnFailure},
+    replace::{Replacing, StartOver},
+    round::{Round, StopCause, Stopped},
+    runaway::Runaway,
+    settings::Mode,
+    turn::{Turn, is_json},
 };
 
 pub struct Exchange {
@@ -31,8 +29,10 @@ pub struct Exchange {
     plan: Plan,
     attempt: Attempt,
     heard: Heard,
-    /// One for each attempt that the upstream answered. The first is the app's envelope.
+    /// One for each attempt that the upstream answered.
     replies: Vec<Reply>,
+    /// The index of the reply that the app's is made from. It is 0 unless the exchange starts over.
+    first: usize,
     answers: Vec<AnswerState>,
     /// There once the first attempt has been answered.
     outlet: Option<Outlet>,
@@ -43,8 +43,11 @@ pub struct Exchange {
 #[derive(Default)]
 struct Heard {
     bytes: usize,
-    /// Why its rest is not worth reading. With no violations, its answer is past the size limit.
-    certain: Option<Rejection>,
+    runaway: Runaway,
+    /// Why the rest of the reply is not worth reading.
+    stopped: Option<Stopped>,
+    /// The calls that have not been judged yet must wait for the reply's end.
+    calls_wait: bool,
     /// Why there is nothing to judge.
     fault: Option<Fault>,
 }
@@ -53,9 +56,34 @@ struct Heard {
 #[derive(Default)]
 pub struct Progress {
     /// To be sent to the app now, after the headers if they have not left.
-    pub for_app: Vec<Bytes>,
+    pub for_app: Bytes,
     /// The attempt is certain to fail, so its rest need not be read.
     pub is_hopeless: bool,
+}
+
+impl Progress {
+    fn send(&mut self, bytes: Bytes) {
+        if self.for_app.is_empty() {
+            self.for_app = bytes;
+        } else if !bytes.is_empty() {
+            self.for_app = [&self.for_app[..], &bytes].concat().into();
+        }
+    }
+}
+
+/// The present round, borrowing only the fields that judging does not change.
+macro_rules! round {
+    ($exchange:ident) => {
+        Round {
+            plan: &$exchange.plan,
+            attempt: &$exchange.attempt,
+            number: $exchange.record.attempts.len() as u32,
+            reply: $exchange.replies.last().expect("an attempt has been answered"),
+            first: &$exchange.replies[$exchange.first],
+            stopped: $exchange.heard.stopped.as_ref(),
+            sent: $exchange.outlet.as_ref().map(Outlet::sent).unwrap_or_default(),
+        }
+    };
 }
 
 impl AsMut<Record> for Exchange {
@@ -81,6 +109,7 @@ impl Exchange {
             attempt,
             heard: Heard::default(),
             replies: Vec::new(),
+            first: 0,
             answers: Vec::new(),
             outlet: None,
             feedback_is_refused: false,
@@ -94,7 +123,7 @@ impl Exchange {
 
     /// The reply that the app's is made from, once it has begun.
     pub fn first_reply(&self) -> Option<&Reply> {
-        self.replies.first()
+        self.replies.get(self.first)
     }
 
     /// The upstream has answered with success.
@@ -114,9 +143,9 @@ impl Exchange {
         let reply = self.replies.last_mut().expect("a reply has begun");
         reply.push(chunk)?;
         let mut progress = Progress::default();
-        if reply.is_stream() && self.plan.mode == Mode::Enforce && self.heard.certain.is_none() {
-            self.heard.certain = self.follow(&mut progress.for_app).await;
-            progress.is_hopeless = self.heard.certain.is_some();
+        if reply.is_stream() && self.plan.mode == Mode::Enforce && self.heard.stopped.is_none() {
+            self.heard.stopped = self.follow(&mut progress).await;
+            progress.is_hopeless = self.heard.stopped.is_some();
         }
         Ok(progress)
     }
@@ -128,7 +157,7 @@ impl Exchange {
         let closed = if is_early { Ok(()) } else { reply.close() };
         (attempt.usage, attempt.stopped_early) = (reply.usage(), is_early);
         // A reply that has ended by itself is judged whole, so that all its faults are known.
-        self.heard.certain.take_if(|_| !is_early);
+        self.heard.stopped.take_if(|_| !is_early);
         Ok(closed?)
     }
 
@@ -172,10 +201,7 @@ impl Exchange {
                 self.feedback_is_refused = true;
             }
             (Some(fault), Some(_)) => give_up(&mut self.answers, fault.reason),
-            (None, None) => {
-                let new = AnswerState::all_of(&self.plan, &self.replies[0], self.judged_places());
-                self.judge_new(new).await;
-            }
+            (None, None) => self.judge_first().await,
             (None, Some(candidate)) => Box::pin(self.judge_reask(candidate)).await,
         }
     }
@@ -188,6 +214,7 @@ impl Exchange {
             plan: &self.plan,
             answers: &self.answers,
             replies: &self.replies,
+            first: self.first,
             last: &self.attempt,
             attempts_made: self.record.attempts.len() as u32,
             feedback_is_refused: self.feedback_is_refused,
@@ -200,6 +227,7 @@ impl Exchange {
                 outlet.restart();
                 self.record.begin_attempt(attempt.kind, attempt.request.ask().model.clone());
                 (self.attempt, self.heard) = (attempt, Heard::default());
+                self.settle(0);
                 true
             }
             Err(reason) => {
@@ -212,7 +240,12 @@ impl Exchange {
 
     /// What may leave for the app now that answers have been settled. Often nothing.
     pub fn flow(&mut self) -> Bytes {
-        self.outlet.as_mut().map(|outlet| outlet.flow(&self.replies[0])).unwrap_or_default()
+        let first = self.replies.get(self.first);
+        self.outlet
+            .as_mut()
+            .zip(first)
+            .map(|(outlet, first)| outlet.flow(first))
+            .unwrap_or_default()
     }
 
     /// Bytes that keep a held stream's connection open, and that its SDK passes over.
@@ -224,11 +257,12 @@ impl Exchange {
     pub async fn finish(&mut self) -> Conclusion {
         if let Some(outlet) = &mut self.outlet {
             for answer in self.answers.iter_mut().filter(|answer| answer.has_failed()) {
-                let first = &self.replies[0];
-                Box::pin(fallback::stand_in(&self.plan, answer, first, outlet.sent())).await;
+                let (first, sent) = (&self.replies[self.first], outlet.sent());
+                Box::pin(fallback::stand_in(&self.plan, answer, first, sent)).await;
                 tracing::debug!(outcome = answer.outcome.as_str(), "an answer was never good");
-                outlet.settle(answer, first);
             }
+            outlet.settle_all(&mut self.answers, &mut self.replies, self.first);
+            self.replies.swap(0, std::mem::take(&mut self.first));
         }
         let outlet = self.outlet.take();
         self.ended().conclude(outlet)
@@ -254,118 +288,103 @@ impl Exchange {
         self.replies.push(reply);
     }
 
-    /// Acts on what has arrived of a stream. Gives violations if it is not worth reading on.
-    async fn follow(&mut self, for_app: &mut Vec<Bytes>) -> Option<Rejection> {
-        let mut send = |bytes: Bytes| for_app.extend(Some(bytes).filter(|bytes| !bytes.is_empty()));
-        if self.is_past_size() {
-            return Some(Rejection::default());
+    /// Acts on what has arrived of a stream. Says why if it is not worth reading on.
+    async fn follow(&mut self, progress: &mut Progress) -> Option<Stopped> {
+        let runaway = self.heard.runaway.check(&self.plan, &self.attempt, self.replies.last()?);
+        if runaway.is_some() {
+            return runaway;
         }
         if self.attempt.is_first() {
-            send(self.flow());
-            let ended = self.ended_calls();
-            if !ended.is_empty() {
-                Box::pin(self.judge_new(ended)).await;
-                send(self.flow());
+            progress.send(self.flow());
+            if self.next_call().is_some() {
+                Box::pin(self.follow_calls(progress)).await;
             }
         }
         let attempt = (&self.attempt, self.record.attempts.len() as u32);
-        let outlet = self.outlet.as_mut()?;
-        let (bytes, certain) = outlet.follow_text(&self.plan, attempt, &self.replies).await?;
-        send(bytes);
-        certain
+        let replies = (&self.replies[self.first], self.replies.last()?);
+        let (bytes, certain) =
+            self.outlet.as_mut()?.follow_text(&self.plan, attempt, replies).await?;
+        progress.send(bytes);
+        certain.map(|(place, rejection)| Stopped { place, cause: StopCause::Certain(rejection) })
     }
 
-    /// Whether the answer that is arriving is too large, and nothing needs the rest of the reply.
-    fn is_past_size(&self) -> bool {
-        let (plan, limit) = (&self.plan, self.plan.host.limits().answer.answer_bytes);
-        let last = self.replies.last().and_then(|reply| reply.answers().last());
-        last.is_some_and(|Answer { kind, text, .. }| {
-            text.len() > limit && (*kind != Kind::Text || plan.text.is_some()) && {
-                let contract = governing(plan, kind).contract;
-                plan.request.ask().candidates <= 1
-                    && plan.enforces(&contract)
-                    && contract.settings.on_failure == OnFailure::Reject
+    /// Sends a first reply's calls on while it is still arriving: each once it is judged, or live.
+    async fn follow_calls(&mut self, progress: &mut Progress) -> Option<()> {
+        while let Some(place) = self.next_call() {
+            let (plan, first, outlet) = (&self.plan, &self.replies[0], self.outlet.as_mut()?);
+            progress.send(outlet.follow_call(plan, (&self.attempt, 1), first, place).await);
+            // Until something has left, calls wait so that the headers can carry the outcome.
+            let call = &first.answers()[place];
+            if !call.ended || !outlet.sent().headers || first.ending(0).is_some() {
+                break;
             }
-        })
+            // Broken arguments wait until it is known why the reply ended, and a call that may be
+            // refused for the others waits for those.
+            let turn = Turn::new(plan, first, 0);
+            let found = turn.call(place);
+            let depends_on_others =
+                turn.rules.one_at_a_time || plan.governing(&found.kind).contract.has_checks();
+            self.heard.calls_wait = depends_on_others || !is_json(&call.text);
+            if !self.heard.calls_wait {
+                let (round, known) = (round!(self), self.answers.len());
+                round
+                    .judge_first(0, &[found], &mut self.answers, &mut self.record.attempt().answers)
+                    .await;
+                self.heard.calls_wait = self.answers[known].has_failed();
+                self.settle(known);
+                progress.send(self.flow());
+            }
+        }
+        None
     }
 
-    /// The calls that can be judged in a first reply that is still arriving.
-    fn ended_calls(&self) -> Vec<AnswerState> {
-        let (plan, first) = (&self.plan, &self.replies[0]);
-        // Until something has left, calls wait so that the headers can carry the outcome.
-        let has_begun = self.outlet.as_ref().is_some_and(|outlet| outlet.sent().headers);
-        let is_alone = plan.enforced_text().is_none() && plan.request.ask().candidates <= 1;
-        if !has_begun || !is_alone || first.ending(0).is_some() {
-            return Vec::new();
-        }
-        let answers = first.answers().iter().enumerate().skip(self.judged_places());
-        answers
-            .filter(|(_, answer)| matches!(answer.kind, Kind::Call(_)))
-            // Arguments that are not even whole JSON wait until it is known why the reply ended.
-            .take_while(|(_, call)| {
-                call.ended && serde_json::from_str::<IgnoredAny>(&call.text).is_ok()
-            })
-            .map(|(place, call)| AnswerState::new(plan, first, place, call.kind.clone()))
-            .collect()
+    /// The place of the first call that has not been judged, unless it must wait for the end.
+    fn next_call(&self) -> Option<usize> {
+        let is_alone =
+            self.plan.enforced_text().is_none() && self.plan.request.ask().candidates <= 1;
+        let answers = self.replies[0].answers();
+        let is_call = |place: &usize| matches!(answers[*place].kind, Kind::Call(_));
+        (self.judged_places()..answers.len())
+            .find(is_call)
+            .filter(|_| is_alone && !self.heard.calls_wait)
     }
 
     fn judged_places(&self) -> usize {
-        self.answers.last().map_or(0, |answer| answer.place + 1)
+        self.answers.last().and_then(|answer| answer.place).map_or(0, |place| place + 1)
     }
 
-    async fn judge_new(&mut self, new: Vec<AnswerState>) {
-        for mut answer in new {
-            let found = Ok(answer.place);
-            self.judge_answer(self.answers.len(), &mut answer, &found).await;
-            self.settle(&answer);
-            self.answers.push(answer);
+    async fn judge_first(&mut self) {
+        let (round, from) = (round!(self), self.judged_places());
+        for candidate in round.first.candidates() {
+            let found = Turn::new(&self.plan, round.first, candidate).answers(from);
+            round
+                .judge_first(
+                    candidate,
+                    &found,
+                    &mut self.answers,
+                    &mut self.record.attempt().answers,
+                )
+                .await;
         }
     }
 
     async fn judge_reask(&mut self, candidate: usize) {
-        let (first, latest) = (&self.replies[0], &self.replies[self.replies.len() - 1]);
-        let good: HashSet<_> =
-            self.answers.iter().filter_map(|answer| calls::identity(answer, first)).collect();
-        let replies = Replies { answers: &self.answers, first, latest };
-        for (id, found) in replies.find(candidate, &self.plan.request.ask().tool_choice) {
-            let mut answer = self.answers[id].clone();
-            self.judge_answer(id, &mut answer, &found).await;
-            // Only once it is mended can a call turn out to repeat a good one.
-            if let Some((_, tool, _)) =
-                calls::identity(&answer, &self.replies[0]).filter(|call| good.contains(call))
-            {
-                let count = self.answers.iter().filter(|other| other.kind == answer.kind).count();
-                self.answers[id].violations.push(vec![calls::missing_calls(&tool, count)]);
-                self.answers[id].last_place = answer.last_place;
-                continue;
-            }
-            if let (Some(outlet), Some(latest)) = (&mut self.outlet, self.replies.last())
-                && answer.outcome.is_good()
-            {
-                outlet.relay.adopt(answer.place, latest, answer.last_place);
-            }
-            self.settle(&answer);
-            self.answers[id] = answer;
+        let (round, reply) = (round!(self), self.replies.len() - 1);
+        let (answers, judged) = (&mut self.answers, &mut self.record.attempt().answers);
+        if let Some(StartOver) =
+            (Replacing { round, reply, candidate, answers, judged }).run().await
+        {
+            self.outlet = Some(Outlet::new(&self.plan, &self.replies[reply]));
+            (self.first, self.answers) = (reply, Vec::new());
+            self.judge_first().await;
         }
     }
 
-    async fn judge_answer(&mut self, id: usize, answer: &mut AnswerState, found: &Found) {
-        let round = Round {
-            plan: &self.plan,
-            attempt: &self.attempt,
-            number: self.record.attempts.len() as u32,
-            reply: self.replies.last().expect("an attempt has been answered"),
-            first: &self.replies[0],
-            stopped_at: self.heard.certain.as_ref().filter(|it| !it.violations.is_empty()),
-            sent: self.outlet.as_ref().map(Outlet::sent).unwrap_or_default(),
-        };
-        let judged = round.judge(id, answer, found).await;
-        self.record.attempt().answers.extend(judged);
-    }
-
-    fn settle(&mut self, answer: &AnswerState) {
-        if let Some(outlet) = &mut self.outlet {
-            outlet.settle(answer, &self.replies[0]);
+    /// Lets the good answers from the id `from` on leave, while the others are still worked on.
+    fn settle(&mut self, from: usize) {
+        let Some(outlet) = &mut self.outlet else { return };
+        for answer in self.answers[from..].iter().filter(|answer| !answer.is_dropped) {
+            outlet.settle(answer, &self.replies, &self.replies[self.first]);
         }
     }
 }

@@ -20,9 +20,11 @@ use crate::{
 /// Settles a failed answer with the first of these that applies: the fallback, leaving a cut-off
 /// call out, or the first answer as it came.
 pub(crate) async fn stand_in(plan: &Plan, answer: &mut AnswerState, first: &Reply, sent: Sent<'_>) {
+    let sent = sent.of(answer);
     if let Some(text) = usable_fallback(plan, answer, first, sent).await {
-        answer.fill(Outcome::Degraded, Some(text), sole_tool(&plan.request).as_deref());
-    } else if is_left_out(answer, first) {
+        (answer.outcome, answer.replacement) = (Outcome::Degraded, Some(text));
+        answer.kind = sole_tool(&plan.request).map_or(Kind::Text, Kind::Call);
+    } else if is_left_out(answer, first, sent) {
         answer.outcome = Outcome::Truncated;
     } else if is_forwarded(plan, answer, sent) {
         answer.outcome = Outcome::Invalid;
@@ -36,15 +38,17 @@ pub(crate) fn can_stand_in(
     first: &Reply,
     sent: Sent<'_>,
 ) -> bool {
-    is_left_out(answer, first)
+    let sent = sent.of(answer);
+    is_left_out(answer, first, sent)
         || is_forwarded(plan, answer, sent)
         || fallback(plan, answer, sent).is_some()
 }
 
 /// Agents recover from a token limit, and an error would end their run.
-fn is_left_out(answer: &AnswerState, first: &Reply) -> bool {
+fn is_left_out(answer: &AnswerState, first: &Reply, sent: Sent<'_>) -> bool {
     answer.outcome == Outcome::Rejected
         && answer.kind != Kind::Text
+        && sent.text.is_empty()
         && first.ending(answer.candidate) == Some(Ending::Length)
 }
 
@@ -84,7 +88,8 @@ async fn usable_fallback(
     let context = plan.rule_context(binding, answer.tool(), &plan.request, 0, Vec::new);
     let verdict = plan.host.judge(text, Finish::Stop, &terms, context).await.verdict;
     tracing::debug!(is_valid = verdict == Verdict::Valid, "the fallback was judged");
-    let text = sent.continuation(first.prefill(answer.place), text).ok()?;
+    let prefill = answer.place.map_or("", |place| first.prefill(place));
+    let text = sent.continuation(prefill, text).ok()?;
     (verdict == Verdict::Valid).then_some(text)
 }
 

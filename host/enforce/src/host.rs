@@ -95,6 +95,14 @@ impl RuleContext {
         Arc::new(Self { origin, source, listener, source_was_read, conversation })
     }
 
+    /// All the text of the request, as far as it is known.
+    pub(crate) fn all_text(&self) -> String {
+        match &self.source {
+            Source::Request(request, _) => request.all_text(),
+            Source::Given { text, .. } => text.clone(),
+        }
+    }
+
     /// Whether a rule has asked for anything that only a request can give.
     pub(crate) fn request_was_read(&self) -> bool {
         self.source_was_read.load(Relaxed) || self.conversation_was_read()

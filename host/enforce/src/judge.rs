@@ -2,9 +2,15 @@
 
 use std::sync::Arc;
 
-use shapegate_answer::{Change, Context, Finish, Judgement, Rejection, Verdict, Violation};
+use shapegate_answer::{
+    Change, Finish, Judgement, Rejection, Verdict, Violation, markup::markup_in_values,
+};
 
-use crate::{binding::Binding, host::Host};
+use crate::{
+    binding::Binding,
+    host::{Host, RuleContext},
+    outcome::Outcome,
+};
 
 /// What the model said for one answer.
 #[derive(Clone, Copy)]
@@ -17,30 +23,48 @@ pub async fn judge_alone(
     host: &dyn Host,
     binding: &Binding,
     Said { text, finish }: Said<'_>,
-    context: Arc<dyn Context>,
+    context: Arc<RuleContext>,
 ) -> Judgement {
     // Servers differ in how they say that a call has no arguments.
     let is_bare =
         binding.terms.arguments && finish != Finish::Length && matches!(text.trim(), "" | "null");
     let meant = if is_bare { "{}" } else { text };
-    let mut judgement = host.judge(meant, finish, &binding.terms, context).await;
+    let mut judgement = host.judge(meant, finish, &binding.terms, context.clone()).await;
     if is_bare {
-        note_repair(&mut judgement, meant, "no-arguments");
+        note_repair(&mut judgement, meant, read_change("no-arguments"));
     }
     // The SDKs raise on a reply that says it was cut off, whatever its text.
     if !binding.terms.arguments && finish == Finish::Length && judgement.verdict == Verdict::Valid {
-        note_repair(&mut judgement, meant, "finish-reason");
+        note_repair(&mut judgement, meant, read_change("finish-reason"));
+    }
+
+    let (outcome, repaired) = Outcome::of(&judgement.verdict);
+    let markup = outcome.is_good().then(|| markup_in_values(repaired.unwrap_or(meant)));
+    let markup = markup.unwrap_or_default();
+    if !markup.is_empty() {
+        // An app that works on chat templates has their markup in its request.
+        let request = context.all_text();
+        let stray = markup.into_iter().filter(|(_, markup)| !request.contains(markup));
+        let violations = stray.map(|(violation, _)| violation);
+        judgement.violations = violations.take(binding.terms.limits.violations).collect();
+        if !judgement.violations.is_empty() {
+            judgement.verdict = Verdict::Rejected;
+        }
     }
     judgement
 }
 
-/// Records a change to what is around a good answer, whose own text is `text`.
-pub(crate) fn note_repair(judgement: &mut Judgement, text: &str, code: &str) {
+/// A change to what is around an answer.
+pub(crate) fn read_change(code: &str) -> Change {
+    Change { path: String::new(), code: code.into(), by: "read".into(), from: None, to: None }
+}
+
+/// Records a change that was made before the judgement of `text`.
+pub(crate) fn note_repair(judgement: &mut Judgement, text: &str, change: Change) {
     if judgement.verdict == Verdict::Valid {
         judgement.verdict = Verdict::Repaired(text.to_owned());
     }
-    let (code, by) = (code.into(), "read".into());
-    judgement.changes.insert(0, Change { path: String::new(), code, by, from: None, to: None });
+    judgement.changes.insert(0, change);
 }
 
 pub(crate) fn rejected(rejection: impl Into<Rejection>) -> Judgement {

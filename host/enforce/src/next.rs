@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
 use shapegate_answer::Violation;
 use shapegate_dialect::{Ending, Reply};
 
 use crate::{
-    answers::AnswerState,
+    answers::{AnswerState, is_loop},
     attempt::{Attempt, FailedTurn},
     fallback::can_stand_in,
     outcome::Reason,
@@ -22,6 +21,8 @@ pub struct Situation<'a> {
     pub plan: &'a Plan,
     pub answers: &'a [AnswerState],
     pub replies: &'a [Reply],
+    /// The index of the reply that the app's is made from.
+    pub first: usize,
     pub last: &'a Attempt,
     pub attempts_made: u32,
     /// The provider has refused a request that carried feedback.
@@ -46,11 +47,16 @@ impl Situation<'_> {
 
         // The latest reply is this candidate's failed turn only if it was asked for this candidate.
         let goes_on = self.last.candidate == Some(candidate);
-        let (reply, own) = if goes_on { (self.replies.len() - 1, 0) } else { (0, candidate) };
+        let (reply, own) =
+            if goes_on { (self.replies.len() - 1, 0) } else { (self.first, candidate) };
         let is_void = self.replies[reply].ending(own) == Some(Ending::Failed);
         let open = || self.answers.iter().filter(|it| it.candidate == candidate && it.is_open());
         let is_stuck = self.last.kind == AttemptKind::Feedback && open().all(repeats_itself);
+        // Shown its loop, a model goes on with it. At temperature 0 there is nothing else to try.
+        let loops =
+            open().any(|it| is_loop(it.last_violations())) && !plan.request.ask().deterministic;
         let prefers_sample = is_void
+            || loops
             || settings.reask == Reask::Resample
             || (settings.reask == Reask::Auto && is_stuck);
         // Only feedback can tell the model which values have left.
@@ -64,7 +70,8 @@ impl Situation<'_> {
         let mut turns = Vec::new();
         if !resamples {
             turns.extend(self.last.turns.iter().filter(|_| goes_on).cloned());
-            turns.push(FailedTurn { reply, candidate: own, feedback: self.feedback(open()) });
+            let feedback = open().flat_map(|answer| answer.feedback.clone()).collect();
+            turns.push(FailedTurn { reply, candidate: own, feedback });
         }
         tracing::debug!(
             candidate,
@@ -72,6 +79,7 @@ impl Situation<'_> {
             resamples,
             is_stuck,
             is_void,
+            loops,
             escalates = model.is_some(),
             "there is hope in asking again"
         );
@@ -85,11 +93,15 @@ impl Situation<'_> {
         if let Some(reason) = needed.clone().find_map(|answer| answer.reason) {
             return Err(reason);
         }
+        // The token limit would cut another attempt off too, unless a loop has used it up.
+        let mut own = self.answers.iter().filter(|answer| answer.candidate == candidate);
+        let has_looped = own.any(|answer| answer.violations.first().is_some_and(|it| is_loop(it)));
         // Each candidate takes an attempt of its own.
         let candidates: BTreeSet<_> = needed.map(|answer| answer.candidate).collect();
         if attempts_left < candidates.len().max(1) || self.last.is_escalated {
             Err(Reason::Attempts)
-        } else if self.replies[0].ending(candidate) == Some(Ending::Length) {
+        } else if self.replies[self.first].ending(candidate) == Some(Ending::Length) && !has_looped
+        {
             Err(Reason::TokenLimit)
         } else if self.plan.request.ask().unrepeatable {
             Err(Reason::Unrepeatable)
@@ -99,17 +111,7 @@ impl Situation<'_> {
     }
 
     fn can_stand_in(&self, answer: &AnswerState) -> bool {
-        can_stand_in(self.plan, answer, &self.replies[0], self.sent)
-    }
-
-    fn feedback<'a>(&self, open: impl Iterator<Item = &'a AnswerState>) -> Vec<(usize, String)> {
-        let mut by_place = IndexMap::<usize, Vec<String>>::new();
-        for answer in open {
-            let (violations, is_call) = (answer.last_violations(), answer.tool().is_some());
-            let text = shapegate_answer::feedback(violations, is_call, self.sent.text);
-            by_place.entry(answer.last_place).or_default().push(text);
-        }
-        by_place.into_iter().map(|(place, texts)| (place, texts.join("\n"))).collect()
+        can_stand_in(self.plan, answer, &self.replies[self.first], self.sent)
     }
 }
 

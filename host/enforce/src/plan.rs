@@ -1,10 +1,12 @@
 //! All that is settled about an exchange before its first attempt.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use bytes::Bytes;
 use shapegate_answer::Origin;
-use shapegate_dialect::{Notation, Output, Request, ToolChoice, Unjudgeable, WireSchema};
+use shapegate_dialect::{
+    CallRules, Kind, Notation, Output, Request, ToolChoice, Unjudgeable, WireSchema,
+};
 
 use crate::{
     attempt::Attempt,
@@ -13,7 +15,7 @@ use crate::{
     host::{Host, OtherCall, RuleContext, RuleListener},
     outcome::{Fault, Reason},
     record::Record,
-    select::Selection,
+    select::{Governing, Selection, sole_tool},
     settings::Mode,
     unjudged::Unjudged,
 };
@@ -169,22 +171,48 @@ impl Plan {
         self.text.as_ref().filter(|binding| self.enforces(&binding.contract))
     }
 
-    /// What the arguments of `tool` are held to, or with none, the text output.
-    pub async fn binding(&self, tool: Option<&str>) -> Result<Arc<Binding>, Fault> {
-        self.bind(self.selection.governing(tool).contract, tool).await
+    /// Whether a call that the model writes as text may become a real one.
+    pub(crate) fn may_write_calls(&self, rules: &CallRules) -> bool {
+        self.request.ask().offers_tools
+            && rules.allowed.as_ref().is_none_or(|tools| !tools.is_empty())
     }
 
-    /// Binds `contract` to the request's schema for `tool`, or with none, for its text output.
+    pub(crate) fn governing(&self, kind: &Kind) -> Governing {
+        match (kind, self.tool_of(kind)) {
+            (Kind::MissingCall, None) => self.selection.governing_other_calls(),
+            (_, tool) => self.selection.governing(tool.as_deref()),
+        }
+    }
+
+    /// What the arguments of `tool` are held to, or with none, the text output.
+    pub async fn binding(&self, tool: Option<&str>) -> Result<Arc<Binding>, Fault> {
+        let kind = tool.map_or(Kind::Text, |tool| Kind::Call(tool.to_owned()));
+        self.bind(self.governing(&kind).contract, &kind).await
+    }
+
+    /// Binds `contract` to the request's schema for an answer of this kind.
     pub(crate) async fn bind(
         &self,
         contract: Arc<Contract>,
-        tool: Option<&str>,
+        kind: &Kind,
     ) -> Result<Arc<Binding>, Fault> {
-        let schema = match tool {
-            Some(tool) => self.request.tool(tool),
-            None => own_schema(&self.request.ask().output),
+        let tool = self.tool_of(kind).map(Cow::into_owned);
+        let schema = match (kind, &tool) {
+            (_, Some(tool)) => self.request.tool(tool),
+            // It only gives the violation a name to be counted under.
+            (Kind::MissingCall, None) => Some(plain_schema("tool-call", b"{}")),
+            _ => own_schema(&self.request.ask().output),
         };
-        self.host.bind(Wanted { contract, schema, tool: tool.map(str::to_owned) }).await
+        self.host.bind(Wanted { contract, schema, tool }).await
+    }
+
+    /// The tool that an answer calls, or that a missing call must.
+    fn tool_of<'a>(&self, kind: &'a Kind) -> Option<Cow<'a, str>> {
+        match kind {
+            Kind::Text => None,
+            Kind::Call(tool) => Some(tool.into()),
+            Kind::MissingCall => sole_tool(&self.request).map(Cow::Owned),
+        }
     }
 
     /// `sent` is the request of the attempt whose number is `attempt`. `other_calls` gives the
@@ -212,15 +240,15 @@ impl Plan {
 }
 
 fn own_schema(output: &Output) -> Option<WireSchema> {
-    let plain = |name: &str, raw| WireSchema {
-        name: Some(name.to_owned()),
-        raw: Bytes::from_static(raw),
-        notation: Notation::JsonSchema,
-    };
     match output {
         Output::Text => None,
-        Output::AnyJson => Some(plain("json", b"{}")),
-        Output::AnyObject => Some(plain("json_object", br#"{"type":"object"}"#)),
+        Output::AnyJson => Some(plain_schema("json", b"{}")),
+        Output::AnyObject => Some(plain_schema("json_object", br#"{"type":"object"}"#)),
         Output::Schema(wire) => Some(wire.clone()),
     }
+}
+
+fn plain_schema(name: &str, raw: &'static [u8]) -> WireSchema {
+    let (name, raw) = (Some(name.to_owned()), Bytes::from_static(raw));
+    WireSchema { name, raw, notation: Notation::JsonSchema }
 }

@@ -1,79 +1,127 @@
-//! Judges the answers of one attempt's reply, and moves their states on.
+//! Judges what one attempt's reply has for an answer, and moves the answer's state on.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
-use shapegate_answer::{Finish, Judgement, Objection, Rejection, Stage, Verdict, Violation};
+use shapegate_answer::{
+    Finish, Judgement, LoopFinder, Objection, Rejection, Verdict, Violation, ends_in_loop,
+};
 use shapegate_dialect::{Ending, Kind, Reply, Unjudgeable};
 
 use crate::{
-    answers::{AnswerState, governing},
+    answers::{AnswerState, LOOP, is_loop},
     attempt::Attempt,
     binding::Binding,
     contract::Contract,
-    judge::{Said, judge_alone, note_repair, rejected},
+    host::OtherCall,
+    judge::{Said, judge_alone, note_repair, read_change, rejected},
     outcome::{Fault, Outcome, Reason},
     outlet::Sent,
     plan::Plan,
     record::{Capture, Judged},
-    select::sole_tool,
     settings::Mode,
+    turn::Found,
 };
 
-/// The place of an answer in an attempt's reply, or why it has none there.
-pub type Found = Result<usize, Violation>;
+/// Why a stream was not read to its end, and the place of the answer that showed it.
+#[derive(Clone)]
+pub struct Stopped {
+    pub place: usize,
+    pub cause: StopCause,
+}
+
+#[derive(Clone)]
+pub enum StopCause {
+    /// Nothing that follows could mend these violations.
+    Certain(Rejection),
+    Loop,
+    /// The answer is too large, which judging will say.
+    PastSize,
+}
 
 /// One attempt and its reply.
+#[derive(Clone, Copy)]
 pub struct Round<'a> {
     pub plan: &'a Plan,
     pub attempt: &'a Attempt,
     /// From 1.
     pub number: u32,
     pub reply: &'a Reply,
-    /// The reply of the first attempt, whose form the app's has.
+    /// The reply whose form the app's has. It is `reply` itself in the first round.
     pub first: &'a Reply,
-    /// The violations at which the attempt was stopped early, if it was.
-    pub stopped_at: Option<&'a Rejection>,
+    pub stopped: Option<&'a Stopped>,
     pub sent: Sent<'a>,
 }
 
-/// Why an answer is not judged.
-enum NotJudged {
-    Nothing(Reason),
-    Cannot(Fault),
-}
+/// The calls that would reach the app beside an answer.
+pub type Others<'a> = &'a (dyn Fn() -> Vec<OtherCall> + Sync);
 
 impl Round<'_> {
-    /// Judges what was `found` for the answer `id`. Gives what is to be recorded of that.
-    pub async fn judge(&self, id: usize, answer: &mut AnswerState, found: &Found) -> Vec<Judged> {
-        let (plan, mut judged) = (self.plan, Vec::new());
-        answer.last_place = *found.as_ref().unwrap_or(&0);
-        match self.bind(answer, found).await {
-            Ok((tool, observer)) => {
-                judged.extend(self.judge_bound(id, answer, found, tool.as_deref()).await);
-                if let Some(observer) = observer.filter(|_| self.attempt.is_first()) {
-                    judged.extend(Box::pin(self.observe(id, answer, observer)).await);
+    /// Judges `found`, answers of the first reply, and adds them to `answers`.
+    pub async fn judge_first(
+        &self,
+        candidate: usize,
+        found: &[Found<'_>],
+        answers: &mut Vec<AnswerState>,
+        judged: &mut Vec<Judged>,
+    ) {
+        for (index, this) in found.iter().enumerate() {
+            let mut answer = AnswerState::first(self.plan, candidate, this);
+            let earlier = answers.iter().filter(|answer| answer.candidate == candidate);
+            let others = || self.other_calls(earlier.clone(), &found[index + 1..]);
+            self.judge(answers.len(), &mut answer, this, &others, judged).await;
+            answers.push(answer);
+        }
+    }
+
+    /// Judges `found` as the answer `id`, and adds what is to be recorded of that to `judged`.
+    pub async fn judge(
+        &self,
+        id: usize,
+        answer: &mut AnswerState,
+        found: &Found<'_>,
+        others: Others<'_>,
+        judged: &mut Vec<Judged>,
+    ) {
+        let plan = self.plan;
+        let governing = plan.governing(&found.kind);
+        let before =
+            (std::mem::replace(&mut answer.contract, governing.contract), answer.binding.clone());
+        if let Some(reason) = self.nothing_to_judge(answer.candidate) {
+            self.leave_unjudged(answer, reason);
+        } else if found.kind == Kind::Text && plan.text.is_none() {
+            answer.skip(Reason::NoAnswer);
+        } else {
+            match self.bind(answer, found).await {
+                Ok(binding) => {
+                    judged.push(self.judge_bound(id, answer, &binding, found, others).await);
+                    answer.binding = Some(binding);
+                    if let Some(observer) = governing.observer.filter(|_| self.number == 1) {
+                        let said = self.said(answer, found);
+                        judged.extend(
+                            Box::pin(self.observe(id, observer, found, said, others)).await,
+                        );
+                    }
                 }
-            }
-            // The first answer has failed, and stays failed.
-            Err(NotJudged::Nothing(reason) | NotJudged::Cannot(Fault { reason, .. }))
-                if !self.attempt.is_first() =>
-            {
-                answer.reason = Some(reason);
-            }
-            Err(NotJudged::Cannot(Fault { reason, cause })) if plan.is_strict(&answer.contract) => {
-                answer.reason = Some(reason);
-                answer.is_forbidden = has_checks(&answer.contract);
-                answer.violations.push(vec![Violation::new("", reason.as_str(), cause)]);
-            }
-            Err(NotJudged::Nothing(reason) | NotJudged::Cannot(Fault { reason, .. })) => {
-                answer.skip(reason);
+                Err(Fault { reason, cause }) if plan.is_strict(&answer.contract) => {
+                    answer.reason = Some(reason);
+                    answer.is_forbidden |= answer.contract.has_checks();
+                    answer.violations.push(vec![Violation::new("", reason.as_str(), cause)]);
+                }
+                Err(fault) if fault.reason == Reason::Fragment => {
+                    self.leave_unjudged(answer, fault.reason)
+                }
+                Err(fault) => self.skip(answer, found, fault.reason),
             }
         }
         // A contract that observes, in an exchange where another enforces.
         let is_observed = plan.mode == Mode::Enforce && !plan.enforces(&answer.contract);
         if is_observed && !matches!(answer.outcome, Outcome::Valid | Outcome::Skipped) {
             answer.observed = Some(answer.outcome);
-            answer.skip(Reason::Observed);
+            self.skip(answer, found, Reason::Observed);
+        }
+        // Something else was tried in its place, and has failed too.
+        if answer.kind != found.kind {
+            (answer.contract, answer.binding) = before;
         }
         tracing::debug!(
             answer = id,
@@ -84,194 +132,205 @@ impl Round<'_> {
             violations = answer.has_failed().then(|| answer.last_violations().len()),
             "an answer was looked at"
         );
-        judged
     }
 
-    fn ending(&self, answer: &AnswerState) -> Option<Ending> {
-        self.reply.ending(if self.attempt.is_first() { answer.candidate } else { 0 })
-    }
-
-    /// Finds what the answer is held to. Gives the tool that it calls or should call, and the
-    /// contract that observes it besides.
-    async fn bind(
-        &self,
-        answer: &mut AnswerState,
-        found: &Found,
-    ) -> Result<(Option<String>, Option<Arc<Contract>>), NotJudged> {
-        match self.ending(answer) {
-            _ if self.reply.has_error() => return Err(NotJudged::Nothing(Reason::UpstreamError)),
-            Some(Ending::Refusal) => return Err(NotJudged::Nothing(Reason::Refusal)),
-            _ if answer.kind == Kind::Text && answer.binding.is_none() => {
-                return Err(NotJudged::Nothing(Reason::NoAnswer));
-            }
-            Some(Ending::Fragment) => return Err(NotJudged::Cannot(Unjudgeable::Fragment.into())),
-            _ => {}
+    /// Why the reply holds no answer at all for a candidate of the first, if it does not.
+    pub fn nothing_to_judge(&self, candidate: usize) -> Option<Reason> {
+        match self.ending(candidate) {
+            _ if self.reply.has_error() => Some(Reason::UpstreamError),
+            Some(Ending::Refusal) => Some(Reason::Refusal),
+            _ => None,
         }
-        let tool = match found.as_ref().map(|place| &self.reply.answers()[*place].kind) {
-            Ok(Kind::Call(tool)) => Some(tool.clone()),
-            _ if answer.kind == Kind::MissingCall => sole_tool(&self.plan.request),
-            _ => answer.tool().map(str::to_owned),
-        };
-        let Some(tool) = tool else {
-            return Ok((None, governing(self.plan, &answer.kind).observer));
-        };
-        let governing = self.plan.selection.governing(Some(&tool));
-        answer.contract = governing.contract.clone();
-        let bound = self.plan.bind(governing.contract, Some(&tool)).await;
-        answer.binding = Some(bound.map_err(NotJudged::Cannot)?);
-        Ok((Some(tool), governing.observer))
+    }
+
+    pub fn other_calls<'b>(
+        &self,
+        judged: impl Iterator<Item = &'b AnswerState>,
+        unjudged: &[Found<'_>],
+    ) -> Vec<OtherCall> {
+        let call = |tool: &str, text: &str| OtherCall { tool: tool.into(), arguments: text.into() };
+        let judged = judged.filter_map(|it| Some(call(it.tool()?, it.delivered(self.first))));
+        judged.chain(unjudged.iter().filter_map(|it| Some(call(it.tool()?, &it.text)))).collect()
+    }
+
+    pub fn ending(&self, candidate: usize) -> Option<Ending> {
+        self.reply.ending(if self.is_first() { candidate } else { 0 })
+    }
+
+    fn is_first(&self) -> bool {
+        std::ptr::eq(self.reply, self.first)
+    }
+
+    /// A first answer goes as it came. One that has failed stays failed.
+    fn leave_unjudged(&self, answer: &mut AnswerState, reason: Reason) {
+        if self.is_first() { answer.skip(reason) } else { answer.reason = Some(reason) }
+    }
+
+    /// The app gets what the model said.
+    fn skip(&self, answer: &mut AnswerState, found: &Found<'_>, reason: Reason) {
+        if self.is_first() {
+            answer.skip(reason);
+        } else if found.kind == Kind::MissingCall {
+            (answer.outcome, answer.reason) = (Outcome::Rejected, Some(reason));
+        } else {
+            answer.skip(reason);
+            (answer.kind, answer.replacement) = (found.kind.clone(), Some(found.text.to_string()));
+        }
+    }
+
+    async fn bind(&self, answer: &AnswerState, found: &Found<'_>) -> Result<Arc<Binding>, Fault> {
+        match (&found.kind, &self.plan.text) {
+            _ if self.ending(answer.candidate) == Some(Ending::Fragment) => {
+                Err(Unjudgeable::Fragment.into())
+            }
+            (Kind::Text, Some(binding)) => Ok(binding.clone()),
+            (kind, _) => self.plan.bind(answer.contract.clone(), kind).await,
+        }
     }
 
     async fn judge_bound(
         &self,
         id: usize,
         answer: &mut AnswerState,
-        found: &Found,
-        tool: Option<&str>,
-    ) -> Option<Judged> {
-        let (text, is_first) = (self.text(found), self.attempt.is_first());
-        let said = Said { text: &text, finish: self.finish(answer) };
-        let mut judgement = match (self.certain_violations(answer, found), &answer.binding) {
-            (None, Some(binding)) => {
-                let context = self.plan.rule_context(
-                    binding,
-                    tool,
-                    &self.attempt.request,
-                    self.number,
-                    Vec::new,
-                );
-                judge_alone(&*self.plan.host, binding, said, context).await
-            }
-            (certain, _) => rejected(certain.unwrap_or_else(|| vec![missing_call()].into())),
-        };
-        answer.is_forbidden |= judgement.objection != Objection::None;
-        if is_first
-            && judgement.verdict == Verdict::Valid
-            && self.reply.generation_error().is_some()
+        binding: &Binding,
+        found: &Found<'_>,
+        others: Others<'_>,
+    ) -> Judged {
+        let (said, sent) = (self.said(answer, found), self.sent.of(answer));
+        let mut judgement = self.judgement(binding, found, said, others).await;
+        if said.finish == Finish::Length
+            && judgement.verdict == Verdict::Rejected
+            && self.loops(answer, found)
         {
-            note_repair(&mut judgement, &text, "failed-generation");
+            judgement = rejected(vec![LoopFinder::violation()]);
         }
-
         let good = match &judgement.verdict {
             Verdict::Repaired(text) => Some(text.as_str()),
-            Verdict::Valid if !is_first || !self.sent.text.is_empty() => Some(&*text),
+            Verdict::Valid if !self.is_first() || !sent.text.is_empty() => Some(said.text),
             _ => None,
         };
-        let rest = good.map(|good| self.sent.continuation(self.first.prefill(answer.place), good));
-        let replacement = rest.transpose().unwrap_or_else(|violation| {
+        let prefill = answer.place.map_or("", |place| self.first.prefill(place));
+        let rest = good.map(|good| sent.continuation(prefill, good)).transpose();
+        let replacement = rest.unwrap_or_else(|violation| {
             // A re-ask must repeat the values that have left, and they would be altered again.
-            answer.reason = (is_first && !self.sent.text.is_empty()).then_some(Reason::AlreadySent);
+            answer.reason =
+                (self.is_first() && !sent.text.is_empty()).then_some(Reason::AlreadySent);
             judgement = rejected(vec![violation]);
             None
         });
-        let judged =
-            answer.binding.as_ref().map(|binding| self.judged(id, binding, tool, said, &judgement));
+        let judged = self.judged(id, binding, found, said, &judgement, others);
 
-        match judgement.verdict {
-            Verdict::Valid if is_first => answer.fill(Outcome::Valid, replacement, tool),
-            Verdict::Repaired(_) if is_first => answer.fill(Outcome::Repaired, replacement, tool),
-            Verdict::Valid | Verdict::Repaired(_) => {
-                answer.fill(Outcome::Reasked, replacement, tool)
-            }
-            Verdict::Rejected if judgement.objection == Objection::Final => {
-                answer.reason = Some(Reason::NoReask);
-            }
-            Verdict::Rejected if said.finish == Finish::Length => {
-                answer.reason = Some(Reason::TokenLimit);
-            }
-            Verdict::Rejected => {}
-            Verdict::PastLimit(_) => {
-                answer.reason = Some(Reason::AnswerLimit);
-                answer.is_forbidden |= has_checks(&answer.contract);
-            }
-            Verdict::PluginFailed => {
-                (answer.outcome, answer.reason) = (Outcome::Failed, Some(Reason::PluginFailed));
-            }
-        }
-        if answer.has_failed() {
-            answer.violations.push(judgement.violations);
-        } else {
+        answer.is_forbidden |= judgement.objection != Objection::None;
+        answer.outcome = match judged.outcome {
+            outcome if outcome.is_good() && self.number > 1 => Outcome::Reasked,
+            outcome => outcome,
+        };
+        if !answer.has_failed() {
+            (answer.kind, answer.replacement) = (found.kind.clone(), replacement);
             answer.changes = judgement.changes;
+            return judged;
         }
+        answer.reason = answer.reason.or(match judgement.verdict {
+            Verdict::PluginFailed => Some(Reason::PluginFailed),
+            Verdict::PastLimit(_) => Some(Reason::AnswerLimit),
+            _ if judgement.objection == Objection::Final => Some(Reason::NoReask),
+            _ if said.finish == Finish::Length && !is_loop(&judgement.violations) => {
+                Some(Reason::TokenLimit)
+            }
+            _ => None,
+        });
+        answer.is_forbidden |=
+            answer.reason == Some(Reason::AnswerLimit) && answer.contract.has_checks();
+        let is_call = found.kind != Kind::Text;
+        answer.feedback = vec![(
+            found.place,
+            shapegate_answer::feedback(&judgement.violations, is_call, sent.text),
+        )];
+        answer.violations.push(judgement.violations);
         judged
+    }
+
+    async fn judgement(
+        &self,
+        binding: &Binding,
+        found: &Found<'_>,
+        said: Said<'_>,
+        others: Others<'_>,
+    ) -> Judgement {
+        let stop = self.stop_at(found);
+        if let Some(StopCause::Certain(rejection)) = stop {
+            return rejected(rejection.clone());
+        } else if !found.violations.is_empty() {
+            return rejected(found.violations.clone());
+        }
+        let request = &self.attempt.request;
+        let context = self.plan.rule_context(binding, found.tool(), request, self.number, others);
+        let mut judgement = judge_alone(&*self.plan.host, binding, said, context).await;
+
+        let was_refused = self.is_first() && self.reply.generation_error().is_some();
+        let around =
+            [(matches!(stop, Some(StopCause::Loop)), LOOP), (was_refused, "failed-generation")];
+        let around =
+            around.into_iter().filter(|(holds, _)| *holds).map(|(_, code)| read_change(code));
+        for change in found.changes.iter().cloned().chain(around).rev() {
+            note_repair(&mut judgement, said.text, change);
+        }
+        judgement
     }
 
     /// Judges a first answer under a second contract, for the record alone.
     async fn observe(
         &self,
         id: usize,
-        answer: &AnswerState,
         observer: Arc<Contract>,
+        found: &Found<'_>,
+        said: Said<'_>,
+        others: Others<'_>,
     ) -> Option<Judged> {
-        let (found, tool) = (Ok(answer.place), answer.tool());
-        if self.certain_violations(answer, &found).is_some() {
+        if self.stop_at(found).is_some() {
             return None;
         }
-        let binding = self.plan.bind(observer, tool).await.ok()?;
-        let said = Said { text: &self.text(&found), finish: self.finish(answer) };
-        let context =
-            self.plan.rule_context(&binding, tool, &self.attempt.request, self.number, Vec::new);
-        let judgement = judge_alone(&*self.plan.host, &binding, said, context).await;
-        Some(self.judged(id, &binding, tool, said, &judgement))
+        let binding = self.plan.bind(observer, &found.kind).await.ok()?;
+        let judgement = self.judgement(&binding, found, said, others).await;
+        Some(self.judged(id, &binding, found, said, &judgement, others))
     }
 
-    /// What is known to be wrong without a look at the answer's text.
-    fn certain_violations(&self, answer: &AnswerState, found: &Found) -> Option<Rejection> {
-        let is_call = |place: usize| matches!(self.reply.answers()[place].kind, Kind::Call(_));
-        let violations = match found {
-            _ if self.ending(answer) == Some(Ending::Failed) => {
-                let message = "the provider says that generation failed";
-                vec![Violation::new("", "generation-failed", message)]
-            }
-            Err(violation) => vec![violation.clone()],
-            // Some providers close the object of a cut-off call themselves, so it may look valid.
-            Ok(place) if self.reply.is_cut_off(*place) => {
-                vec![Violation::new("", "truncated", "the token limit cut the call off")]
-            }
-            Ok(_) if self.stopped_at.is_some() => return self.stopped_at.cloned(),
-            Ok(place) if answer.kind != Kind::Text && !is_call(*place) => vec![missing_call()],
-            Ok(_) => return None,
-        };
-        Some(violations.into())
+    fn stop_at(&self, found: &Found<'_>) -> Option<&StopCause> {
+        self.stopped.filter(|stopped| stopped.place == found.place).map(|stopped| &stopped.cause)
     }
 
-    /// The whole answer, with the start that the app's request gave it.
-    fn text(&self, found: &Found) -> Cow<'_, str> {
-        let Ok(place) = *found else { return "".into() };
-        match (self.reply.prefill(place), &*self.reply.answers()[place].text) {
-            ("", said) => said.into(),
-            (prefill, said) => [prefill, said].concat().into(),
-        }
+    /// Whether an answer that was cut off had run into a loop, in itself or in the reasoning before.
+    fn loops(&self, answer: &AnswerState, found: &Found<'_>) -> bool {
+        let candidate = if self.is_first() { answer.candidate } else { 0 };
+        matches!(self.stop_at(found), Some(StopCause::Loop))
+            || ends_in_loop(&found.text)
+            || (found.text.trim().is_empty() && ends_in_loop(&self.reply.reasoning(candidate)))
     }
 
-    fn finish(&self, answer: &AnswerState) -> Finish {
-        match self.ending(answer) {
+    fn said<'b>(&self, answer: &AnswerState, found: &'b Found<'_>) -> Said<'b> {
+        let finish = match self.ending(answer.candidate) {
+            _ if matches!(self.stop_at(found), Some(StopCause::Loop)) => Finish::Length,
             Some(Ending::Length) => Finish::Length,
             Some(Ending::Stop) if !self.attempt.request.ask().stop_sequences => Finish::Stop,
             _ => Finish::Interrupted,
-        }
+        };
+        Said { text: &found.text, finish }
     }
 
     fn judged(
         &self,
         id: usize,
         binding: &Binding,
-        tool: Option<&str>,
+        found: &Found<'_>,
         said: Said<'_>,
         judgement: &Judgement,
+        others: Others<'_>,
     ) -> Judged {
-        let is_plainly_valid = judgement.verdict == Verdict::Valid && self.attempt.is_first();
-        let capture = (binding.contract.settings.capture && !is_plainly_valid)
-            .then(|| Capture::new(binding, said, judgement, &self.plan.request, &[]));
-        Judged { capture, ..Judged::new(id, binding, tool, judgement) }
+        let is_plainly_valid = judgement.verdict == Verdict::Valid && self.number == 1;
+        // `replay` sees only an answer's text, and would find nothing wrong with the others.
+        let is_replayable = found.violations.is_empty();
+        let capture = (binding.contract.settings.capture && !is_plainly_valid && is_replayable)
+            .then(|| Capture::new(binding, said, judgement, &self.plan.request, &others()));
+        Judged { capture, ..Judged::new(id, binding, found.tool(), judgement) }
     }
-}
-
-fn missing_call() -> Violation {
-    Violation::new("", "missing-call", "a tool call was required, and there was none")
-}
-
-/// Whether a rule might have refused an answer that it never saw.
-fn has_checks(contract: &Contract) -> bool {
-    contract.rules.iter().any(|rule| rule.serves(Stage::Check))
 }

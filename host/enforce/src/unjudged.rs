@@ -29,7 +29,6 @@ impl Unjudged {
 
     pub(crate) fn new(mut record: Record, fault: Fault, strict: bool) -> Self {
         let Fault { reason, cause } = &fault;
-        tracing::debug!(reason = reason.as_str(), refused = strict, "it cannot be judged");
         let refusal = strict.then(|| {
             record.conclude(Outcome::Rejected, Some(*reason));
             let cause = format!("shapegate cannot enforce {:?}: {cause}", record.contract);

@@ -20,6 +20,7 @@ FORMATS = [
 OWN_FORMATS = """
     AwareDatetime NaiveDatetime PastDate FutureDatetime UUID1 UUID4 UUID7 Base64Str SecretStr
     AnyUrl AnyHttpUrl HttpUrl FileUrl FtpUrl WebsocketUrl PostgresDsn IPvAnyAddress IPvAnyNetwork
+    EmailStr NameEmail
 """
 # For its own engine, which is Rust's.
 RUST_PATTERNS = [

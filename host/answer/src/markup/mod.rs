@@ -1,6 +1,6 @@
 //! Tool calls that a model wrote as text, in the markup of its chat template.
 //!
-//! One scanner decides where markup counts. [`read_calls`] and [`ProseGate`] both use it, so what
+//! One scanner decides where markup counts. [`read_calls`] and [`ProseFinder`] both use it, so what
 //! has flowed as prose is never read as a call.
 
 mod cursor;
@@ -115,7 +115,7 @@ pub fn has_call_markup(text: &str) -> bool {
 
 /// Holds back the part of a growing message that may turn out to be a call.
 #[derive(Default)]
-pub struct ProseGate {
+pub struct ProseFinder {
     scanner: Scanner,
     /// How much of the text is known to be prose.
     cleared: usize,
@@ -124,7 +124,7 @@ pub struct ProseGate {
     is_shut: bool,
 }
 
-impl ProseGate {
+impl ProseFinder {
     /// How many bytes of the text can leave now. It begins with the text of the call before.
     pub fn flowable(&mut self, text_so_far: &str) -> usize {
         if self.is_shut {

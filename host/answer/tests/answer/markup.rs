@@ -6,7 +6,7 @@ use proptest::{
 };
 use serde_json::{Value, json};
 use shapegate_answer::markup::{
-    ProseGate, Tools, Written, WrittenCall, has_call_markup, markup_in_values, mend_name,
+    ProseFinder, Tools, Written, WrittenCall, has_call_markup, markup_in_values, mend_name,
     read_calls, repeats,
 };
 
@@ -290,7 +290,7 @@ fn reasoning_is_searched_for_calls() {
 }
 
 fn flowed(text: &str) -> &str {
-    &text[..ProseGate::default().flowable(text)]
+    &text[..ProseFinder::default().flowable(text)]
 }
 
 #[test]
@@ -368,14 +368,14 @@ proptest! {
 
     #[test]
     fn no_byte_of_a_call_flows_however_the_text_is_split(text in message(), step in 1..9usize) {
-        let (mut gate, mut flowed) = (ProseGate::default(), 0);
+        let (mut finder, mut flowed) = (ProseFinder::default(), 0);
         let cuts = text.char_indices().map(|(at, _)| at).step_by(step);
         for cut in cuts.chain([text.len()]) {
-            let flowable = gate.flowable(&text[..cut]);
+            let flowable = finder.flowable(&text[..cut]);
             prop_assert!((flowed..=cut).contains(&flowable) && text.is_char_boundary(flowable));
             flowed = flowable;
         }
-        prop_assert_eq!(flowed, ProseGate::default().flowable(&text));
+        prop_assert_eq!(flowed, ProseFinder::default().flowable(&text));
         if let Written::Calls { start, .. } = read(&text) {
             prop_assert!(flowed <= start);
         }

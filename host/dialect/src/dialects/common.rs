@@ -170,3 +170,13 @@ pub fn demand(is_demanded: bool, allowed: Json<'_>) -> ToolChoice {
         _ => ToolChoice::Required,
     }
 }
+
+/// The tools that a `tool_choice` allows: none, or the `names` that it lists, if it lists any.
+pub fn allowed<'a>(none: bool, names: impl Iterator<Item = Json<'a>>) -> Option<Vec<String>> {
+    let names: Vec<_> = names.filter(|_| !none).map(|name| name.text().into()).collect();
+    (none || !names.is_empty()).then_some(names)
+}
+
+pub fn has_any(body: &Body, keys: &[&str]) -> bool {
+    keys.iter().any(|key| body.get(key).is_filled())
+}

@@ -17,11 +17,24 @@ pub struct AnswerState {
     pub left: bool,
     /// What has left through `grow`.
     pub grown: Option<String>,
-    /// Its index and the part that it stands for, once it has begun to be written.
-    pub position: Option<(usize, Option<usize>)>,
+    /// How much of a text may leave as prose, if not all.
+    pub flowable: Option<usize>,
+    /// The latest piece of a text that has left as it came.
+    pub last_piece: Option<usize>,
+    /// There once it has begun to be written.
+    pub position: Option<Position>,
     pub written: bool,
     /// The call of a later reply that lends it its ids and signatures.
-    pub adopted: Option<Raw>,
+    pub adopted: Option<(Role, Raw)>,
+}
+
+/// Where an answer is written, as [`crate::reply::Draft`] says it.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    pub index: usize,
+    pub part: Option<usize>,
+    pub call_number: Option<usize>,
+    pub nth_new: usize,
 }
 
 static UNTOUCHED: AnswerState = AnswerState {
@@ -29,6 +42,8 @@ static UNTOUCHED: AnswerState = AnswerState {
     rewrapped: false,
     left: false,
     grown: None,
+    flowable: None,
+    last_piece: None,
     position: None,
     written: false,
     adopted: None,
@@ -36,23 +51,32 @@ static UNTOUCHED: AnswerState = AnswerState {
 
 impl AnswerState {
     pub fn is_replaced(&self) -> bool {
-        matches!(self.settled, Some(Settled::Replaced(_) | Settled::Call { .. }))
+        matches!(
+            self.settled,
+            Some(Settled::Replaced(_) | Settled::Call { .. } | Settled::Prose { .. })
+        )
     }
 
-    pub fn is_left_out(&self) -> bool {
-        matches!(self.settled, Some(Settled::LeftOut))
+    /// Whether the reply goes without it.
+    pub fn is_gone(&self) -> bool {
+        matches!(self.settled, Some(Settled::LeftOut | Settled::Dropped))
+    }
+
+    /// Whether the model's later words count in its place, so that its candidate ends normally.
+    fn is_superseded(&self) -> bool {
+        self.is_replaced() || matches!(self.settled, Some(Settled::Dropped))
     }
 
     /// Whether its own pieces are dropped.
     pub fn is_lifted(&self) -> bool {
         let is_rewritten = self.is_replaced() || self.rewrapped || self.grown.is_some();
-        !self.left && (is_rewritten || self.is_left_out())
+        !self.left && (is_rewritten || self.is_gone())
     }
 
     /// Prose that has left stays, but a call can still follow it.
     pub fn is_due(&self) -> bool {
         !self.written
-            && !self.is_left_out()
+            && !self.is_gone()
             && (self.is_lifted() || matches!(self.settled, Some(Settled::Call { .. })))
     }
 }
@@ -81,7 +105,7 @@ impl AnswerStates {
     }
 
     pub fn any_replaced(&self) -> bool {
-        self.0.values().any(AnswerState::is_replaced)
+        self.0.values().any(AnswerState::is_superseded)
     }
 
     /// The place that is written for `part`, if the part itself is dropped.
@@ -100,10 +124,11 @@ impl AnswerStates {
     /// Some if the candidate's ending no longer fits its answers: whether it now has calls.
     pub fn new_ending(&self, first: &Reply, candidate: usize) -> Option<bool> {
         let calls = &first.all.candidates[candidate].calls;
-        let mut replaced =
-            self.of(first, candidate).filter(|(_, place)| place.is_replaced()).peekable();
-        let is_replaced = replaced.peek().is_some();
-        let has_calls = calls.iter().any(|&call| !first.part(call).is_text)
+        let mut replaced = self.of(first, candidate).filter(|(_, place)| place.is_replaced());
+        let is_replaced = self.of(first, candidate).any(|(_, place)| place.is_superseded());
+        let stays =
+            |&call: &usize| first.part(call).place.is_some_and(|at| !self.get(at).is_gone());
+        let has_calls = calls.iter().any(|call| !first.part(*call).is_text && stays(call))
             || replaced.any(|(number, _)| self.content(first, number).0 == Role::Call);
         let changes = match first.ending(candidate) {
             Some(Ending::Stop | Ending::StopSequence) => has_calls == calls.is_empty(),
@@ -117,7 +142,8 @@ impl AnswerStates {
         self.0.iter().filter_map(|(&number, place)| Some((number, place.grown.as_ref()?))).all(
             |(number, grown)| {
                 let (role, _, text) = self.content(first, number);
-                role == Role::Text && text.starts_with(grown)
+                let is_same_kind = role.is_call() == first.call_at(number).is_some();
+                is_same_kind && !self.get(number).is_gone() && text.starts_with(grown)
             },
         )
     }
@@ -128,7 +154,7 @@ impl AnswerStates {
         let text = match &self.get(place).settled {
             Some(Settled::Call { tool, arguments }) => return (Role::Call, tool, arguments),
             Some(Settled::Replaced(text)) => text,
-            Some(Settled::AsItCame | Settled::LeftOut) | None => &answer.text,
+            _ => &answer.text,
         };
         match (&answer.kind, &first.request.ask().tool_choice) {
             (Kind::Call(tool), _) | (Kind::MissingCall, ToolChoice::Forced(tool)) => {

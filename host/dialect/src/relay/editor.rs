@@ -1,10 +1,14 @@
 //! Turns the first reply's frames into the app's, with settled answers in their places.
 
+mod live;
+mod position;
+mod prose;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Settled,
-    answer_states::AnswerStates,
+    answer_states::{AnswerState, AnswerStates},
     edit::{CandidateEdit, Edit},
     writer::Outgoing,
 };
@@ -28,8 +32,14 @@ pub struct Editor {
     blocks: Vec<Block>,
     /// The index under which each part that is kept has left.
     indexes: BTreeMap<usize, usize>,
-    /// For each candidate, the places that are left out, in order.
-    left_out: BTreeMap<usize, Vec<usize>>,
+    /// For each candidate, the places of the calls that it goes without, in order.
+    gone: BTreeMap<usize, Vec<usize>>,
+    /// For each candidate, the lowest number that no call of the app's stream has.
+    free_numbers: BTreeMap<usize, usize>,
+    /// How many blocks have been written that stand for no part.
+    new_blocks: usize,
+    /// The call whose start has left through [`Self::grow`], and whose rest has not.
+    live_call: Option<usize>,
 }
 
 enum Block {
@@ -45,46 +55,7 @@ impl Editor {
     pub fn settle(&mut self, place: usize, settled: Settled) {
         let place = self.answer_states.get_mut(place);
         place.settled = Some(settled);
-        self.is_editing |= place.is_replaced() || place.is_left_out();
-    }
-
-    /// From now on the text at `place` leaves through [`Self::grow`]. Gives what has left of it.
-    pub fn go_live(&mut self, first: &Reply, place: usize) -> &mut String {
-        self.new_texts.insert(first.answers()[place].candidate);
-        self.is_editing = true;
-        self.answer_states.get_mut(place).grown.get_or_insert_default()
-    }
-
-    pub fn grow(&mut self, first: &Reply, place: usize, text: &str, out: &mut Vec<Outgoing<'_>>) {
-        self.go_live(first, place).push_str(text);
-        let candidate = first.answers()[place].candidate;
-        let mut draft = Draft::new(first, candidate, Role::Text, "", text);
-        let Some(blocks) = first.blocks() else {
-            let parts = Some(vec![(Role::Text, draft.encode())]);
-            let edit = CandidateEdit { parts, ..CandidateEdit::default() };
-            return out.extend(first.chunk(candidate, edit).map(Outgoing::New));
-        };
-        let (index, origin) = self.position(first, place, Role::Text);
-        draft.part = origin;
-        // Assembling the block, or copying its text, for every value would be quadratic.
-        let origin = origin.map(|part| Json::new(&first.part(part).block));
-        (draft.index, draft.origin) = (index, self.live_origin(index, origin));
-        if self.open_block.replace(place).is_none() {
-            out.extend(blocks.open(&draft).into_iter().map(Outgoing::New));
-        }
-        out.extend(blocks.grow(&draft, text).map(Outgoing::New));
-    }
-
-    /// The ids of a live block, read once and kept in its place until it is written.
-    fn live_origin(&mut self, index: usize, block: Option<Json<'_>>) -> Raw {
-        match &self.blocks[index] {
-            Block::Written(origin) if self.open_block.is_some() => origin.clone(),
-            _ => {
-                let origin = block.map(|block| block.remove("content")).into_raw();
-                self.blocks[index] = Block::Written(origin.clone());
-                origin
-            }
-        }
+        self.is_editing |= place.is_replaced() || place.is_gone();
     }
 
     /// Decides which texts must be written anew, now that every answer is as it will stay.
@@ -92,10 +63,12 @@ impl Editor {
         // The last event that shapegate made for it lacks its list of blocks.
         self.is_editing |= first.all.generation_error.is_some();
         for (number, candidate) in first.all.candidates.iter().enumerate() {
-            let left_out = self.answer_states.of(first, number).filter(|(_, it)| it.is_left_out());
-            let left_out: Vec<_> = left_out.map(|(place, _)| place).collect();
-            self.left_out.extend((!left_out.is_empty()).then_some((number, left_out)));
+            let places = candidate.calls.iter().filter_map(|&call| first.part(call).place);
+            let gone: Vec<_> =
+                places.filter(|&place| self.answer_states.get(place).is_gone()).collect();
+            self.gone.extend((!gone.is_empty()).then_some((number, gone)));
             let Some(text) = candidate.text else { continue };
+            self.resolve_prose(first, text);
             // SDKs parse each block of text by itself, and each copy of it.
             let is_scattered = joins_text
                 && (candidate.text_parts.len() > 1 || candidate.has_two_texts)
@@ -109,12 +82,6 @@ impl Editor {
         }
     }
 
-    pub fn close_live_block(&mut self, first: &Reply, out: &mut Vec<Outgoing<'_>>) {
-        if let Some((place, blocks)) = self.open_block.zip(first.blocks()) {
-            self.write_block(first, place, blocks, out);
-        }
-    }
-
     /// `usage` is what this frame is to state, if that is new.
     pub fn edit<'a>(
         &mut self,
@@ -125,6 +92,9 @@ impl Editor {
     ) {
         let frame = &first.all.frames[number];
         let pieces = first.all.pieces_in(frame);
+        if first.is_stream() {
+            frame.pieces.clone().for_each(|piece| self.note_leaving(first, piece));
+        }
         if let ([piece], Some(blocks)) = (pieces, first.blocks())
             && piece.raw.len() == frame.data.len()
         {
@@ -215,14 +185,6 @@ impl Editor {
             .collect()
     }
 
-    /// A piece of a call with a lower index, if calls before it are left out of a stream that counts calls.
-    fn renumbered(&self, first: &Reply, part: usize, piece: Json<'_>) -> Option<Raw> {
-        let Part { candidate, place, .. } = first.part(part);
-        let before = self.left_out.get(candidate)?.partition_point(|&out| Some(out) < *place);
-        let index = piece.get("index").count()?.checked_sub(before)?;
-        (before > 0 && first.is_stream()).then(|| piece.set("index", index))
-    }
-
     /// Writes the answers that had no piece left to stand in, and mends the ending.
     fn finish(
         &mut self,
@@ -250,7 +212,9 @@ impl Editor {
             }
             _ => {}
         }
-        edit.is_cut_off = self.left_out.contains_key(&candidate);
+        let is_left_out =
+            |(_, it): (usize, &AnswerState)| matches!(it.settled, Some(Settled::LeftOut));
+        edit.is_cut_off = self.answer_states.of(first, candidate).any(is_left_out);
         edit.ends_with_calls =
             self.answer_states.new_ending(first, candidate).filter(|_| !edit.is_cut_off);
     }
@@ -306,49 +270,10 @@ impl Editor {
         anchor == Some(&piece) && place.is_due() && place.grown.is_none()
     }
 
-    /// The index of what is written at `place`, and the part that it stands for.
-    fn position(&mut self, first: &Reply, place: usize, role: Role) -> (usize, Option<usize>) {
-        let candidate = &first.all.candidates[first.answers()[place].candidate];
-        *self.answer_states.get_mut(place).position.get_or_insert_with(|| {
-            let call =
-                candidate.calls.binary_search_by_key(&Some(place), |&call| first.part(call).place);
-            let origin = match role {
-                Role::Text => candidate
-                    .text_parts
-                    .iter()
-                    .copied()
-                    .rfind(|&part| first.part(part).role == role),
-                _ => call.ok().map(|call| candidate.calls[call]),
-            };
-            if first.blocks().is_none() {
-                return (call.unwrap_or(candidate.calls.len()), origin);
-            }
-            self.blocks.push(Block::Written(Raw::default()));
-            (self.blocks.len() - 1, origin)
-        })
-    }
-
-    /// What is written at `place`, and how much of its text has left already.
-    fn draft<'a>(&'a mut self, first: &'a Reply, place: usize) -> (Draft<'a>, usize) {
-        self.answer_states.get_mut(place).written = true;
-        let (index, part) = self.position(first, place, self.answer_states.content(first, place).0);
-        let (role, name, text) = self.answer_states.content(first, place);
-        let role = part.map_or(role, |part| first.part(part).role);
-        let draft = Draft::new(first, first.answers()[place].candidate, role, name, text);
-        let own = part.map(|part| {
-            let own = first.assembled(part);
-            self.renumbered(first, part, own.json()).unwrap_or(own)
-        });
-        let origin = self.answer_states.get(place).adopted.clone().or(own).into_raw();
-        (
-            Draft { index, part, origin, ..draft },
-            self.answer_states.get(place).grown.as_ref().map_or(0, String::len),
-        )
-    }
-
     fn write_part(&mut self, first: &Reply, place: usize) -> (Role, Raw) {
         let (mut draft, grown) = self.draft(first, place);
         draft.text.to_mut().replace_range(..grown, "");
+        draft.goes_on = grown > 0;
         (draft.role, draft.encode())
     }
 

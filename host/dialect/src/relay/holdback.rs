@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Flow, answer_states::AnswerStates};
-use crate::{Ending, Reply, reply::Frame};
+use crate::{
+    Ending, Reply,
+    reply::{Frame, Piece},
+};
 
 /// Every frame is looked at a fixed number of times, however often it is asked.
 pub struct Holdback {
@@ -41,9 +44,11 @@ impl Holdback {
         self.is_open = true;
     }
 
-    /// Whether any frame may have left.
-    pub fn is_open(&self) -> bool {
-        self.is_open
+    /// Whether nothing waits before the frame in which `part` begins.
+    pub fn has_reached(&self, first: &Reply, part: usize) -> bool {
+        let start = first.part(part).pieces.first();
+        let waiting = first.all.frames.get(self.next).map(|frame| frame.pieces.end);
+        start.is_some_and(|&start| waiting.is_none_or(|end| start < end))
     }
 
     /// The frames that leave now.
@@ -92,21 +97,35 @@ impl Holdback {
                 && first.ending(candidate) == Some(Ending::Stop)
                 && !first.lacks_call(candidate)
         };
-        let part_may_leave = |part: usize| {
+        let may_be_a_call = |place: usize, end: usize| {
+            let flowable = answer_states.get(place).flowable.unwrap_or(end);
+            first.answers()[place]
+                .text
+                .get(flowable..end)
+                .is_some_and(|rest| !rest.trim_start().is_empty())
+        };
+        let piece_may_leave = |&Piece { part, text_end, .. }: &Piece| {
             let place = first.all.place(part).map(|place| answer_states.get(place));
             match first.part(part).is_text {
                 true if is_prose => {
-                    !first.request.hides_tool() && !place.is_some_and(|text| text.is_lifted())
+                    !first.request.hides_tool()
+                        && !place.is_some_and(|text| text.is_lifted())
+                        && !first
+                            .all
+                            .place(part)
+                            .is_some_and(|place| may_be_a_call(place, text_end))
                 }
                 // Once the answer leaves through `grow`, its own pieces are passed over.
                 true => place.is_some_and(|text| text.grown.is_some()),
-                false => place.is_none_or(|call| is_prose && call.settled.is_some()),
+                false => place.is_none_or(|call| {
+                    is_prose && (call.settled.is_some() || call.grown.is_some())
+                }),
             }
         };
         // The last frames carry the ending, the usage and the mark.
         !frame.is_final
             && frame.finishes.iter().all(ends_well)
-            && first.all.pieces_in(frame).iter().all(|piece| part_may_leave(piece.part))
+            && first.all.pieces_in(frame).iter().all(piece_may_leave)
     }
 
     /// Lets prose and reasoning past what waits, but only as far as there is something to show.

@@ -8,8 +8,6 @@ mod envelope;
 mod holdback;
 mod writer;
 
-use std::collections::BTreeMap;
-
 use bytes::Bytes;
 pub use edit::{CandidateEdit, Edit};
 use editor::Editor;
@@ -19,9 +17,9 @@ use writer::{Outgoing, Writer};
 
 use crate::{
     Ending, Failure, Kind, Reply,
-    dialect::MARK,
+    dialect::{Arguments, MARK},
     json::{Json, Raw, ToJson},
-    reply::usage,
+    reply::{Role, usage},
 };
 
 /// What may leave before the whole judgement.
@@ -44,13 +42,20 @@ pub enum Settled {
     /// Other text or arguments. A candidate whose answers are all replaced ends normally, whatever
     /// ended it upstream. In a live stream this is the whole text, of which a part has left.
     Replaced(String),
-    /// A call in the place of a `MissingCall` or of a text answer.
+    /// A call in the place of a `MissingCall`, of a text answer, or of a call of another tool.
     Call {
         tool: String,
         arguments: String,
     },
     /// No call at all, where the token limit ended the candidate. It keeps that ending.
     LeftOut,
+    /// Nothing, where the model did something else instead. The candidate ends normally.
+    Dropped,
+    /// The text's first `keep` bytes, or as many as have left, and then the paragraph `more`.
+    Prose {
+        keep: usize,
+        more: String,
+    },
 }
 
 /// Writes the first attempt's reply to the app. It alone decides what is held and what flows.
@@ -59,10 +64,6 @@ pub struct Relay {
     holdback: Holdback,
     editor: Editor,
     writer: Writer,
-    /// The first frame of the later reply whose id the app gets.
-    envelope: Option<Raw>,
-    /// For a place, a later reply's call and first frame, until they can be weighed against the first.
-    adoptions: BTreeMap<usize, (Raw, Raw)>,
 }
 
 impl Relay {
@@ -72,8 +73,6 @@ impl Relay {
             holdback: Holdback::new(flow),
             editor: Editor::new(first),
             writer: Writer::new(first),
-            envelope: None,
-            adoptions: BTreeMap::new(),
         }
     }
 
@@ -87,21 +86,48 @@ impl Relay {
         self.editor.settle(place, settled);
     }
 
+    /// No more of the prose at `place` may leave than its first `length` bytes and white space.
+    pub fn limit_prose(&mut self, place: usize, length: usize) {
+        self.editor.answer_states.get_mut(place).flowable = Some(length);
+    }
+
     /// The answer at `place` is to be the call at `later_place`, with that call's ids and
     /// signatures. A call that the first reply made itself keeps its own.
-    pub fn adopt(&mut self, place: usize, later: &Reply, later_place: usize) {
-        if let Some(call) = later.call_at(later_place) {
-            // Its index counts the later reply's calls.
-            let call = later.assembled(call).remove("index");
-            self.adoptions.insert(place, (call, later.head(0).into_raw()));
+    pub fn adopt(&mut self, first: &Reply, place: usize, later: &Reply, later_place: usize) {
+        let Some(part) = later.call_at(later_place) else { return };
+        // Its index counts the later reply's calls.
+        let (role, call) = (later.part(part).role, later.assembled(part).remove("index"));
+        // The id of a call that was read from an error is shapegate's own.
+        let has_own = first.call_at(place).is_some() && first.generation_error().is_none();
+        // Some servers number their calls from 0 in every reply.
+        let mut calls = first.all.candidates.iter().flat_map(|candidate| &candidate.calls);
+        let id = call_id(call.json());
+        let is_taken =
+            id.is_filled() && calls.any(|&own| call_id(first.assembled(own).json()) == id);
+        if role == Role::FreeCall || !(has_own || is_taken) {
+            self.editor.answer_states.get_mut(place).adopted = Some((role, call));
+        }
+    }
+
+    /// Whether the answer at `place` can leave through [`Self::grow`] now.
+    pub fn can_grow(&self, first: &Reply, place: usize) -> bool {
+        match first.call_at(place) {
+            _ if !first.is_stream() || first.is_made() => false,
+            Some(call) => {
+                self.flow == Flow::Prose
+                    && first.wire().arguments != Arguments::Object
+                    && self.holdback.has_reached(first, call)
+            }
+            None => {
+                self.flow == Flow::Live
+                    && first.answers().get(place).is_some_and(|it| it.kind == Kind::Text)
+            }
         }
     }
 
     /// Sends more of a live answer. Where the answer cannot be live, it waits for `finish`.
     pub fn grow(&mut self, first: &Reply, place: usize, text: &str) -> Bytes {
-        let is_text = first.answers().get(place).is_some_and(|answer| answer.kind == Kind::Text);
-        let can_be_live = self.flow == Flow::Live && first.is_stream() && !first.is_made();
-        if text.is_empty() || !is_text || !can_be_live {
+        if text.is_empty() || !self.can_grow(first, place) {
             return self.flow(first);
         }
         self.holdback.open();
@@ -135,11 +161,7 @@ impl Relay {
         if let Some(error) = first.generation_error().filter(|_| !self.has_recovered(first)) {
             return self.writer.raise(first, Json::new(&error).set(MARK, mark)).0;
         }
-        self.take_adoptions(first);
-        if first.is_made() {
-            let real = later.iter().rfind(|reply| !reply.is_made());
-            self.envelope = real.map(|reply| reply.head(0).into_raw());
-        }
+        let is_made = first.is_made();
         self.editor.conclude(first, self.flow != Flow::Prose);
         let ended = self.with_an_end(first, mark.is_some() || !later.is_empty());
         let first = ended.as_ref().unwrap_or(first);
@@ -153,13 +175,13 @@ impl Relay {
             let frame = &first.all.frames[number];
             frame.has_usage || !frame.finishes.is_empty()
         });
-        self.editor.close_live_block(first, &mut out);
+        self.editor.close_live(first, &mut out);
         for number in rest {
             let usage = if Some(number) == states_usage { total.json() } else { Json::ABSENT };
             self.editor.edit(first, number, usage, &mut out);
         }
-        if let Some(head) = &self.envelope {
-            envelope::lend(head.json(), &mut out);
+        if let Some(real) = later.iter().rfind(|reply| is_made && !reply.is_made()) {
+            envelope::lend(real.head(0), &mut out);
         }
         // SDKs know an error by its very form, so one of the upstream's stays as it is.
         if let Some(mark) = mark.filter(|_| !first.has_error() || ended.is_some()) {
@@ -203,27 +225,13 @@ impl Relay {
 
     fn release<'a>(&mut self, first: &'a Reply) -> Vec<Outgoing<'a>> {
         let mut out = Vec::new();
-        self.take_adoptions(first);
+        self.editor.close_settled_call(first, &mut out);
         if self.editor.open_block.is_none() {
             for number in self.holdback.release(first, &self.editor.answer_states) {
                 self.editor.edit(first, number, Json::ABSENT, &mut out);
             }
         }
         out
-    }
-
-    fn take_adoptions(&mut self, first: &Reply) {
-        for (place, (call, head)) in std::mem::take(&mut self.adoptions) {
-            // The id of a call that was read from an error is shapegate's own.
-            if first.call_at(place).is_some() && first.generation_error().is_none() {
-                continue;
-            }
-            self.editor.answer_states.get_mut(place).adopted = Some(call);
-            // Only the later reply's stored copy has this call, for the app's next request to answer.
-            if first.request.ask().stored && !self.holdback.is_open() {
-                self.envelope = Some(head);
-            }
-        }
     }
 
     /// Whether a reply that stands for a bad generation has become a success.
@@ -248,6 +256,11 @@ impl Relay {
         };
         first.with_an_end(&candidates)
     }
+}
+
+fn call_id(call: Json<'_>) -> Json<'_> {
+    let ids = ["call_id", "id", "toolUse.toolUseId", "functionCall.id"].map(|key| call.get(key));
+    ids.into_iter().fold(Json::ABSENT, Json::or)
 }
 
 fn mark_last(frames: &mut [Outgoing<'_>], mark: &RawValue) {

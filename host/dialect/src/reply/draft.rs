@@ -25,6 +25,12 @@ pub struct Draft<'a> {
     pub part: Option<usize>,
     /// A block's number in a stream of blocks, and elsewhere a call's among the calls.
     pub index: usize,
+    /// A call's number among the calls of the app's stream.
+    pub call_number: Option<usize>,
+    /// How many blocks that stand for no part have been written before it.
+    pub nth_new: usize,
+    /// Its start has left, and `text` is what follows.
+    pub goes_on: bool,
     /// What sets new ids apart where the reply has no frame yet.
     pub seed: &'a str,
 }
@@ -38,7 +44,20 @@ impl<'a> Draft<'a> {
         text: &'a str,
     ) -> Self {
         let (text, origin) = (text.into(), Raw::default());
-        Self { reply, candidate, role, name, text, origin, part: None, index: 0, seed: "" }
+        Self {
+            reply,
+            candidate,
+            role,
+            name,
+            text,
+            origin,
+            part: None,
+            index: 0,
+            call_number: None,
+            nth_new: 0,
+            goes_on: false,
+            seed: "",
+        }
     }
 
     pub fn as_it_came(reply: &'a Reply, id: usize) -> Self {

@@ -128,6 +128,15 @@ impl Events<'_> {
         Json::new(&self.all.parts[part].block)
     }
 
+    pub fn name(&self, part: usize) -> &str {
+        &self.all.parts[part].name
+    }
+
+    /// A call is not in the form that the API promises, and must be written anew.
+    pub fn ill_formed(&mut self, part: usize) {
+        self.all.parts[part].is_ill_formed = true;
+    }
+
     pub fn text(&self, part: usize) -> &str {
         self.all.text(part)
     }
@@ -143,7 +152,7 @@ impl Events<'_> {
     pub fn piece(&mut self, part: usize, raw: Json<'_>) {
         let (number, raw) = (self.all.pieces.len(), self.share(raw));
         self.all.parts[part].pieces.push(number);
-        self.all.pieces.push(Piece { part, raw });
+        self.all.pieces.push(Piece { part, raw, text_end: 0 });
         self.frame.pieces.end = number + 1;
     }
 

@@ -2,12 +2,14 @@
 
 mod answer;
 pub mod aws;
+mod calls;
 mod draft;
 mod ending;
 mod events;
 mod framer;
 mod generation;
 mod prefill;
+mod reasoning;
 mod transcript;
 pub mod usage;
 
@@ -85,24 +87,20 @@ impl Reply {
         &self.all.answers
     }
 
+    /// The place and the text of each candidate that has some.
+    pub fn texts(&self) -> impl Iterator<Item = (usize, &str)> {
+        let places = self.all.candidates.iter().filter_map(|candidate| candidate.text);
+        places.map(|place| (place, &*self.all.answers[place].text))
+    }
+
+    /// The place of a candidate's text, which is made if it has none. No more may be pushed.
+    pub fn text_place(&mut self, candidate: usize) -> usize {
+        self.all.text_place(candidate)
+    }
+
     pub fn ending(&self, candidate: usize) -> Option<Ending> {
         let candidate = self.all.candidates.get(candidate)?;
         candidate.ending.map(|stated| candidate.overruled.unwrap_or(stated))
-    }
-
-    /// Whether the token limit cut off the call at `place`. Some providers close its arguments
-    /// themselves, so it may look whole.
-    pub fn is_cut_off(&self, place: usize) -> bool {
-        let Some(answer) = self.answers().get(place) else { return false };
-        let Some(call) = self.call_at(place) else { return false };
-        let part = self.part(call);
-        let is_last =
-            self.all.parts[call + 1..].iter().all(|later| later.candidate != part.candidate);
-        let may_look_whole = part.role == Role::FreeCall
-            || answer.text.trim().is_empty()
-            || part.is_parsed && matches!(self.wire().stream, Stream::Blocks(_));
-        self.ending(answer.candidate) == Some(Ending::Length)
-            && if may_look_whole { is_last } else { !Json::new(answer.text.as_bytes()).is_valid() }
     }
 
     /// The content type of what a relay writes for this reply.
@@ -175,6 +173,11 @@ impl Reply {
             self.request.dialect().decode(Json::new(&data), &mut events);
         }
         let Events { frame, fault, .. } = events;
+        for piece in frame.pieces.clone() {
+            let text =
+                self.all.place(self.all.pieces[piece].part).map(|at| &self.all.answers[at].text);
+            self.all.pieces[piece].text_end = text.map_or(0, String::len);
+        }
         self.all.frames.push(frame);
         fault.map_or(Ok(()), |fault| Err(Malformed(format!("the upstream's reply {fault}"))))
     }
@@ -243,7 +246,7 @@ impl Reply {
         self.framer.pending()
     }
 
-    pub(crate) fn candidates(&self) -> impl Iterator<Item = usize> {
+    pub fn candidates(&self) -> impl Iterator<Item = usize> {
         (0..self.all.candidates.len())
             .filter(|&number| self.all.candidates[number].first_frame.is_some())
     }
@@ -256,14 +259,6 @@ impl Reply {
 
     pub(crate) fn part(&self, part: usize) -> &Part {
         &self.all.parts[part]
-    }
-
-    /// The part that the call at `place` is. None for any other answer.
-    pub(crate) fn call_at(&self, place: usize) -> Option<usize> {
-        let answer = self.answers().get(place).filter(|answer| answer.kind != Kind::Text)?;
-        let calls = &self.all.candidates[answer.candidate].calls;
-        let found = calls.binary_search_by_key(&Some(place), |&call| self.part(call).place);
-        found.ok().map(|position| calls[position])
     }
 
     pub(crate) fn parts_of(&self, candidate: usize) -> impl Iterator<Item = usize> {

@@ -47,6 +47,8 @@ pub struct Frame {
 pub struct Piece {
     pub part: usize,
     pub raw: Bytes,
+    /// For a piece of text, how long its candidate's text is after its frame.
+    pub text_end: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -90,6 +92,7 @@ pub struct Part {
     pub is_withdrawn: bool,
     /// Its arguments came as an object, and not as the model's own text.
     pub is_parsed: bool,
+    pub is_ill_formed: bool,
     pub unescaper: Unescaper,
 }
 

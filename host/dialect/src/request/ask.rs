@@ -50,6 +50,16 @@ pub enum ToolChoice {
     Forced(String),
 }
 
+/// What a request says of calls, beyond whether it demands one.
+#[derive(Clone, Debug, Default)]
+pub struct CallRules {
+    /// The only tools that may be called, if it names any. An empty list forbids calls.
+    pub allowed: Option<Vec<String>>,
+    pub one_at_a_time: bool,
+    /// The app goes on from the provider's copy of each reply, and does not send it back.
+    pub is_continued: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unjudgeable {
     Fragment,

@@ -108,9 +108,10 @@ impl<'a> History<'a> {
         self.entries.push(Entry::Result { id, tool, content, is_error });
     }
 
-    pub(super) fn source_text(&self) -> String {
+    /// The tools' results, and the text of the speakers that are wanted.
+    pub(super) fn text_of(&self, is_wanted: fn(Speaker) -> bool) -> String {
         let texts = self.entries.iter().filter_map(|entry| match entry {
-            Entry::Text { speaker, content } if speaker.is_source() => content.text(),
+            Entry::Text { speaker, content } if is_wanted(*speaker) => content.text(),
             Entry::Result { content, .. } => content.text(),
             _ => None,
         });

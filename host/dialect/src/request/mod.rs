@@ -7,7 +7,7 @@ mod turn;
 
 use std::sync::Arc;
 
-pub use ask::{Ask, Conversation, Instruction, Output, ToolChoice, Unjudgeable};
+pub use ask::{Ask, CallRules, Conversation, Instruction, Output, ToolChoice, Unjudgeable};
 pub use body::Body;
 use bytes::Bytes;
 pub use history::{Content, Entry, History, Speaker};
@@ -17,6 +17,7 @@ pub use turn::Turn;
 
 use crate::{
     Dialect, Malformed, Reply, WireSchema,
+    json::Json,
     schema::{Native, lower},
 };
 
@@ -89,9 +90,33 @@ impl Request {
         names.into_iter().map(String::from).collect()
     }
 
+    /// Whether the model can know of no tool for the app to run but [`Self::tool_names`].
+    pub fn shows_all_tools(&self) -> bool {
+        self.dialect().shows_all_tools(&self.0.body)
+    }
+
+    pub fn call_rules(&self) -> CallRules {
+        self.dialect().call_rules(&self.0.body)
+    }
+
+    /// Every string of the request, decoded.
+    pub fn all_text(&self) -> String {
+        let (mut text, mut values) = (String::new(), vec![Json::new(&self.0.bytes)]);
+        while let Some(value) = values.pop() {
+            values.extend(value.items().chain(value.members().map(|(_, member)| member)));
+            text.extend(value.is_string().then(|| value.text() + "\n"));
+        }
+        text
+    }
+
+    /// What anyone has said, and the tools' results, but not the earlier calls.
+    pub fn message_text(&self) -> String {
+        self.history().text_of(|_| true)
+    }
+
     /// The user messages and tool results.
     pub fn source_text(&self) -> String {
-        self.history().source_text()
+        self.history().text_of(Speaker::is_source)
     }
 
     pub fn history(&self) -> History<'_> {

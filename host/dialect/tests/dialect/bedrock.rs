@@ -256,7 +256,7 @@ fn a_call_that_first_comes_on_a_reask_has_its_own_id_and_the_next_index() {
     let first = read(&request, stream(&[text(1, "No.")], "end_turn"));
     let later = read(&request, stream(&[call(0, "real", "{}")], "tool_use"));
     let mut relay = Relay::new(&first, Flow::Prose);
-    relay.adopt(1, &later, 0);
+    relay.adopt(&first, 1, &later, 0);
     relay.settle(1, Settled::Call { tool: "save".into(), arguments: "{}".into() });
     let out = relay.finish(&first, &[], None);
     assert_eq!(written(&out), written(&stream(&[text(1, "No."), call(2, "real", "{}")], "")));

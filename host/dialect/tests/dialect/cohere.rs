@@ -137,7 +137,7 @@ fn a_call_that_first_comes_on_a_reask_has_its_own_id_and_is_the_first_call() {
     let later =
         read(&request, &events(&stream(&[call(0, "a", "{"), call(1, "b", "{}")], "TOOL_CALL")));
     let mut relay = Relay::new(&first, Flow::Prose);
-    relay.adopt(1, &later, 1);
+    relay.adopt(&first, 1, &later, 1);
     relay.settle(1, replaced("{}"));
     assert_eq!(
         frames(&text(relay.finish(&first, &[], None))),

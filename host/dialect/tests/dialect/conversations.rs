@@ -153,7 +153,8 @@ fn a_reask_keeps_what_the_provider_needs_and_drops_what_it_refuses() {
     );
     let referring = json!({"store": true, "input": [{"type": "item_reference", "id": "rs_0"}]});
     assert_eq!(again(Responses, referring)["store"], true);
-    assert_eq!(again(Responses, json!({"store": true, "tool_choice": "required"}))["store"], true);
+    let offering = json!({"store": true, "tools": [{"type": "function", "name": "save"}]});
+    assert_eq!(again(Responses, offering)["store"], true);
 
     let request =
         whole(Chat).request_with(json!({"messages": [{"role": "tool", "content": "ok"}]}));

@@ -162,7 +162,7 @@ fn a_parse_error_becomes_a_success_with_the_later_replys_identity() {
         let later = wire.reply(&request, &[Call("save", "{}")]);
         let mut relay = Relay::new(&first, Flow::Prose);
         assert!(relay.flow(&first).is_empty());
-        relay.adopt(0, &later, 0);
+        relay.adopt(&first, 0, &later, 0);
         relay.settle(0, save("{}"));
         let sent = text(relay.finish(&first, &[later], None));
         let seen = wire.see(&sent);
@@ -234,7 +234,7 @@ fn a_call_that_first_comes_on_a_reask_keeps_its_id_and_any_other_the_first_reply
         {
             let first = wire.reply(&request, &[part]);
             let mut relay = Relay::new(&first, Flow::Hold);
-            relay.adopt(place, &later, 1);
+            relay.adopt(&first, place, &later, 1);
             relay.settle(place, settled);
             assert_eq!(
                 wire.see(&text(relay.finish(&first, &[], None))).calls[0][0],
@@ -242,23 +242,5 @@ fn a_call_that_first_comes_on_a_reask_keeps_its_id_and_any_other_the_first_reply
                 "{wire:?}"
             );
         }
-    }
-}
-
-#[test]
-fn a_stored_reply_takes_the_id_of_the_one_that_holds_its_call() {
-    for wire in wires(&[Responses, Interactions]) {
-        let mut stored = body(&wire.tool_request(true));
-        stored["store"] = json!(true);
-        let request = wire.request_with(stored);
-        let came = wire.script(&[Text("No")], false).concat().replace(r#""first""#, r#""stale""#);
-        let (first, later) =
-            (wire.read(&request, &came), wire.reply(&request, &[Call("save", "{}")]));
-        let mut relay = Relay::new(&first, Flow::Prose);
-        assert!(relay.flow(&first).is_empty());
-        relay.adopt(1, &later, 0);
-        relay.settle(1, save("{}"));
-        let sent = text(relay.finish(&first, &[later], None));
-        assert!(!sent.contains("stale") && wire.see(&sent).calls[0][0] == "id0", "{sent}");
     }
 }

@@ -130,8 +130,8 @@ impl Driver {
             let chunk = chunk.map_err(|error| self.inbound.upstream.broken(&error))?;
             self.inbound.hold(chunk.len())?;
             let progress = self.recorded.subject.push(chunk).await?;
-            for bytes in progress.for_app {
-                self.recorded.clock.idle(self.app.write(bytes)).await;
+            if !progress.for_app.is_empty() {
+                self.recorded.clock.idle(self.app.write(progress.for_app)).await;
             }
             if progress.is_hopeless {
                 (is_hopeless, deadline) = (true, Some(Instant::now() + LAST_WORDS));

@@ -21,7 +21,9 @@ pub async fn unjudged<F: Future<Output = Result<Response<Body>, Failure>>>(
     dialect: &dyn Dialect,
     call: impl FnOnce(Inbound) -> F,
 ) -> Response<Body> {
-    let mut recorded = Recorded::new(record, &inbound, new_id().0);
+    let ((id, span), refused) = (new_id(), refusal.is_some());
+    tracing::debug!(parent: &span, reason = fault.reason.as_str(), refused, "it cannot be judged");
+    let mut recorded = Recorded::new(record, &inbound, id);
     let mut response = match refusal {
         Some((failure, mark)) => refuse(dialect, &failure, Some(&mark)),
         None => {

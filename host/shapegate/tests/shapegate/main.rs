@@ -3,6 +3,7 @@
 mod eval;
 mod kit;
 
+mod agents;
 mod cases;
 mod commands;
 mod config;
@@ -27,6 +28,7 @@ mod providers;
 mod reasks;
 mod reload;
 mod replay;
+mod replies;
 mod rules;
 mod schemas;
 mod streams;

@@ -133,6 +133,12 @@ fn after_a_parse_error_the_model_is_asked_again() {
     let (reply, upstream) = chat([Script::json(500, &failed), ok(&good)], &offering());
     assert_eq!((reply.status(), upstream.calls()), (200, 2), "{}", reply.text());
     assert_eq!(message(&reply), good["choices"][0]["message"]);
+
+    let (reply, _) = chat(
+        [Script::json(500, &failed), ok(&completion(json!({ "content": "Which one?" }), "stop"))],
+        &offering(),
+    );
+    assert_eq!((reply.outcome(), &*reply.content()), ("reasked", "Which one?"));
 }
 
 #[test]
@@ -170,7 +176,7 @@ fn a_call_that_first_comes_on_a_reask_can_be_answered_in_the_next_request() {
     let call = json!({ "type": "function_call", "id": "fc", "call_id": "real", "name": "rate", "arguments": GOOD });
     let answers = [response("first", &said("Sure")), response("second", &call)];
     let (reply, upstream) = exchange(answers.each_ref().map(ok), RESPONSES, &request);
-    assert_eq!((&reply.json()["id"], &reply.json()["output"][1]), (&json!("second"), &call));
+    assert_eq!((&reply.json()["id"], &reply.json()["output"]), (&json!("second"), &json!([call])));
     assert_ne!(upstream.body(1)["store"], false);
 }
 

@@ -55,15 +55,13 @@ fn a_reasked_call_takes_the_failed_ones_place_and_id() {
 }
 
 #[test]
-fn another_tool_or_a_repeat_of_a_good_call_does_not_fill_a_failed_place() {
-    for again in [
-        calling("b", &[("rate", GOOD)]),
-        calling("b", &[("rate", GOOD), ("rate", GOOD)]),
-        calling("b", &[("file", OTHER)]),
-        prose(),
-    ] {
+fn a_repeat_of_a_good_call_does_not_fill_a_failed_place() {
+    for again in [calling("b", &[("rate", GOOD)]), calling("b", &[("rate", GOOD), ("rate", GOOD)])]
+    {
         let upstream = Upstream::plays([calling("a", &[("rate", GOOD), ("rate", BAD)]), again]);
-        assert_eq!(Proxy::start(&upstream, "").chat(&offering()).ending(), "422 rejected attempts");
+        let reply = Proxy::start(&upstream, "").chat(&offering());
+        assert_eq!(reply.ending(), "422 rejected attempts");
+        assert!(reply.error().contains("/score"), "{}", reply.text());
     }
 }
 
@@ -78,15 +76,14 @@ fn prose_is_skipped_where_tools_are_offered_and_reasked_where_one_is_required() 
 }
 
 #[test]
-fn a_call_of_a_tool_that_is_not_in_the_request_cannot_be_judged() {
-    let proxy =
-        Proxy::start(&Upstream::plays([calling("a", &[("hidden", BAD)])]), "contracts.app = {}");
-    assert_eq!(proxy.chat(&offering()).ending(), "200 skipped unknown-tool");
-    assert_eq!(proxy.under("app", &offering()).ending(), "422 rejected unknown-tool");
-
+fn a_call_of_a_tool_that_the_request_need_not_show_cannot_be_judged() {
+    let mut request = offering();
+    request["tools"].as_array_mut().unwrap().push(json!({ "type": "web_search" }));
     let upstream = Upstream::plays([calling("a", &[("hidden", BAD)])]);
-    let proxy = Proxy::start(&upstream, "contracts.one.match = { tool = 'rate' }");
-    assert_eq!(proxy.chat(&offering()).ending(), "200 skipped unknown-tool");
+    let proxy =
+        Proxy::start(&upstream, "contracts.app = {}\ncontracts.one.match = { tool = 'rate' }");
+    assert_eq!(proxy.chat(&request).ending(), "200 skipped unknown-tool");
+    assert_eq!(proxy.under("app", &request).ending(), "422 rejected unknown-tool");
 }
 
 #[test]

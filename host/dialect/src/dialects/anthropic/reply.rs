@@ -1,7 +1,7 @@
 use super::Anthropic;
 use crate::{
     Ending, Failure, Reply,
-    dialect::{Blocks, Replies, Stream, Wire},
+    dialect::{Arguments, Blocks, Replies, Stream, Wire},
     dialects::common,
     json::{Json, Raw, ToJson, object},
     relay::Edit,
@@ -18,6 +18,7 @@ impl Replies for Anthropic {
                 "cache_creation_input_tokens",
                 "cache_read_input_tokens",
             ],
+            arguments: Arguments::StreamedObject,
             ..Wire::events(Stream::Blocks(&Anthropic))
         }
     }
@@ -77,7 +78,11 @@ impl Replies for Anthropic {
             Role::Text => common::text_block(&draft.text),
             _ => {
                 let new = || object! {"type": "tool_use", "id": draft.new_id("toolu"), "name": draft.name};
-                draft.origin_or(new).set("input", draft.arguments())
+                let call = draft.origin_or(new).set("input", draft.arguments());
+                match tool(call.json()) == draft.name {
+                    true => call,
+                    false => call.set("name", draft.name).remove("toolset_name"),
+                }
             }
         }
     }

@@ -1,6 +1,6 @@
 use super::Anthropic;
 use crate::{
-    Ask, Conversation, Notation, Output, ToolChoice, Unjudgeable, WireSchema,
+    Ask, CallRules, Conversation, Notation, Output, ToolChoice, Unjudgeable, WireSchema,
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, object},
@@ -64,6 +64,23 @@ impl Requests for Anthropic {
         // Only the provider knows the schemas of its own tools, such as `bash`.
         WireSchema::of_tool(name, schema, Notation::Anthropic)
             .filter(|_| !kind.exists() || kind.is("custom"))
+    }
+
+    fn shows_all_tools(&self, body: &Body) -> bool {
+        let is_plain = |tool: Json<'_>| {
+            tool.get("name").exists() && !tool.get("type").text().starts_with("tool_search")
+        };
+        !common::has_any(body, &["thread", "mcp_servers"])
+            && body.get("tools").items().all(is_plain)
+    }
+
+    fn call_rules(&self, body: &Body) -> CallRules {
+        let [kind, one] = body.get("tool_choice").fields(["type", "disable_parallel_tool_use"]);
+        CallRules {
+            allowed: kind.is("none").then(Vec::new),
+            one_at_a_time: one.is_true(),
+            is_continued: body.get("thread").exists(),
+        }
     }
 
     fn history<'a>(&self, body: &'a Body) -> History<'a> {

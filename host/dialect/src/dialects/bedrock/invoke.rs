@@ -2,7 +2,7 @@
 //! the path and the events in AWS's frames.
 
 use crate::{
-    Ask, Dialect, Failure, Unjudgeable, WireSchema,
+    Ask, CallRules, Dialect, Failure, Unjudgeable, WireSchema,
     dialect::{Framing, Replies, Requests, Tools, Wire},
     dialects::anthropic::Anthropic,
     json::{Json, Raw},
@@ -42,6 +42,14 @@ impl Requests for Invoke {
 
     fn parameters(&self, tool: Json<'_>) -> Option<WireSchema> {
         Anthropic.parameters(tool)
+    }
+
+    fn shows_all_tools(&self, body: &Body) -> bool {
+        Anthropic.shows_all_tools(body)
+    }
+
+    fn call_rules(&self, body: &Body) -> CallRules {
+        Anthropic.call_rules(body)
     }
 
     fn history<'a>(&self, body: &'a Body) -> History<'a> {

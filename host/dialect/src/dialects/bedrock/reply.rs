@@ -1,7 +1,7 @@
 use super::Converse;
 use crate::{
     Ending, Failure, Reply,
-    dialect::{Blocks, Framing, Replies, Stream, Wire},
+    dialect::{Arguments, Blocks, Framing, Replies, Stream, Wire},
     dialects::common,
     json::{Json, Raw, ToJson, object},
     relay::Edit,
@@ -16,6 +16,7 @@ impl Replies for Converse {
             framing: Framing::Aws,
             input_tokens: &["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"],
             output_tokens: &["outputTokens"],
+            arguments: Arguments::StreamedObject,
             ..Wire::events(Stream::Blocks(&Converse))
         }
     }
@@ -160,7 +161,7 @@ fn block_event(name: &str, draft: &Draft<'_>) -> Raw {
         }
         None => {
             let latest = draft.reply.all.parts.len().checked_sub(1).and_then(stated);
-            latest.map(|latest| draft.index.max(latest.saturating_add(1)))
+            latest.map(|latest| latest.saturating_add(1 + draft.nth_new))
         }
     };
     Raw::default().set(EVENT, name).set(INDEX, index.unwrap_or(draft.index))

@@ -55,6 +55,10 @@ impl Requests for Converse {
         WireSchema::of_tool(tool.get("name"), tool.get("inputSchema.json"), Notation::Anthropic)
     }
 
+    fn shows_all_tools(&self, body: &Body) -> bool {
+        !common::has_any(body, &["promptVariables", "additionalModelRequestFields.tools"])
+    }
+
     fn history<'a>(&self, body: &'a Body) -> History<'a> {
         super::conversation::read(body)
     }

@@ -75,13 +75,17 @@ impl Replies for Chat {
         let (kind, input) = match draft.role {
             Role::Text | Role::Other => return (&*draft.text).into_raw(),
             Role::Call if is_legacy => {
-                return object! {"name": draft.name, "arguments": &*draft.text};
+                let name = Some(draft.name).filter(|_| !draft.goes_on);
+                return object! {"name": name, "arguments": &*draft.text};
             }
             Role::Call => ("function", "arguments"),
             Role::FreeCall => ("custom", "input"),
         };
-        let index =
-            draft.reply.is_stream().then(|| origin.get("index").count().unwrap_or(draft.index));
+        let index = draft.call_number.or(origin.get("index").count()).unwrap_or(draft.index);
+        let index = draft.reply.is_stream().then_some(index);
+        if draft.goes_on {
+            return object! {"index": index}.set(kind, Raw::default().set(input, &*draft.text));
+        }
         // Mistral takes no id but one of nine letters and digits.
         let call = draft.origin_or(|| object! {"id": &draft.new_id("")[1..10], "type": kind});
         let invocation = origin.get(kind).set("name", draft.name).set(input, &*draft.text);
@@ -232,6 +236,13 @@ fn decode_call(call: Json<'_>, candidate: usize, events: &mut Events<'_>) {
         events.label(part, key);
         part
     });
+    // SDKs gather a call's pieces by their index, and join the names in them.
+    let is_misnumbered =
+        known.is_none() && index.count().is_none_or(|own| own + 1 < events.calls(candidate).len());
+    let repeats_name = name.is_filled() && name.is(events.name(part));
+    if events.streamed && (repeats_name || is_misnumbered && !is_legacy_call(call)) {
+        events.ill_formed(part);
+    }
     events.piece(part, call);
     events.grow_name(part, &name.text());
     events.grow(part, arguments.or(input));

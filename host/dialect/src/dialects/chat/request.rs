@@ -1,6 +1,6 @@
 use super::{Chat, message};
 use crate::{
-    Ask, Conversation, Output, ToolChoice, Unjudgeable,
+    Ask, CallRules, Conversation, Output, ToolChoice, Unjudgeable,
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
@@ -50,6 +50,26 @@ impl Requests for Chat {
     fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
         let functions = body.get("tools").items().map(|tool| tool.get("function"));
         common::by_name(functions.chain(body.get("functions").items()))
+    }
+
+    fn shows_all_tools(&self, body: &Body) -> bool {
+        let is_named =
+            |tool: Json<'_>| tool.get("function.name").or(tool.get("custom.name")).exists();
+        // Some servers take more tools inside a message.
+        body.get("tools").items().all(is_named)
+            && !body.get("messages").items().any(|message| message.get("tools").exists())
+    }
+
+    fn call_rules(&self, body: &Body) -> CallRules {
+        let choice = body.get("tool_choice");
+        let listed = choice.get("allowed_tools.tools").items();
+        let names = listed.map(|tool| tool.get("function.name").or(tool.get("custom.name")));
+        CallRules {
+            allowed: common::allowed(choice.or(body.get("function_call")).is("none"), names),
+            one_at_a_time: body.get("parallel_tool_calls").is_false()
+                || body.get("functions").is_filled(),
+            is_continued: false,
+        }
     }
 
     fn history<'a>(&self, body: &'a Body) -> History<'a> {

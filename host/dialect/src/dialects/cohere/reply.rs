@@ -165,12 +165,12 @@ impl Blocks for Cohere {
     }
 }
 
-/// A block keeps its index, less any calls that are left out. A new one is the next of its family.
+/// Calls and content are numbered apart. New content is the next of its family.
 fn block_event(step: &str, draft: &Draft<'_>) -> Raw {
     let family = if draft.role.is_call() { "tool-call" } else { "content" };
     let first_frame = |part: usize| Json::new(&draft.reply.part(part).block);
     let own = draft.part.map_or(Json::ABSENT, first_frame).get("index");
-    let stated = draft.origin.json().get("index").or(own).count();
+    let stated = draft.call_number.or(own.count());
     let index = stated.unwrap_or_else(|| {
         let is_kin = |&part: &usize| first_frame(part).get("type").text().starts_with(family);
         draft.reply.parts_of(0).filter(is_kin).count()

@@ -3,7 +3,7 @@ use super::{
     reply::{is_envelope, with_parts},
 };
 use crate::{
-    Ask, Output, ToolChoice,
+    Ask, CallRules, Output, ToolChoice,
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL, NO_ANSWER},
     json::{Json, ToJson, object},
@@ -53,6 +53,11 @@ impl Requests for Cohere {
 
     fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
         common::by_name(body.get("tools").items().map(|tool| tool.get("function")))
+    }
+
+    fn call_rules(&self, body: &Body) -> CallRules {
+        let is_forbidden = body.get("tool_choice").text().eq_ignore_ascii_case("none");
+        CallRules { allowed: is_forbidden.then(Vec::new), ..CallRules::default() }
     }
 
     fn history<'a>(&self, body: &'a Body) -> History<'a> {

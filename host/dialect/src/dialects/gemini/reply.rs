@@ -1,7 +1,7 @@
 use super::{Gemini, partial};
 use crate::{
     Ending, Failure,
-    dialect::{Framing, Raise, Replies, Stream, Wire},
+    dialect::{Arguments, Framing, Raise, Replies, Stream, Wire},
     dialects::common,
     json::{Json, Raw, ToJson, object},
     relay::Edit,
@@ -20,6 +20,7 @@ impl Replies for Gemini {
             raise: Raise::EventAndBare,
             input_tokens: &["promptTokenCount", "toolUsePromptTokenCount"],
             output_tokens: &["candidatesTokenCount", "thoughtsTokenCount"],
+            arguments: Arguments::Object,
             ..Wire::events(Stream::Chunks(blank))
         }
     }

@@ -1,6 +1,6 @@
 use super::Gemini;
 use crate::{
-    Ask, Conversation, Notation, Output, ToolChoice, Unjudgeable, WireSchema,
+    Ask, CallRules, Conversation, Notation, Output, ToolChoice, Unjudgeable, WireSchema,
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, object},
@@ -77,6 +77,19 @@ impl Requests for Gemini {
         let [name, own, standard] = tool.fields(["name", "parameters", "parametersJsonSchema"]);
         WireSchema::new(name, standard, Notation::JsonSchema)
             .or_else(|| WireSchema::of_tool(name, own, Notation::Gemini))
+    }
+
+    fn shows_all_tools(&self, body: &Body) -> bool {
+        let brings_calls =
+            |tool: Json<'_>| tool.get("computerUse").or(tool.get("mcpServers")).exists();
+        !is_cached(body) && !body.get("tools").one_or_many().any(brings_calls)
+    }
+
+    fn call_rules(&self, body: &Body) -> CallRules {
+        let [mode, names] =
+            body.get("toolConfig.functionCallingConfig").fields(["mode", "allowedFunctionNames"]);
+        let allowed = common::allowed(mode.text().eq_ignore_ascii_case("none"), names.items());
+        CallRules { allowed, ..CallRules::default() }
     }
 
     fn history<'a>(&self, body: &'a Body) -> History<'a> {

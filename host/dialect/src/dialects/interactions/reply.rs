@@ -1,7 +1,7 @@
 use super::Interactions;
 use crate::{
     Ending, Failure,
-    dialect::{Blocks, Raise, Replies, Stream, Wire},
+    dialect::{Arguments, Blocks, Raise, Replies, Stream, Wire},
     dialects::common,
     json::{Json, Raw, ToJson, object},
     relay::Edit,
@@ -15,6 +15,7 @@ impl Replies for Interactions {
             raise: Raise::EventAndAbort,
             input_tokens: &["total_input_tokens", "total_tool_use_tokens"],
             output_tokens: &["total_output_tokens", "total_thought_tokens"],
+            arguments: Arguments::StreamedObject,
             ..Wire::events(Stream::Blocks(&Interactions))
         }
     }

@@ -1,6 +1,6 @@
 use super::Interactions;
 use crate::{
-    Ask, Output, ToolChoice, Unjudgeable,
+    Ask, CallRules, Output, ToolChoice, Unjudgeable,
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
@@ -44,6 +44,21 @@ impl Requests for Interactions {
 
     fn tools<'a>(&self, body: &'a Body) -> Tools<'a> {
         common::by_name(added_tools(body).chain(body.get("tools").items()))
+    }
+
+    fn shows_all_tools(&self, body: &Body) -> bool {
+        !common::has_any(body, &["previous_interaction_id", "agent", "cached_content"])
+            && !common::has_kind(body.get("tools"), &["computer_use", "mcp_server"])
+    }
+
+    fn call_rules(&self, body: &Body) -> CallRules {
+        let choice = body.get("generation_config.tool_choice");
+        let [mode, names] = choice.get("allowed_tools").fields(["mode", "tools"]);
+        CallRules {
+            allowed: common::allowed(mode.or(choice).is("none"), names.items()),
+            one_at_a_time: false,
+            is_continued: body.get("previous_interaction_id").is_filled(),
+        }
     }
 
     fn history<'a>(&self, body: &'a Body) -> History<'a> {
@@ -96,7 +111,7 @@ impl Requests for Interactions {
 
     /// A demanded call may first come on the re-ask, and the app's next request must find it.
     fn make_reask(&self, body: &mut Body) {
-        if tool_choice(body) == ToolChoice::Offered {
+        if self.tools(body).next().is_none() {
             body.set("store", false);
         }
     }

@@ -1,7 +1,7 @@
 use super::Ollama;
 use crate::{
     Ending, Failure, Reply,
-    dialect::{Framing, Replies, Stream, Wire},
+    dialect::{Arguments, Framing, Replies, Stream, Wire},
     json::{Json, Raw, ToJson, object},
     relay::Edit,
     reply::{Draft, Events, Role},
@@ -22,6 +22,7 @@ impl Replies for Ollama {
             framing: Framing::Lines,
             input_tokens: &["prompt_eval_count"],
             output_tokens: &["eval_count"],
+            arguments: Arguments::Object,
             ..Wire::events(Stream::Chunks(blank))
         }
     }

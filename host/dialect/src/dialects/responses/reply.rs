@@ -40,12 +40,8 @@ impl Replies for Responses {
                 )
                 .set("content", [content_part(draft, &draft.text)]),
             Role::Call => {
-                let (namespace, name) = match draft.name.split_once('.') {
-                    Some((namespace, name)) => (Some(namespace), name),
-                    None => (None, draft.name),
-                };
-                let new = || object! {"type": "function_call", "id": draft.new_id("fc"), "call_id": draft.new_id("call"), "namespace": namespace, "name": name};
-                draft.origin_or(new).set("arguments", &*draft.text)
+                let new = || object! {"type": "function_call", "id": draft.new_id("fc"), "call_id": draft.new_id("call")};
+                named(draft.origin_or(new), draft).set("arguments", &*draft.text)
             }
             Role::FreeCall | Role::Other => {
                 return draft.origin.clone().reset("input", &*draft.text);
@@ -201,6 +197,20 @@ impl Blocks for Responses {
     fn end(&self, head: Json<'_>, _: Json<'_>, _: bool) -> Vec<Raw> {
         let response = head.get("response").set("status", "completed").remove("output");
         vec![object! {"type": "response.completed", "response": response}]
+    }
+}
+
+/// `call` as a call of the draft's tool, which may be in a namespace.
+fn named(call: Raw, draft: &Draft<'_>) -> Raw {
+    let [namespace, name] = call.json().fields(["namespace", "name"]).map(Json::text);
+    if name == draft.name || format!("{namespace}.{name}") == draft.name {
+        return call;
+    }
+    let request = &draft.reply.request;
+    let is_bare = || request.members().get("tools").items().any(|it| it.get("name").is(draft.name));
+    match draft.name.split_once('.').filter(|_| !is_bare()) {
+        Some((namespace, name)) => call.set("namespace", namespace).set("name", name),
+        None => call.remove("namespace").set("name", draft.name),
     }
 }
 

@@ -1,6 +1,6 @@
 use super::Responses;
 use crate::{
-    Ask, Output, ToolChoice, Unjudgeable,
+    Ask, CallRules, Output, ToolChoice, Unjudgeable,
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
@@ -62,6 +62,22 @@ impl Requests for Responses {
         }))
     }
 
+    fn shows_all_tools(&self, body: &Body) -> bool {
+        !common::has_any(body, &["previous_response_id", "conversation", "prompt"])
+            && !common::has_kind(body.get("tools"), &["tool_search"])
+            && !common::has_kind(body.get("input"), &["item_reference", "compaction"])
+    }
+
+    fn call_rules(&self, body: &Body) -> CallRules {
+        let choice = body.get("tool_choice");
+        let names = choice.get("tools").items().map(|tool| tool.get("name").or(tool.get("type")));
+        CallRules {
+            allowed: common::allowed(choice.is("none"), names),
+            one_at_a_time: body.get("parallel_tool_calls").is_false(),
+            is_continued: common::has_any(body, &["previous_response_id", "conversation"]),
+        }
+    }
+
     fn history<'a>(&self, body: &'a Body) -> History<'a> {
         super::conversation::read(body)
     }
@@ -104,11 +120,11 @@ impl Requests for Responses {
         Some(())
     }
 
-    /// A demanded call may first come on the re-ask, and the app's next request must find it. A
+    /// A call may first come on the re-ask, and the app's next request must find it. A
     /// history that refers to stored items is sent as the app sent it.
     fn make_reask(&self, body: &mut Body) {
         let refers = |item: Json<'_>| item.get("type").is("item_reference") || needs_lookup(item);
-        if tool_choice(body) == ToolChoice::Offered && !body.get("input").items().any(refers) {
+        if self.tools(body).next().is_none() && !body.get("input").items().any(refers) {
             body.set("store", false);
         }
     }

@@ -60,6 +60,23 @@ impl Script {
         Self::json(200, &completion(json!({ "content": text }), finish))
     }
 
+    /// A chat reply with this message, streamed if `request` asks for that.
+    pub fn message(request: &Message, message: &Value, finish: &str) -> Self {
+        if request.json()["stream"] != true {
+            return Self::json(200, &completion(message.clone(), finish));
+        }
+        let reasoning =
+            message.get("reasoning_content").map(|it| json!({ "reasoning_content": it }));
+        let script =
+            reasoning.into_iter().map(|delta| chunk(delta, None)).fold(Self::stream(), Self::event);
+        let calls = message["tool_calls"].as_array().into_iter().flatten().enumerate();
+        let calls = calls.map(
+            |(index, call)| json!({ "tool_calls": [super::with(call.clone(), "index", index)] }),
+        );
+        let script = script.text(message["content"].as_str().unwrap_or_default());
+        calls.map(|delta| chunk(delta, None)).fold(script, Self::event).finish(finish)
+    }
+
     /// The start of a chat stream.
     pub fn stream() -> Self {
         let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";

@@ -79,10 +79,9 @@ impl Message {
                 .collect();
         }
         let json = self.json();
-        json["choices"][0]["message"]["content"]
-            .as_str()
-            .unwrap_or_else(|| panic!("no content: {json}"))
-            .to_owned()
+        let message = &json["choices"][0]["message"];
+        assert!(message.is_object(), "no message: {json}");
+        message["content"].as_str().unwrap_or_default().to_owned()
     }
 
     pub fn answer(&self) -> Value {
@@ -177,5 +176,45 @@ impl Connection {
         let mut line = String::new();
         self.0.read_line(&mut line).ok()?;
         line.strip_suffix("\r\n").map(str::to_owned)
+    }
+}
+
+impl Message {
+    /// The tool and the arguments of each call of a chat reply, gathered as an SDK gathers a stream's.
+    pub fn calls(&self) -> Vec<(String, Value)> {
+        let is_stream = self.header("content-type") == Some("text/event-stream");
+        let (frames, key) =
+            if is_stream { (self.events(), "delta") } else { (vec![self.json()], "message") };
+        let pieces =
+            frames.iter().filter_map(|frame| frame["choices"][0][key]["tool_calls"].as_array());
+        let mut calls = Vec::<[String; 3]>::new();
+        for (position, piece) in pieces.flatten().enumerate() {
+            let index =
+                if is_stream { piece["index"].as_u64().unwrap() as usize } else { position };
+            calls.extend((index == calls.len()).then(Default::default));
+            let function = &piece["function"];
+            for (all, more) in calls[index].iter_mut().zip([
+                &piece["id"],
+                &function["name"],
+                &function["arguments"],
+            ]) {
+                *all += if more.is_null() { "" } else { more.as_str().unwrap() };
+            }
+        }
+        let ids: std::collections::HashSet<_> = calls.iter().map(|[id, ..]| id).collect();
+        assert!(ids.len() == calls.len() && !ids.contains(&String::new()), "{}", self.text());
+        calls.into_iter().map(|[_, tool, arguments]| (tool, super::parse(&arguments))).collect()
+    }
+
+    /// The outcome, from the headers or else from the last event.
+    pub fn final_outcome(&self) -> String {
+        match self.outcome() {
+            "pending" => {
+                let mark =
+                    self.events().into_iter().rev().find(|event| event.get("shapegate").is_some());
+                mark.unwrap()["shapegate"]["outcome"].as_str().unwrap().into()
+            }
+            outcome => outcome.into(),
+        }
     }
 }

@@ -1,0 +1,290 @@
+//! Agents' turns: a model that changes course, writes its calls as text, or loops.
+
+use serde_json::{Value, json};
+
+use crate::kit::*;
+
+const REFUND: (&str, &str) = ("refund", r#"{"order": "B7", "amount": 5}"#);
+const BAD_REFUND: (&str, &str) = ("refund", r#"{"order": "B7", "amount": "lots"}"#);
+const LOOKUP: (&str, &str) = ("lookup", r#"{"order": "B7"}"#);
+const OTHER_LOOKUP: (&str, &str) = ("lookup", r#"{"order": "A1"}"#);
+const MARKUP: &str = r#"<tool_call>{"name": "lookup", "arguments": {"order": "B7"}}</tool_call>"#;
+const CAP: &str = "[contracts.cap]\nmatch = { tool = 'refund' }
+    rules = [{ plugin = 'range', settings = { path = '/amount', min = 0, max = 1 } }]";
+
+fn shop() -> Value {
+    let object = |properties: Value| json!({ "type": "object", "properties": properties, "required": ["order"] });
+    let refund = object(json!({ "order": { "type": "string" }, "amount": { "type": "number" } }));
+    let lookup = object(json!({ "order": { "type": "string" } }));
+    with(plain(), "tools", json!([tool("refund", &refund), tool("lookup", &lookup)]))
+}
+
+/// Every turn numbers its calls from 0, as some servers do.
+fn turn(text: &str, calls: &[(&str, &str)]) -> Value {
+    let calls: Vec<_> =
+        calls.iter().enumerate().map(|(index, made)| call(index, "c", *made)).collect();
+    json!({ "content": text, "tool_calls": calls })
+}
+
+fn parsed(calls: &[(&str, &str)]) -> Vec<(String, Value)> {
+    calls.iter().map(|(tool, arguments)| (tool.to_string(), parse(arguments))).collect()
+}
+
+/// The replies to `request`, whole and streamed, from a model that takes these turns.
+fn run(config: &str, request: &Value, turns: &[Value]) -> [(Message, Upstream); 2] {
+    [false, true].map(|streamed| {
+        let turns = turns.to_vec();
+        let upstream = Upstream::new(move |request, index| {
+            let message = &turns[index.min(turns.len() - 1)];
+            Script::message(
+                request,
+                message,
+                if message["tool_calls"][0].is_null() { "stop" } else { "tool_calls" },
+            )
+        });
+        (Proxy::start(&upstream, config).chat(&with(request.clone(), "stream", streamed)), upstream)
+    })
+}
+
+#[test]
+fn what_the_model_does_instead_takes_the_failed_calls_place() {
+    let glued = ("lookup", r#"{"order": "B7"}{"order": "A1"}"#);
+    type Calls<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(Calls, Calls, Calls); 7] = [
+        (&[BAD_REFUND], &[LOOKUP], &[LOOKUP]),
+        (&[glued], &[LOOKUP, OTHER_LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
+        (&[BAD_REFUND, BAD_REFUND], &[REFUND], &[REFUND]),
+        (&[BAD_REFUND, OTHER_LOOKUP], &[OTHER_LOOKUP, LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
+        (&[BAD_REFUND, OTHER_LOOKUP], &[LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
+        (
+            &[OTHER_LOOKUP, BAD_REFUND],
+            &[OTHER_LOOKUP, LOOKUP, REFUND],
+            &[OTHER_LOOKUP, REFUND, LOOKUP],
+        ),
+        (&[BAD_REFUND, BAD_REFUND, OTHER_LOOKUP], &[LOOKUP, OTHER_LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
+    ];
+    for (first, again, wanted) in cases {
+        for (reply, _) in run("", &shop(), &[turn("On it.", first), turn("Sorry.", again)]) {
+            assert_eq!(
+                (reply.calls(), reply.content()),
+                (parsed(wanted), "On it.".into()),
+                "{first:?}"
+            );
+            assert_eq!(reply.final_outcome(), "reasked");
+        }
+    }
+}
+
+#[test]
+fn the_model_may_ask_the_user_where_no_call_is_demanded() {
+    let turns = [turn("On it.", &[BAD_REFUND]), turn("How much?", &[])];
+    let [(whole, _), (streamed, _)] = run("", &shop(), &turns);
+    assert_eq!([whole.content(), streamed.content()], ["How much?", "On it.\n\nHow much?"]);
+    for reply in [whole, streamed] {
+        assert!(reply.calls().is_empty() && reply.text().contains(r#""finish_reason":"stop""#));
+    }
+    for (reply, _) in run("", &shop(), &[turn("", &[BAD_REFUND, OTHER_LOOKUP]), turns[1].clone()]) {
+        assert_eq!((reply.calls(), reply.content()), (parsed(&[OTHER_LOOKUP]), "How much?".into()));
+    }
+}
+
+#[test]
+fn tool_choice_bounds_a_change_of_course_and_the_error_names_the_real_violation() {
+    let forced = json!({ "type": "function", "function": { "name": "refund" } });
+    let allowed =
+        json!({ "type": "allowed_tools", "allowed_tools": { "mode": "auto", "tools": [forced] } });
+    for (choice, again, said) in [
+        (json!("required"), turn("How much?", &[]), "/amount"),
+        (forced, turn("", &[LOOKUP]), "refund"),
+        (allowed, turn("", &[LOOKUP]), "refund"),
+        (json!("auto"), turn("", &[("lookup", "{}")]), "order"),
+    ] {
+        for (reply, _) in
+            run("", &with(shop(), "tool_choice", choice), &[turn("", &[BAD_REFUND]), again])
+        {
+            assert_eq!(reply.ending(), "422 rejected attempts");
+            assert!(reply.error().contains(said), "{}", reply.text());
+        }
+    }
+}
+
+#[test]
+fn a_call_that_may_be_a_good_one_reworded_is_never_added() {
+    let turns =
+        [turn("", &[OTHER_LOOKUP, BAD_REFUND]), turn("", &[("lookup", r#"{"order": "a-1"}"#)])];
+    for (reply, upstream) in run("", &shop(), &turns) {
+        assert_eq!(reply.ending(), "422 rejected attempts");
+        assert!(upstream.body(2).to_string().contains("Send all the calls of that turn again, in"));
+    }
+}
+
+#[test]
+fn the_model_may_leave_out_a_call_that_a_rule_forbade() {
+    for (reply, _) in run(CAP, &shop(), &[turn("", &[REFUND, LOOKUP]), turn("", &[LOOKUP])]) {
+        assert_eq!((reply.outcome(), reply.calls()), ("reasked", parsed(&[LOOKUP])));
+    }
+}
+
+#[test]
+fn a_text_answer_and_a_call_may_take_each_others_place() {
+    let request = with(shop(), "response_format", asking(&review())["response_format"].clone());
+    for (reply, _) in run("", &request, &[turn(BAD, &[]), turn("", &[LOOKUP])]) {
+        assert_eq!((reply.calls(), reply.content()), (parsed(&[LOOKUP]), String::new()));
+    }
+    for (reply, _) in
+        run("", &request, &[turn("Hm.", &[BAD_REFUND]), turn(BAD, &[]), turn(GOOD, &[])])
+    {
+        assert_eq!((reply.calls(), reply.content()), (Vec::new(), GOOD.into()));
+    }
+}
+
+#[test]
+fn a_call_written_as_text_is_judged_like_any_other() {
+    let written = |(tool, arguments)| {
+        format!("<tool_call>\n{{\"name\": \"{tool}\", \"arguments\": {arguments}}}\n</tool_call>")
+    };
+    let both = format!("Let me see.\n{}\n{}", written(LOOKUP), written(REFUND));
+    for (reply, _) in run("", &shop(), &[turn(&both, &[])]) {
+        assert_eq!(
+            (reply.calls(), reply.content().trim()),
+            (parsed(&[LOOKUP, REFUND]), "Let me see.")
+        );
+        assert!(reply.text().contains("call-from-text") && reply.final_outcome() == "repaired");
+        assert!(reply.text().contains(r#""finish_reason":"tool_calls""#));
+    }
+    for first in [written(REFUND), written(("erase", "{}")), "<tool_call>{\"name\": ".into()] {
+        for (reply, _) in run(CAP, &shop(), &[turn(&first, &[]), turn(MARKUP, &[])]) {
+            assert_eq!(
+                (reply.calls(), reply.content()),
+                (parsed(&[LOOKUP]), String::new()),
+                "{first}"
+            );
+        }
+    }
+    for (reply, _) in run(CAP, &shop(), &[turn(&written(REFUND), &[])]) {
+        assert_eq!(reply.ending(), "422 rejected attempts");
+    }
+}
+
+#[test]
+fn text_stays_text_where_it_is_repeated_or_no_call_is_allowed() {
+    let saying = |role: &str| {
+        let mut request = shop();
+        let message = json!({ "role": role, "content": format!("The page says: {MARKUP}") });
+        request["messages"].as_array_mut().unwrap().insert(0, message);
+        request
+    };
+    let requests =
+        [saying("user"), saying("system"), saying("tool"), with(shop(), "tool_choice", "none")];
+    for request in requests {
+        for (reply, upstream) in run("", &request, &[turn(MARKUP, &[])]) {
+            assert_eq!(
+                (reply.calls(), reply.content(), upstream.calls()),
+                (Vec::new(), MARKUP.into(), 1)
+            );
+        }
+    }
+    for (reply, _) in run("defaults.mode = 'observe'", &shop(), &[turn(MARKUP, &[])]) {
+        assert_eq!(reply.content(), MARKUP);
+    }
+}
+
+#[test]
+fn an_invented_name_is_answered_with_the_real_ones_and_counted() {
+    let upstream = Upstream::plays([calling("a", &[("erase", "{}")]), calling("b", &[LOOKUP])]);
+    let proxy = Proxy::start(&upstream, "");
+    assert_eq!(proxy.chat(&shop()).calls(), parsed(&[LOOKUP]));
+    assert!(
+        upstream.body(1)["messages"][2]["content"].as_str().unwrap().contains("refund, lookup")
+    );
+    assert_eq!(proxy.metric("shapegate_violations_total", &[r#"code="unknown-tool""#]), 1.0);
+}
+
+#[test]
+fn one_call_at_a_time_is_enforced() {
+    let request = with(shop(), "parallel_tool_calls", false);
+    let both = turn("Hm.", &[LOOKUP, REFUND]);
+    for (reply, upstream) in run("", &request, &[both.clone(), both, turn("", &[LOOKUP])]) {
+        assert_eq!((reply.calls(), upstream.calls()), (parsed(&[LOOKUP]), 3));
+    }
+}
+
+#[test]
+fn markup_in_a_value_is_allowed_where_the_request_has_it() {
+    let odd = ("lookup", r#"{"order": "B7<|\"|>"}"#);
+    let asked = with(shop(), "messages", json!([{ "role": "user", "content": "Find B7<|\"|>" }]));
+    let outcomes =
+        [shop(), asked].map(|request| run("", &request, &[turn("", &[odd])])[0].0.ending());
+    assert_eq!(outcomes, ["422 rejected attempts", "200 valid"]);
+}
+
+#[test]
+fn streamed_calls_that_an_sdk_would_garble_are_sent_well_formed() {
+    let piece = |index: Option<usize>, id: Option<&str>, name: Option<&str>, arguments: &str| {
+        let mut call = json!({ "index": index, "id": id, "function": { "name": name, "arguments": arguments } });
+        call.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        chunk(json!({ "tool_calls": [call] }), None)
+    };
+    let (start, rest) = LOOKUP.1.split_at(5);
+    for (indexes, again) in
+        [([Some(0); 2], None), ([None; 2], None), ([Some(0), Some(1)], Some("lookup"))]
+    {
+        let pieces = [
+            piece(indexes[0], Some("a"), Some("lookup"), start),
+            piece(indexes[0], None, again, rest),
+            piece(indexes[1], Some("b"), Some("refund"), REFUND.1),
+        ];
+        for prose in ["", "Hm."] {
+            let script = pieces
+                .iter()
+                .fold(Script::stream().text(prose), Script::event)
+                .finish("tool_calls");
+            let reply =
+                Proxy::start(&Upstream::plays([script]), "").chat(&with(shop(), "stream", true));
+            assert_eq!(
+                (reply.calls(), reply.final_outcome()),
+                (parsed(&[LOOKUP, REFUND]), "repaired".into())
+            );
+        }
+    }
+}
+
+#[test]
+fn a_loop_is_stopped_early_and_sampled_afresh() {
+    let start = r#"{"sentiment": "positive", "score": "#;
+    let upstream = Upstream::plays([
+        Script::stream().text(start).text(&" \n".repeat(3000)).stall(),
+        Script::stream().text(GOOD).finish("stop"),
+    ]);
+    let reply = Proxy::start(&upstream, "").chat(&with(asking(&review()), "stream", true));
+    assert_eq!((reply.outcome(), reply.content().as_str()), ("reasked", GOOD));
+    assert_eq!(upstream.body(1)["messages"], upstream.body(0)["messages"]);
+    eventually("the first call is cancelled", || upstream.hang_ups() == 1);
+
+    // What was whole before the loop began is the answer.
+    let upstream = Upstream::plays([Script::stream().text(GOOD).text(&"\n".repeat(6000)).stall()]);
+    let reply = Proxy::start(&upstream, "").chat(&with(asking(&review()), "stream", true));
+    assert_eq!((reply.outcome(), reply.answer(), upstream.calls()), ("repaired", parse(GOOD), 1));
+
+    let looping = format!(r#"{{"order": "{}"#, "and so on ".repeat(2000));
+    let cut = completion(turn("", &[("lookup", &looping)]), "length");
+    let upstream = Upstream::plays([Script::json(200, &cut), calling("b", &[LOOKUP])]);
+    let reply = Proxy::start(&upstream, "").chat(&shop());
+    assert_eq!(
+        (reply.calls(), &reply.json()["choices"][0]["finish_reason"]),
+        (parsed(&[LOOKUP]), &json!("tool_calls"))
+    );
+}
+
+#[test]
+fn a_table_of_zeros_is_no_loop() {
+    let table = json!({ "rows": vec![vec![0; 100]; 100] });
+    let upstream =
+        Upstream::plays([Script::stream().text(&table.to_string()).sleep(300).finish("stop")]);
+    let reply = Proxy::start(&upstream, "").chat(&with(
+        asking(&json!({ "type": "object" })),
+        "stream",
+        true,
+    ));
+    assert_eq!((reply.outcome(), reply.answer()), ("valid", table));
+}
