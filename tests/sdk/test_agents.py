@@ -87,7 +87,7 @@ def test_names_are_mended_or_asked_again(two_turns, app):
     first = Turn(calls=[Call(text(OTHER), TOOL.upper()), Call(text(GOOD), "send")])
     seen = two_turns(app, first, calls(OTHER, GOOD))
     assert seen.calls == [OTHER, GOOD]
-    assert '"send"' not in seen.wire and f'"name":"{TOOL.upper()}"' not in seen.wire
+    assert '"send"' not in seen.plain_wire and f'"name":"{TOOL.upper()}"' not in seen.plain_wire
 
 
 @pytest.mark.parametrize("app", apps.PLAIN_WITH_TOOLS)
@@ -102,7 +102,7 @@ def test_an_answer_that_is_all_of_the_reasoning(exchange, app, streamed):
 
 @pytest.mark.parametrize("app", [app for app in apps.WITH_TOOLS if app.dialect not in WHOLE_ARGUMENTS])
 def test_live_arguments_flow_before_the_call_is_whole(exchange, app):
-    gated = Call(text(OTHER).replace('"summary"', f'"summary"{Cue.GATE}'))
+    gated = Call(text(OTHER).replace('"summary"', f'"summary{Cue.GATE}"'))
     turns = Turn(calls=[Call(text(THIRD)), gated, Call(text(BAD))]), calls(THIRD, OTHER, GOOD)
     seen = exchange(
         app,
@@ -111,7 +111,7 @@ def test_live_arguments_flow_before_the_call_is_whole(exchange, app):
         tool="offered",
         streamed=True,
         extra=app.unstored,
-        open_when=lambda seen: "delivery" in seen.wire.replace('"delivery"', ""),
+        open_when=lambda seen: "delivery" in seen.plain_wire.replace('"delivery"', ""),
     )
     assert (seen.error, seen.calls) == (None, [THIRD, OTHER, GOOD])
 
@@ -119,7 +119,7 @@ def test_live_arguments_flow_before_the_call_is_whole(exchange, app):
 @pytest.mark.parametrize("app", [app for app in apps.PLAIN_WITH_TOOLS if app.dialect not in WHOLE_ARGUMENTS])
 def test_a_live_call_goes_on_only_as_it_began(exchange, app):
     def run(again):
-        failing = Call(text(OTHER | {"score": 7}).replace('"score"', f'"score"{Cue.GATE}'))
+        failing = Call(text(OTHER | {"score": 7}).replace('"score"', f'"score{Cue.GATE}"'))
         return exchange(
             app,
             Turn(calls=[failing]),
@@ -127,21 +127,19 @@ def test_a_live_call_goes_on_only_as_it_began(exchange, app):
             contract="live",
             tool="offered",
             streamed=True,
-            open_when=lambda seen: "delivery" in seen.wire.replace('"delivery"', ""),
+            open_when=lambda seen: "delivery" in seen.plain_wire.replace('"delivery"', ""),
         )
 
     assert run(calls(OTHER)).calls == [OTHER]
     for other in (calls(GOOD), Turn(QUESTION)):
         seen = run(other)
-        assert seen.final_outcome == "rejected" and "A day early" not in seen.wire
+        assert seen.final_outcome == "rejected" and "A day early" not in seen.plain_wire
 
 
-@pytest.mark.parametrize("app", apps.PLAIN_WITH_TOOLS)
+@pytest.mark.parametrize("app", [app for app in apps.PLAIN_WITH_TOOLS if app.dialect not in WHOLE_ARGUMENTS])
 def test_a_call_that_loops_is_sampled_afresh(exchange, app):
     """The gate never opens."""
     looping = Call('{"summary": "' + "again and " * 2000 + Cue.GATE + '"}')
-    if app.dialect in WHOLE_ARGUMENTS:
-        looping = Call(text(GOOD | {"summary": "again and " * 2000}))
     turns = Turn(calls=[looping]), calls(GOOD)
     seen = exchange(app, *turns, tool="offered", streamed=True, extra=app.unstored)
-    assert (seen.error, seen.outcome, seen.calls) == (None, "reasked", [GOOD])
+    assert (seen.error, seen.final_outcome, seen.calls) == (None, "reasked", [GOOD])

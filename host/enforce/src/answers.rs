@@ -8,6 +8,7 @@ use shapegate_dialect::{Kind, Reply};
 use crate::{
     binding::Binding,
     contract::Contract,
+    host::OtherCall,
     outcome::{Outcome, Reason},
     plan::Plan,
     turn::Found,
@@ -120,6 +121,11 @@ impl AnswerState {
     /// The text that the app gets for it, if it has not failed.
     pub fn delivered<'a>(&'a self, first: &'a Reply) -> &'a str {
         self.replacement.as_deref().unwrap_or_else(|| self.said(first))
+    }
+
+    /// How the rules of another answer see it.
+    pub fn as_other_call(&self, first: &Reply) -> Option<OtherCall> {
+        Some(OtherCall { tool: self.tool()?.into(), arguments: self.delivered(first).into() })
     }
 
     /// The app gets the first answer as it came.

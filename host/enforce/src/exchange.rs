@@ -256,10 +256,15 @@ impl Exchange {
     /// Settles the answers that are still failed, and concludes the record.
     pub async fn finish(&mut self) -> Conclusion {
         if let Some(outlet) = &mut self.outlet {
-            for answer in self.answers.iter_mut().filter(|answer| answer.has_failed()) {
+            for id in 0..self.answers.len() {
+                if !self.answers[id].has_failed() {
+                    continue;
+                }
                 let (first, sent) = (&self.replies[self.first], outlet.sent());
-                Box::pin(fallback::stand_in(&self.plan, answer, first, sent)).await;
-                tracing::debug!(outcome = answer.outcome.as_str(), "an answer was never good");
+                Box::pin(fallback::stand_in(&self.plan, (&mut self.answers, id), first, sent))
+                    .await;
+                let outcome = self.answers[id].outcome.as_str();
+                tracing::debug!(outcome, "an answer was never good");
             }
             outlet.settle_all(&mut self.answers, &mut self.replies, self.first);
             self.replies.swap(0, std::mem::take(&mut self.first));

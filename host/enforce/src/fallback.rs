@@ -19,9 +19,16 @@ use crate::{
 
 /// Settles a failed answer with the first of these that applies: the fallback, leaving a cut-off
 /// call out, or the first answer as it came.
-pub(crate) async fn stand_in(plan: &Plan, answer: &mut AnswerState, first: &Reply, sent: Sent<'_>) {
-    let sent = sent.of(answer);
-    if let Some(text) = usable_fallback(plan, answer, first, sent).await {
+pub(crate) async fn stand_in(
+    plan: &Plan,
+    (answers, id): (&mut [AnswerState], usize),
+    first: &Reply,
+    sent: Sent<'_>,
+) {
+    let sent = sent.of(&answers[id]);
+    let fallback = usable_fallback(plan, (answers, id), first, sent).await;
+    let answer = &mut answers[id];
+    if let Some(text) = fallback {
         (answer.outcome, answer.replacement) = (Outcome::Degraded, Some(text));
         answer.kind = sole_tool(&plan.request).map_or(Kind::Text, Kind::Call);
     } else if is_left_out(answer, first, sent) {
@@ -75,17 +82,20 @@ fn fallback<'a>(plan: &'a Plan, answer: &'a AnswerState, sent: Sent<'_>) -> Opti
 
 async fn usable_fallback(
     plan: &Plan,
-    answer: &AnswerState,
+    (answers, id): (&[AnswerState], usize),
     first: &Reply,
     sent: Sent<'_>,
 ) -> Option<String> {
+    let answer = &answers[id];
     let (text, binding) = (fallback(plan, answer, sent)?, answer.binding.as_ref()?);
     let mut terms = binding.terms.clone();
     // A plugin that has just failed cannot be asked.
     if answer.outcome == Outcome::Failed {
         terms.rules = [].into();
     }
-    let context = plan.rule_context(binding, answer.tool(), &plan.request, 0, Vec::new);
+    let beside = answers.iter().filter(|it| it.candidate == answer.candidate && !it.has_failed());
+    let others = || beside.filter_map(|it| it.as_other_call(first)).collect();
+    let context = plan.rule_context(binding, answer.tool(), &plan.request, 0, others);
     let verdict = plan.host.judge(text, Finish::Stop, &terms, context).await.verdict;
     tracing::debug!(is_valid = verdict == Verdict::Valid, "the fallback was judged");
     let prefill = answer.place.map_or("", |place| first.prefill(place));

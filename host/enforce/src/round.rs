@@ -149,7 +149,7 @@ impl Round<'_> {
         unjudged: &[Found<'_>],
     ) -> Vec<OtherCall> {
         let call = |tool: &str, text: &str| OtherCall { tool: tool.into(), arguments: text.into() };
-        let judged = judged.filter_map(|it| Some(call(it.tool()?, it.delivered(self.first))));
+        let judged = judged.filter_map(|it| it.as_other_call(self.first));
         judged.chain(unjudged.iter().filter_map(|it| Some(call(it.tool()?, &it.text)))).collect()
     }
 

@@ -30,8 +30,8 @@ impl Runaway {
             *self = Self { place, finder: LoopFinder::default() };
         }
         let is_past_size = answer.text.len() > plan.host.limits().answer.answer_bytes;
-        let loops =
-            !is_past_size && !reply.is_free_call(place) && self.finder.is_looping(&answer.text);
+        let is_growing = !answer.ended && !reply.is_free_call(place);
+        let loops = !is_past_size && is_growing && self.finder.is_looping(&answer.text);
         if !is_past_size && !loops {
             return None;
         }

@@ -66,10 +66,14 @@ class Seen:
         return self.mark["outcome"] if self.outcome == "pending" else self.outcome
 
     @property
+    def plain_wire(self):
+        """InvokeModel has each event in base64."""
+        return re.sub(r'"bytes":"(.*?)"', lambda event: base64.b64decode(event[1]).decode(), self.wire)
+
+    @property
     def mark(self):
-        """The last `shapegate` key on the wire, where InvokeModel has each event in base64."""
-        wire = re.sub(r'"bytes":"(.*?)"', lambda event: base64.b64decode(event[1]).decode(), self.wire)
-        _, key, rest = wire.rpartition('"shapegate":')
+        """The last `shapegate` key on the wire."""
+        _, key, rest = self.plain_wire.rpartition('"shapegate":')
         return json.JSONDecoder().raw_decode(rest.lstrip())[0] if key else None
 
 

@@ -78,11 +78,12 @@ function noteResponse(ask, { id, output, output_parsed, usage }) {
   }
   const calls = output.filter((item) => item.type === "function_call");
   const results = calls.map(({ call_id }) => ({ type: "function_call_output", call_id, output: "saved" }));
+  const replayed = { input: [USER, ...output, ...results] };
   note({
     parsed: output_parsed,
     calls: calls.map((call) => JSON.parse(call.arguments)),
     output_tokens: usage.output_tokens,
-    next_turn: { previous_response_id: id, input: results },
+    next_turn: ask.extra?.store === false ? replayed : { previous_response_id: id, input: results },
   });
 }
 

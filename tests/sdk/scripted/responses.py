@@ -38,7 +38,11 @@ class Responses(Provider):
         need(all(ids.count(each) == 1 for each in ids if each), "an item is given twice")
         for reasoning, partner in self.partners.items():
             apart = (reasoning in ids or partner in ids) and (reasoning, partner) not in pairwise(ids)
-            need(not apart, "a reasoning item must be followed by its partner")
+            # An item that is sent without its id is not looked up.
+            need(
+                not apart or (reasoning, None) in pairwise(ids),
+                "a reasoning item must be followed by its partner",
+            )
         calls, results = (
             [item["call_id"] for item in items if item.get("type") == kind]
             for kind in ("function_call", "function_call_output")

@@ -97,12 +97,14 @@ impl Holdback {
                 && first.ending(candidate) == Some(Ending::Stop)
                 && !first.lacks_call(candidate)
         };
-        let may_be_a_call = |place: usize, end: usize| {
-            let flowable = answer_states.get(place).flowable.unwrap_or(end);
-            first.answers()[place]
-                .text
-                .get(flowable..end)
-                .is_some_and(|rest| !rest.trim_start().is_empty())
+        let may_be_a_call = |part: usize, end: usize| {
+            // A block that has opened cannot be taken back, and Anthropic refuses an empty one.
+            let may_stay_empty = first.blocks().is_some() && part + 1 == first.all.parts.len();
+            let Some(place) = first.all.place(part) else { return may_stay_empty };
+            let Some(flowable) = answer_states.get(place).flowable else { return false };
+            let rest = first.answers()[place].text.get(flowable..end);
+            (flowable == 0 && may_stay_empty)
+                || rest.is_some_and(|rest| !rest.trim_start().is_empty())
         };
         let piece_may_leave = |&Piece { part, text_end, .. }: &Piece| {
             let place = first.all.place(part).map(|place| answer_states.get(place));
@@ -110,10 +112,7 @@ impl Holdback {
                 true if is_prose => {
                     !first.request.hides_tool()
                         && !place.is_some_and(|text| text.is_lifted())
-                        && !first
-                            .all
-                            .place(part)
-                            .is_some_and(|place| may_be_a_call(place, text_end))
+                        && !may_be_a_call(part, text_end)
                 }
                 // Once the answer leaves through `grow`, its own pieces are passed over.
                 true => place.is_some_and(|text| text.grown.is_some()),

@@ -126,6 +126,19 @@ fn the_model_may_leave_out_a_call_that_a_rule_forbade() {
 }
 
 #[test]
+fn a_fallback_is_judged_beside_the_other_calls() {
+    let config = "[contracts.once]\nmatch = { tool = 'refund' }\nfallback = { order = 'none' }
+        rules = [{ plugin = 'expression', settings.condition = 'size(conversation.other_calls) == 0', settings.message = 'one only' }]";
+    let forced = json!({ "type": "function", "function": { "name": "refund" } });
+    let (request, config) =
+        (with(shop(), "tool_choice", forced), format!("{config}\nattempts = 1"));
+    let [(alone, _), _] = run(&config, &request, &[turn("", &[BAD_REFUND])]);
+    assert_eq!(alone.outcome(), "degraded");
+    let [(beside, _), _] = run(&config, &request, &[turn("", &[BAD_REFUND, REFUND])]);
+    assert_eq!(beside.outcome(), "rejected");
+}
+
+#[test]
 fn a_text_answer_and_a_call_may_take_each_others_place() {
     let request = with(shop(), "response_format", asking(&review())["response_format"].clone());
     for (reply, _) in run("", &request, &[turn(BAD, &[]), turn("", &[LOOKUP])]) {
