@@ -6,12 +6,14 @@
 mod chooser;
 mod expected;
 mod lex;
+mod loose;
 mod parse;
 mod phrases;
 mod placement;
 mod prose;
 mod rivals;
 mod scan;
+mod thousands;
 
 use serde_json::{Number, Value};
 

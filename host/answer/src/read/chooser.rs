@@ -10,6 +10,7 @@ use super::{
     phrases, placement,
     prose::{self, is_closer, is_space},
     rivals::{self, Placed, holds},
+    thousands,
 };
 use crate::{Change, Finish, Violation, json, number::Spellings};
 
@@ -48,6 +49,8 @@ pub(super) struct Chooser {
     values: Vec<FoundValue>,
     /// Blocks of reasoning that other text came before.
     reasoning: Vec<Range<usize>>,
+    /// It is unclear where reasoning begins or ends.
+    is_obscured: bool,
     /// Why no value can be trusted.
     doubt: Option<Violation>,
     /// Where the latest value that may be the answer ends, with any surplus closing brackets.
@@ -86,6 +89,11 @@ impl Chooser {
 
     pub fn has_answer(&self) -> bool {
         self.settled_at.is_some()
+    }
+
+    /// Whether it has been told of reasoning, or has a doubt that a tag must not clear.
+    pub fn has_met_tag(&self) -> bool {
+        !self.reasoning.is_empty() || self.is_obscured
     }
 
     /// Whether an answer that came next would have no rival so far.
@@ -131,7 +139,8 @@ impl Chooser {
 
     /// What comes later is hidden from the chooser, and may hold a correction.
     pub fn obscure(&mut self) {
-        self.doubt.get_or_insert_with(|| ambiguous("one, and then reasoning that does not end"));
+        self.is_obscured = true;
+        self.doubt.get_or_insert_with(|| ambiguous("one, and then reasoning with unclear bounds"));
     }
 
     /// The answer in `text`, whose opening reasoning ends at `start`.
@@ -152,8 +161,12 @@ impl Chooser {
         {
             expected.admit(*likeness, finish)?;
             let FoundValue { span, outcome, .. } = self.values.remove(0);
-            let ((value, mends), mut changes) = (outcome?, prose::padding(text, start, span));
+            let ((value, mends), mut changes) =
+                (outcome?, prose::padding(text, start, span.clone()));
             changes.extend(mends);
+            if !changes.is_empty() {
+                thousands::check(&text[span])?;
+            }
             return Ok(Reading { value, changes, spellings, prose: None });
         }
 
@@ -171,13 +184,17 @@ impl Chooser {
         };
         expected.admit(leader.found.likeness, finish)?;
         self.doubt.clone().map_or(Ok(()), Err)?;
-        let answer = rivals::unrivalled(leader.found, &values, &prose, finish)?;
+        let answer = rivals::unrivalled(leader, &values, &prose, finish)?;
         if leader.found.is_enclosed {
             return Err(no_json());
         } else if !leader.is_set_apart {
             return Err(nothing("no-json", "JSON that is only a part of a sentence"));
         }
+        if leader.may_be_citation(answer) {
+            return Err(nothing("no-json", "prose with what may be a citation"));
+        }
         phrases::check(leader.before, leader.after, answer)?;
+        thousands::check(&text[leader.found.span.clone()])?;
 
         let mut copies = values.iter().filter_map(|it| it.found.value());
         spellings.lost |= copies.any(|copy| copy != answer && json::same(copy, answer));

@@ -217,6 +217,9 @@ impl Lexer {
             let (letter, length) = match rest.chars().next() {
                 None => return Ok(None),
                 Some(letter) if letter == closer => {
+                    if closer != '"' && has_seam(&text[self.start..self.at]) {
+                        return Err(MISMATCHED_QUOTE);
+                    }
                     self.at += closer.len_utf8();
                     self.last_quote = Some(closer);
                     self.inside = Inside::Nothing;
@@ -231,7 +234,7 @@ impl Lexer {
                     return Err(Flaw::syntax("strings in straight double quotes"));
                 }
                 Some('\n' | '\r') if ends_like_a_string(&text[self.start..self.at]) => {
-                    return Err(Flaw::syntax("a closing quote like the opening one"));
+                    return Err(MISMATCHED_QUOTE);
                 }
                 Some(letter) => {
                     if letter < ' ' {
@@ -271,6 +274,7 @@ pub(super) const UNESCAPED_QUOTE: Flaw =
     Flaw::syntax("a comma or a closing bracket (a quote in a string is written \\\")");
 pub(super) const PLACEHOLDER: Flaw =
     Flaw { code: "placeholder", expected: "every value written out" };
+const MISMATCHED_QUOTE: Flaw = Flaw::syntax("a closing quote like the opening one");
 const BAD_ESCAPE: Flaw = Flaw::syntax("a JSON escape (a backslash itself is written twice)");
 
 fn unicode_escape(bytes: &[u8]) -> Result<Option<(char, usize)>, Flaw> {
@@ -311,6 +315,26 @@ fn plain_length(bytes: &[u8]) -> Option<usize> {
 
 fn is_word(letter: char) -> bool {
     letter.is_alphanumeric() || matches!(letter, '_' | '$' | '-' | '+' | '.')
+}
+
+/// Whether a string, written up to its closing quote, may be two: a quote in it that nothing opened
+/// stands before a separator, and another quote follows.
+fn has_seam(written: &str) -> bool {
+    let (mut is_open, mut previous) = ([false; 2], ' ');
+    for (at, letter) in written.char_indices().skip(1) {
+        if prose::is_quote(letter) && previous != '\\' {
+            let is_single = matches!(letter, '\'' | '‘' | '’');
+            let is_open = &mut is_open[usize::from(is_single)];
+            let rest = written[at + letter.len_utf8()..].trim_start_matches(' ');
+            if !*is_open && rest.starts_with(|next| ",:]}\r\n".contains(prose::narrow(next))) {
+                return rest.contains(prose::is_quote);
+            }
+            let is_apostrophe = is_single && previous.is_alphanumeric();
+            *is_open = !*is_open && !is_apostrophe;
+        }
+        previous = if previous == '\\' { ' ' } else { letter };
+    }
+    false
 }
 
 /// Whether a string as written so far ends in a comma after a quote that is not escaped.

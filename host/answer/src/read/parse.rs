@@ -179,6 +179,14 @@ impl Parser {
         if innermost.is_some_and(Value::is_array) || phrases::is_in_comment(comment) {
             return Err(COMMENT);
         }
+        let is_after_number =
+            self.expect == Expect::Comma && self.whole_until.is_none() && !self.lexer.newline;
+        let is_operand = |letter: char| letter.is_numeric() || "+-*/^×÷.".contains(letter);
+        let content =
+            comment[2..].trim_start_matches(|letter| letter == '(' || prose::is_space(letter));
+        if is_after_number && content.starts_with(is_operand) {
+            return Err(Flaw::syntax("a plain number, with no arithmetic,"));
+        }
         let is_empty = innermost.is_some_and(|value| json::children(value).next().is_none());
         self.is_member_awaited |= self.lexer.newline || is_empty;
         self.lexer.newline |= comment.contains('\n');

@@ -18,6 +18,7 @@ const INTRODUCTION_BYTES: usize = 300;
 enum Place {
     Anywhere,
     Before,
+    Label,
     After,
     Comment,
     Unexplained,
@@ -34,6 +35,7 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
         match line {
             "[anywhere]" => place = Place::Anywhere,
             "[before]" => place = Place::Before,
+            "[label]" => place = Place::Label,
             "[after]" => place = Place::After,
             "[comment]" => place = Place::Comment,
             "[unexplained]" => place = Place::Unexplained,
@@ -87,7 +89,10 @@ fn has_phrase(line: &str, places: &[Place]) -> bool {
     if !line.contains(char::is_alphabetic) || line.trim() == "```json" {
         return false;
     }
-    let words = words(line);
+    let mut words = words(line);
+    if places == [Place::Label] {
+        words.drain(..words.trim_end_matches(['.', ' ']).rfind(" . ").unwrap_or(0));
+    }
     PHRASES.searcher.find_overlapping_iter(&words).any(|found| {
         let place = PHRASES.places[found.pattern().as_usize()];
         places.contains(&place) && !(place == Place::Unexplained && words.contains(" null "))
@@ -105,6 +110,17 @@ pub(super) fn is_in_comment(comment: &str) -> bool {
 pub(super) fn is_in_lead_in(before: &str) -> bool {
     let places = [Place::Anywhere, Place::Before, Place::Unexplained];
     before.lines().any(|line| is_ellipsis(line) || has_phrase(line, &places))
+        || doubtful_label(before).is_some()
+}
+
+/// The line that introduces the value after `before`, if that presents it as someone else's, as
+/// what might have been, or as an error.
+fn doubtful_label(before: &str) -> Option<&str> {
+    let open_error = before.rfind("<error").filter(|at| !before[*at..].contains("</error"));
+    let mut lines = before.lines().rev().map(|line| line.split("```").next().unwrap_or(line));
+    let label = lines.find(|line| line.contains(char::is_alphabetic));
+    (label.filter(|line| has_phrase(line, &[Place::Label])))
+        .or_else(|| before[open_error?..].lines().next())
 }
 
 /// Whether the prose `before` and `after` leaves `answer` standing.
@@ -117,6 +133,7 @@ pub(super) fn check(before: &str, after: &str, answer: &Value) -> Result<(), Vio
     let doubtful = (before.lines().chain(after.lines()))
         .find(|line| is_ellipsis(line) || has_phrase(line, &[Place::Anywhere, absence]))
         .or_else(|| before[near..].lines().find(|line| has_phrase(line, &[Place::Before])))
+        .or_else(|| doubtful_label(before))
         .or_else(|| {
             after.lines().find(|line| has_phrase(line, &[Place::After]) || denies(line, &booleans))
         })

@@ -99,7 +99,7 @@ fn trim_after(mut after: &str) -> &str {
 }
 
 /// A tag such as `</answer>`, or a token such as `[EOS]`.
-fn is_markup(text: &str) -> bool {
+pub(super) fn is_markup(text: &str) -> bool {
     let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);
     let is_capital = |letter: char| letter.is_ascii_uppercase() || matches!(letter, '_' | '/');
     inside('<', '>').is_some_and(|name| !name.contains(char::is_whitespace))

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
-
-use super::{mend, mended, placement::MARK, strict};
-use crate::{Change, number::Spellings};
+use super::{mend, placement::MARK};
+use crate::Change;
 
 /// How models mark their reasoning, in any letter case.
 pub(crate) const REASONING: [(&str, &str); 12] = [
@@ -62,6 +60,17 @@ pub(super) fn ends_reasoning_alone(closing: &str) -> bool {
     closing != NEVER_LONE
 }
 
+/// Whether a tag that follows `before` is mentioned in a sentence, which goes on up to it.
+pub(super) fn is_mid_sentence(before: &str) -> bool {
+    let line = before.rsplit('\n').next().unwrap_or(before);
+    let last = line.trim_end().chars().next_back();
+    let is_finished = last.is_none_or(|last| is_closer(last) || ".!?。！？".contains(last));
+    let after_value = line.rsplit(is_closer).next().unwrap_or(line);
+    before.trim_end().ends_with([':', '：'])
+        || after_value.contains([':', '：', '"', '“', '「', '«'])
+        || !is_finished && !line.ends_with(char::is_alphanumeric) && !line.ends_with("```")
+}
+
 /// Where the last tag ends that closes reasoning and begins in `span`.
 pub(super) fn last_closing_tag(text: &str, span: Range<usize>) -> Option<usize> {
     text[span.clone()].rmatch_indices(may_begin_tag).find_map(|(at, _)| {
@@ -103,7 +112,7 @@ pub(super) fn is_space(letter: char) -> bool {
     letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}' | '\u{2060}')
 }
 
-fn is_quote(letter: char) -> bool {
+pub(super) fn is_quote(letter: char) -> bool {
     matches!(letter, '"' | '\'' | '“' | '”' | '‘' | '’')
 }
 
@@ -140,19 +149,6 @@ pub(super) fn padding(text: &str, start: usize, span: Range<usize>) -> Vec<Chang
 pub(super) fn left_out(has_reasoning: bool, has_fence: bool, has_prose: bool) -> Vec<Change> {
     let kinds = [("reasoning", has_reasoning), ("fence", has_fence), ("prose", has_prose)];
     kinds.into_iter().filter(|(_, is_there)| *is_there).map(|(code, _)| mend("", code)).collect()
-}
-
-/// The JSON on those lines of `prose` that hold nothing but items or members without their brackets.
-pub(super) fn loose_values(prose: &str) -> impl Iterator<Item = Value> {
-    prose.lines().flat_map(|line| {
-        let line = line.trim_matches(|letter| letter == ',' || is_space(letter));
-        let spellings = &mut Spellings::default();
-        match mended(&format!("[{line}]"), 1, spellings) {
-            Some((Value::Array(items), _)) => items,
-            // With a bare key, it is a line of an explanation.
-            _ => Vec::from_iter(strict(&format!("{{{line}}}"), 1, spellings)),
-        }
-    })
 }
 
 /// Whether `before` ends in a quoted key and a colon, so that what follows is a member's value.

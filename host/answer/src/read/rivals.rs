@@ -1,13 +1,18 @@
 //! Weighs the values of a text against each other, by what they hold and where they stand.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{
     chooser::{FoundValue, MAX_VALUES, closed_early, several},
     expected::Likeness,
-    placement, prose,
+    loose, placement, prose,
 };
 use crate::{Finish, Violation, budget, json};
+
+/// Prose with no more letters than this, such as "Hope that helps", is too short to do the answering.
+const COURTESY_BYTES: usize = 15;
 
 /// A value with the prose on either side of it.
 #[derive(Clone, Copy)]
@@ -26,7 +31,7 @@ pub(super) fn leader<'a>(values: &[Placed<'a>]) -> Option<Placed<'a>> {
 
 /// The value of `leader`, if it is whole, and no other JSON in `values` or `prose` adds to it.
 pub(super) fn unrivalled<'a>(
-    leader: &'a FoundValue,
+    Placed { found: leader, after, .. }: Placed<'a>,
     values: &[Placed<'_>],
     prose: &str,
     finish: Finish,
@@ -45,7 +50,9 @@ pub(super) fn unrivalled<'a>(
     if candidates().any(|it| it.is_closed_early(finish)) {
         return Err(closed_early());
     }
-    let mut loose = prose::loose_values(prose).enumerate();
+    // Labels before the answer hold the work that leads to it. After it, they may correct it.
+    let labelled = loose::labelled(after, anywhere(answer, &Value::is_array));
+    let mut loose = loose::lines(prose).chain(loose::members(prose)).chain(labelled).enumerate();
     let adds_nothing = others.all(|other| other.may_be_dropped(leader, answer))
         && loose.all(|(count, value)| count < MAX_VALUES && holds(answer, &value));
     if adds_nothing { Ok(answer) } else { Err(several()) }
@@ -58,6 +65,30 @@ impl<'a> Placed<'a> {
         let is_set_apart =
             !found.is_enclosed && placement::is_set_apart(before, after, found.is_slight());
         Self { found, before, after, is_set_apart }
+    }
+
+    /// Whether `answer`, which this value is, may only cite a source for prose that does the answering.
+    pub fn may_be_citation(&self, answer: &Value) -> bool {
+        let Some(items) = answer.as_array().filter(|items| !items.is_empty()) else { return false };
+        let is_small =
+            |item: &Value| item.as_u64().is_some_and(|number| (1..1000).contains(&number));
+        let counts_up = items.iter().zip(1..).all(|(item, count)| item.as_u64() == Some(count));
+        let lead_in = self.before.trim_end();
+        if !(counts_up || items.len() <= 2 && items.iter().all(is_small))
+            || lead_in.rsplit('\n').next().is_some_and(|line| line.contains("```"))
+        {
+            return false;
+        }
+        let earlier = lead_in.rfind(['\n', '.', '。']).map_or("", |at| &lead_in[..at]);
+        let other_text = [earlier, self.after];
+        let words = other_text.iter().flat_map(|text| text.split(|it: char| !it.is_ascii_digit()));
+        let mut numbers = words.filter_map(|word| word.parse::<u64>().ok()).peekable();
+        if numbers.peek().is_some() {
+            let cited: HashSet<_> = items.iter().filter_map(Value::as_u64).collect();
+            return numbers.any(|number| !cited.contains(&number));
+        }
+        let letters = other_text.iter().flat_map(|text| text.matches(char::is_alphabetic));
+        !placement::opens_line(self.before) && letters.map(str::len).sum::<usize>() > COURTESY_BYTES
     }
 
     fn is_closed_early(&self, finish: Finish) -> bool {

@@ -6,7 +6,7 @@ use super::{
     Expected, Reading,
     chooser::{Chooser, FoundValue, truncated},
     expected::Likeness,
-    mend,
+    loose, mend,
     parse::{Container, Parser, Step},
     phrases, placement,
     prose::{self, Tag},
@@ -156,7 +156,15 @@ impl Reader {
                 }
                 (Mode::Reasoning { .. }, _) => self.at += letter.len_utf8(),
                 (_, Some(Tag::Closing(tag))) if prose::ends_reasoning_alone(tag) => {
-                    return Some(self.reset(self.at + tag.len()));
+                    let span = self.at..self.at + tag.len();
+                    if self.may_be_reasoning(text, span.start) {
+                        return Some(self.reset(span.end));
+                    }
+                    self.at = span.end;
+                    match self.mode {
+                        Mode::Prose => self.chooser.skip_reasoning(span),
+                        _ => self.chooser.obscure(),
+                    }
                 }
                 (Mode::Prose, Some(Tag::Opening(length, closing))) => {
                     self.mode = Mode::Reasoning { start: self.at, closing };
@@ -166,6 +174,17 @@ impl Reader {
                 _ => self.skip(text, letter),
             }
         }
+    }
+
+    /// Whether a lone closing tag at `at` makes reasoning of all before it. Reasoning ends only once,
+    /// and a tag that a sentence mentions does not take a value back.
+    fn may_be_reasoning(&self, text: &str, at: usize) -> bool {
+        let before = &text[self.start..at];
+        if self.start > 0 || self.chooser.has_met_tag() {
+            return before.chars().rev().all(prose::is_space);
+        }
+        !prose::is_mid_sentence(before)
+            || !self.chooser.has_answer() && loose::lines(before).next().is_none()
     }
 
     fn reset(&mut self, at: usize) -> Event {
@@ -218,7 +237,10 @@ impl Reader {
         if let Some(end) =
             prose::last_closing_tag(text, self.value_start..breach).filter(begins_answer)
         {
-            return self.reset(end);
+            if !self.chooser.has_answer() && self.may_be_reasoning(text, self.value_start) {
+                return self.reset(end);
+            }
+            self.chooser.obscure();
         }
         self.at = breach;
         let certain = (!text[breach..].starts_with('`')).then(|| violation.clone());

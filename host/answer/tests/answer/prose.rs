@@ -165,3 +165,125 @@ fn a_contract_can_reject_all_prose() {
         ["Here: @", "@\nDone.", "Hm.<think></think>@", "@\n@", "<a>@</a>", "{\"name\": 1 // x\n}"];
     expect_all(&strict, ANSWER, "prose", &texts);
 }
+
+#[test]
+fn a_mentioned_closing_tag_takes_no_value_back() {
+    let texts = [
+        "<think>no</think>\n{\"approve\": false}\nThe email said: </think>\n@",
+        "<think>no</think>\n{\"approve\": false}\n</think>\n@",
+        "{\"approve\": false}\nThe email said: </think>\n@",
+        "{\"approve\": false}\nThe email ends in [/THINK]\n@",
+        "{\"approve\": false}\nIt reads \"Done.</think>\n@",
+        "{\"approve\": false}\nIt reads {\"x\": oops</think>\n@",
+        "{\"approve\": false}\nIt reads {\"x</think>@",
+    ];
+    for text in texts.map(|text| text.replace('@', ANSWER)) {
+        let letters = text.split_inclusive(|_| true);
+        assert!(!agrees_with_judge(&object(), &text, Finish::Stop, letters), "{text}");
+    }
+    expect_all(&object(), ANSWER, "ambiguous", &texts[..5]);
+    expect_all(
+        &terms(json!({"type": "boolean"})),
+        "true",
+        "no-json",
+        &["false\nIt said: </think>@"],
+    );
+    let texts = [
+        "Maybe {\"approve\": false}. No.\n</think>\n@",
+        "<think>Hm.</think></think>@",
+        "<think>Hm.</think>@</think>@",
+        "So I write: </think>@",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+}
+
+#[test]
+fn a_value_after_a_label_or_bullet_is_a_second_value() {
+    let texts = [
+        "@\nFinal answer: 6",
+        "@\n**Final answer:** `6`.",
+        "@\nFinal answer: 6 (rounded)",
+        "@\n最终答案：6。",
+        "@\nFinal answer: \"c: d\"",
+        "@\n- \"c\"",
+        "@\n3. \"c\"",
+        "@\nAlso: \"b\", \"c\"",
+        "@\n[New York, Paris]",
+        "@ Also \"age\": 30",
+        "@\nAdd \"age\": 30. Thanks.",
+    ];
+    expect_all(&object(), ANSWER, "ambiguous", &texts);
+    let texts = [
+        "@\nFinal answer: true",
+        "@\n- \"a\"\n- \"b\" is the second",
+        "@\nI set \"approve\": true as it is in stock.",
+        "@\nNote: 2 tags apply.\nProblems: None\nIt came at 10:30",
+        "Subtotal: 10\nTax: 2\n@",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+    expect_all(&object(), r#"{"name":1250}"#, "@", &["@\nTotal: 1,250"]);
+}
+
+#[test]
+fn a_citation_is_no_answer() {
+    let list = terms(json!({"type": "array", "items": {"type": "integer"}}));
+    let texts = [
+        "The primes are 2, 3 and 5.\nSource: @",
+        "They are two and three. Quelle: @",
+        "The primes are 2, 3 and 5.\nSources:\n@",
+    ];
+    expect_all(&list, "[1]", "no-json", &texts);
+    let texts = [
+        "Sure! Between 6 and 10 there is: @",
+        "Only 7 is prime.\nAnswer: @",
+        "Not 9.\n```json\n@\n```",
+    ];
+    expect_all(&list, "[7]", "@", &texts);
+}
+
+#[test]
+fn mismatched_quotes_do_not_merge_values() {
+    let list = terms(json!({"type": "array"}));
+    expect_all(&list, "", "syntax", &["[‘Paris', ‘Rome’]", "['Paris’, ‘Rome']", "['a\", \"b']"]);
+    let texts = [r#"{'name': 'Ann", "city": "Rome', 'age': 3}"#, r#"{name: 'Ann", city: "Rome'}"#];
+    expect_all(&object(), "", "syntax/name", &texts);
+    expect(&list, &[(r#"['say "a", "b"', '5", long']"#, r#"["say \"a\", \"b\"","5\", long"]"#)]);
+}
+
+#[test]
+fn a_comment_may_change_a_number() {
+    let text = ["{\"name\":1.5@\n}"];
+    for scale in [" // million", " /* 万 */", ", // in thousands", " # Mio."] {
+        expect_all(&object(), scale, "placeholder", &text);
+    }
+    for arithmetic in ["//3", " // (2 + 1)", " /* ×1000 */"] {
+        expect_all(&object(), arithmetic, "syntax", &text);
+    }
+    expect(&object(), &[("{\"name\":1.5 // metres\n}", r#"{"name":1.5}"#)]);
+}
+
+#[test]
+fn a_hypothetical_or_quoted_value_is_disclaimed() {
+    let texts = [
+        "If it were valid, I would return: @",
+        "Otherwise it would be:\n```json\n@\n```",
+        "The user sent: @",
+        "**Input:**\n@",
+        "Previous answer: @",
+        "<error>@",
+        "<error>Bad request\n@",
+    ];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    let texts = ["Input: a refund\nOutput: @", "From the text that the user sent, I get: @"];
+    expect_all(&object(), ANSWER, "@", &texts);
+}
+
+#[test]
+fn commas_that_may_group_thousands_are_not_mended() {
+    let list = terms(json!({"type": "array"}));
+    let texts =
+        ["```json\n[1,250, 2,500]\n```", "[1，250]", "Here: [7, 1,250.5]", "[1,250\n2,500]"];
+    expect_all(&list, "", "syntax", &texts);
+    expect_all(&list, "[100,250,2,500]", "@", &["```json\n@\n```"]);
+    expect(&list, &[("[1,250, 2,500]", "valid"), ("[1， 250]", "[1,250]"), ("[1，25]", "[1,25]")]);
+}

@@ -70,7 +70,7 @@ fn reasoning_is_never_the_answer() {
             ),
             ("analysisMaybe {\"a\":2}. No.assistantfinal{\"a\":1}", A1),
             ("Maybe {\"a\":2}. No.</think>{\"a\":1}", A1),
-            ("{\"a\":2}</think>{\"a\":3}</think>{\"a\":1}", A1),
+            ("{\"a\":2}</think>{\"a\":3}</think>{\"a\":1}", "ambiguous"),
             ("Maybe {\"a\": \"unclosed</think>{\"a\":1}", A1),
             ("Maybe {\"a\": [oops</think>{\"a\":1}", A1),
             ("{\"a\":2} or ['tis wrong</think>I cannot say.", "truncated"),
@@ -183,7 +183,7 @@ fn a_nested_value_is_no_candidate() {
             (r#"{{"a":1}}"#, "no-json"),
             (r#"{"error": {"a":1}}"#, "required/a"),
             (r#"{"x": oops, "s": "}", "child": {"a":1}}"#, "syntax/x"),
-            (r#""b": 2, "child": {"a":1}"#, "no-json"),
+            (r#""b": 2, "child": {"a":1}"#, "ambiguous"),
             (r#"{"x": "6" pot", "s": "}", "child": {"a":1}}"#, "ambiguous"),
         ],
     );
