@@ -75,8 +75,6 @@ impl<'a> Enums<'a> {
 struct Enum {
     /// By their folded form.
     spellings: BTreeMap<String, Vec<Spelling>>,
-    /// Some member is an ordinary word, so the short ones are likely to be words too.
-    has_words: bool,
 }
 
 struct Spelling {
@@ -97,9 +95,8 @@ impl Enum {
         let subschemas =
             schemas.iter().filter_map(|schema| serde_json::from_str::<Subschema>(schema).ok());
         let members = subschemas.flat_map(|schema| schema.r#enum.into_iter().chain(schema.r#const));
-        let mut known = Self { spellings: BTreeMap::new(), has_words: false };
+        let mut known = Self { spellings: BTreeMap::new() };
         for text in members.filter_map(string) {
-            known.has_words = known.has_words || is_word(&text);
             known.add(Spelling { text, alias_of: None });
         }
         for (alias, member) in &settings.aliases {
@@ -126,18 +123,12 @@ impl Enum {
     fn resolve(&self, value: &str) -> Option<(&'static str, &String)> {
         let alike = self.alike(value);
         let usual = |text: &str| String::from_iter(usual_width(text.trim()));
-        let is_safe =
-            |it: &&Spelling| !symbol::may_differ(&usual(value), &usual(&it.text), self.has_words);
+        let is_safe = |it: &&Spelling| !symbol::may_differ(&usual(value), &usual(&it.text), false);
         let spelling = (alike.iter().find(|it| it.text == value))
             .or_else(|| alike.iter().find(is_safe).filter(|_| !self.is_contested(value)))?;
         let code = if spelling.alias_of.is_some() { "enum-alias" } else { "enum-case" };
         (spelling.member() != value).then_some((code, spelling.member()))
     }
-}
-
-fn is_word(member: &str) -> bool {
-    let mut runs = member.split(|character: char| !character.is_alphabetic());
-    runs.any(|run| run.chars().count() > 2 && symbol::has_vowel(run))
 }
 
 #[derive(Default, Deserialize)]

@@ -1,6 +1,7 @@
 //! Finds strings that the model made up: those that are nowhere in the text that it was given.
 
 mod squeeze;
+mod symbol;
 
 use std::collections::BTreeSet;
 
@@ -23,13 +24,11 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
     for pattern in &settings.paths {
         gather(answer, "", pattern, &mut claims)?;
     }
-    let squeezed: Vec<_> = claims.iter().map(|(_, text)| Squeezed::new(text).text).collect();
+    let squeezed: Vec<_> = claims.iter().map(|(_, text)| Squeezed::new(text)).collect();
     let found = occurring(&squeezed, settings.whole_words != Some(false))?;
 
-    let invented = claims
-        .into_iter()
-        .zip(&squeezed)
-        .filter(|(_, squeezed)| !found.contains(squeezed.as_str()));
+    let invented =
+        claims.into_iter().zip(&squeezed).filter(|(_, squeezed)| !found.contains(squeezed));
     let report = |((path, text), _)| {
         let message = format!(
             "\"{text}\" is not in the text that you were given: copy it from there, never make it up"
@@ -40,24 +39,28 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
 }
 
 /// Those of `texts` that are in the source text. An empty one is not.
-fn occurring(texts: &[String], whole_words: bool) -> Result<BTreeSet<&str>, String> {
-    let wanted: BTreeSet<&str> =
-        texts.iter().map(String::as_str).filter(|text| !text.is_empty()).collect();
+fn occurring(texts: &[Squeezed], whole_words: bool) -> Result<BTreeSet<&Squeezed>, String> {
+    let wanted: BTreeSet<_> = texts.iter().filter(|it| !it.text.is_empty()).collect();
     if wanted.is_empty() {
         return Ok(wanted);
     }
     // One pass over the source, however many strings there are.
     let (wanted, source) = (Vec::from_iter(wanted), Squeezed::new(&source_text()));
-    let searcher = NFA::new(&wanted).map_err(|error| error.to_string())?;
+    let searcher = NFA::new(wanted.iter().map(|it| &it.text)).map_err(|error| error.to_string())?;
     let hits = searcher.try_find_overlapping_iter(Input::new(&source.text));
     let hits = hits.map_err(|error| error.to_string())?;
-    let mut found = BTreeSet::new();
+    let mut is_found = vec![false; wanted.len()];
     for hit in hits {
-        if !(whole_words && (source.mid_word[hit.start()] || source.mid_word[hit.end()])) {
-            found.insert(wanted[hit.pattern().as_usize()]);
-        }
+        let index = hit.pattern().as_usize();
+        let is_part = whole_words && (source.mid_word[hit.start()] || source.mid_word[hit.end()]);
+        is_found[index] =
+            is_found[index] || !is_part && source.has_symbols_of(wanted[index], hit.start());
     }
-    Ok(found)
+    Ok(wanted
+        .into_iter()
+        .zip(is_found)
+        .filter_map(|(it, is_found)| is_found.then_some(it))
+        .collect())
 }
 
 /// Every string at or under `pattern`, with its path.

@@ -7,11 +7,22 @@ use unicode_normalization::{
     char::{decompose_compatible, is_combining_mark},
 };
 
+use crate::symbol;
+
 /// A text in one Unicode form, in lower case, with plain quotes and dashes, and without spacing.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Squeezed {
     pub text: String,
     /// For each offset into `text`, whether a word, number or code of the original goes on across it.
     pub mid_word: Vec<bool>,
+    /// For each byte of `text`, how the original has it.
+    cases: Vec<Case>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Case {
+    is_capital: bool,
+    is_meaning: bool,
 }
 
 impl Squeezed {
@@ -20,16 +31,23 @@ impl Squeezed {
         let (mut text, mut mid_word) =
             (String::with_capacity(original.len()), Vec::with_capacity(original.len() + 1));
         let (mut previous, mut is_joined, mut is_code) = (' ', false, false);
+        let (mut cases, mut in_symbol, mut in_prefix) =
+            (Vec::with_capacity(original.len()), false, false);
         for (at, character) in original.char_indices() {
             let (before, after) = (&original[..at], &original[at + character.len_utf8()..]);
             let joins = !character.is_alphanumeric() && joins(before, character, after);
-            let is_sign = is_minus(character) && !previous.is_alphanumeric();
+            if !previous.is_alphabetic() {
+                in_symbol = character.is_alphabetic() && begins_symbol(before, &original[at..]);
+            }
             // The unit in "500g" is a word of its own, but no part of the code "AB12CD" is.
             let goes_on = is_word(previous)
                 && is_word(character)
                 && (is_code || is_digit(character) || !is_digit(previous));
             if !character.is_whitespace() {
-                mid_word.push(is_joined || joins || goes_on || is_combining_mark(character));
+                let is_tied = is_joined || in_prefix || joins || goes_on;
+                mid_word.push(
+                    is_tied || is_combining_mark(character) || is_suffix(before, character, after),
+                );
                 if character.is_ascii() {
                     text.push(character.to_ascii_lowercase());
                 } else {
@@ -37,14 +55,91 @@ impl Squeezed {
                     text.extend(plain(character).to_uppercase().flat_map(char::to_lowercase));
                 }
                 mid_word.resize(text.len(), true);
+                let is_capital = character.is_uppercase();
+                cases.resize(text.len(), Case { is_capital, is_meaning: in_symbol });
             }
             is_code = is_word(character) && (is_code || !is_digit(character));
-            is_joined = joins || is_sign && after.starts_with(is_digit);
+            is_joined = joins;
+            in_prefix =
+                in_prefix && !is_digit(character) || begins_number(previous, character, after);
             previous = character;
         }
         mid_word.push(false);
-        Self { text, mid_word }
+        Self { text, mid_word, cases }
     }
+
+    /// Whether `part`, whose text is at `start`, has the same letter case wherever that is meaning.
+    pub fn has_symbols_of(&self, part: &Self, start: usize) -> bool {
+        let mut pairs = self.cases[start..].iter().zip(&part.cases);
+        pairs.all(|(a, b)| a.is_capital == b.is_capital || !(a.is_meaning || b.is_meaning))
+    }
+}
+
+/// Whether `rest` begins with a word whose letter case is meaning: "kWh", or the unit of "5 MB".
+fn begins_symbol(before: &str, rest: &str) -> bool {
+    let word = rest.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
+    // The letters in "SW1A" and "550e84" are no units.
+    let in_code = before.ends_with(is_digit)
+        && (before.trim_end_matches(is_digit).ends_with(|left| is_word(left) || left == '-')
+            || rest[word.len()..].starts_with(is_digit));
+    let follows_number = !in_code && before.trim_end().ends_with(is_digit);
+    let is_mixed =
+        word.chars().skip(1).any(char::is_uppercase) && word.contains(char::is_lowercase);
+    if !(follows_number || is_mixed) {
+        return false;
+    }
+    let (lower, upper) = (word.to_lowercase(), word.to_uppercase());
+    // Two letters are as often "5TH" or "5 PM", unless they may be milli or mega, bits or bytes.
+    let is_plain = lower.chars().count() == 2 && !lower.starts_with('m') && !lower.ends_with('b');
+    if is_mixed {
+        symbol::may_differ(word, &upper, false) && word.chars().count() <= 4
+    } else {
+        !is_plain && symbol::may_differ(&lower, &upper, false)
+    }
+}
+
+/// Whether `mark` is the sign or the decimal point that a number begins with: "-$12.50", ".5".
+fn begins_number(previous: char, mark: char, after: &str) -> bool {
+    match mark {
+        _ if previous.is_alphanumeric() => false,
+        '.' => !".)]\"'".contains(previous) && after.starts_with(is_digit),
+        ',' => previous.is_whitespace() && after.starts_with(is_digit),
+        _ if is_minus(mark) => {
+            let currency =
+                after.chars().take(4).take_while(|it| it.is_ascii_uppercase() || is_currency(*it));
+            let (currency, rest) = after.split_at(currency.map(char::len_utf8).sum());
+            let is_money = currency.len() == 3 || currency.contains(is_currency);
+            let rest = rest.strip_prefix(' ').filter(|_| is_money).unwrap_or(rest);
+            (is_money || currency.is_empty())
+                && rest.strip_prefix(['.', ',']).unwrap_or(rest).starts_with(is_digit)
+        }
+        _ => false,
+    }
+}
+
+/// Whether `mark` ends the number or symbol `before` it: "12.50-", "A-", "C++", "10²".
+fn is_suffix(before: &str, mark: char, after: &str) -> bool {
+    // After a longer word, a hyphen is a dash and a raised digit is a footnote.
+    let is_short = || before.chars().rev().take(3).take_while(|it| it.is_alphabetic()).count() < 3;
+    let follows_word = || before.ends_with(is_word);
+    match mark {
+        '+' => before.ends_with(|left| is_word(left) || left == '+'),
+        '#' | '♯' | '♭' => follows_word() && (is_short() || !after.starts_with(is_digit)),
+        '-' | '−' => {
+            follows_word()
+                && (is_short() || before.ends_with(char::is_uppercase))
+                && !after.starts_with(|right: char| right.is_alphabetic() || right == '-')
+        }
+        _ => is_raised(mark) && (before.ends_with(is_raised) || follows_word() && is_short()),
+    }
+}
+
+fn is_raised(character: char) -> bool {
+    matches!(character, '¹' | '²' | '³' | '⁰'..='⁹')
+}
+
+fn is_currency(character: char) -> bool {
+    matches!(character, '$' | '¢'..='¥' | '֏' | '؋' | '৳' | '฿' | '៛' | '\u{20A0}'..='\u{20CF}')
 }
 
 /// NFKC without invisible characters, except that "10²" does not become "102".
@@ -80,7 +175,7 @@ fn plain(character: char) -> char {
 }
 
 fn is_minus(character: char) -> bool {
-    matches!(character, '-' | '−')
+    matches!(character, '-' | '−' | '–' | '‐' | '‒')
 }
 
 /// Whether `mark` ties what is `before` it to what is `after` it, as in "12,500.00" or "INV-2026".
@@ -121,7 +216,8 @@ fn is_digit(character: char) -> bool {
         || !character.is_ascii()
             && character.is_numeric()
             && !character.is_alphabetic()
-            && !matches!(character, '¹' | '²' | '³' | '⁰'..='⁹' | '①'..='⓿')
+            && !is_raised(character)
+            && !matches!(character, '①'..='⓿')
 }
 
 /// Scripts without letter case are left out: many put no spaces between words, or attach particles.

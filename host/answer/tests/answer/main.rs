@@ -2,6 +2,7 @@ mod advice;
 mod align;
 mod cases;
 mod example;
+mod keys;
 mod kit;
 mod lenient;
 mod limits;

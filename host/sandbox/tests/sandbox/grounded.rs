@@ -33,6 +33,20 @@ async fn a_part_of_a_number_a_code_or_a_name_does_not_occur() {
         ("1\u{202f}234,50", &["234,50"]),
         ("1'234.50", &["234.50"]),
         ("-12.50", &["12.50"]),
+        ("-$12.50", &["12.50", "$12.50"]),
+        ("-EUR 12.50", &["12.50"]),
+        ("12.50-", &["12.50"]),
+        (".5", &["5"]),
+        ("-.5", &[".5", "5"]),
+        ("10²", &["10"]),
+        ("m²", &["m"]),
+        ("C++", &["C", "C+"]),
+        ("F#", &["F"]),
+        ("A-", &["A"]),
+        ("BBB-", &["BBB"]),
+        ("5 mW", &["5 MW", "MW", "5 mw"]),
+        ("8 Mb", &["8 MB"]),
+        ("3 Mmol", &["3 mmol"]),
         ("١٢٣", &["١٢"]),
         ("INV-2026-017", &["INV-2026", "2026-017", "INV-"]),
         ("AB12CD", &["AB12", "12CD"]),
@@ -49,6 +63,15 @@ async fn a_part_of_a_number_a_code_or_a_name_does_not_occur() {
 }
 
 #[tokio::test]
+async fn punctuation_and_capitals_of_prose_are_no_part_of_a_value() {
+    let rule = rule("grounded", json!({ "paths": ["/*"] })).await;
+    let source = "- $12.50 for Smith¹ and Jones- both at 12 MAIN ST, 5TH floor, 5 PM, 7 mW or 7 MW";
+    let values =
+        json!(["12.50", "Smith", "Jones", "12 Main St", "5th floor", "5 pm", "7 MW", "7 mW"]);
+    assert_eq!(check(&rule, values, source).await.result, "pass");
+}
+
+#[tokio::test]
 async fn quotes_dashes_and_unicode_forms_are_alike() {
     let rule = rule("grounded", json!({ "paths": ["/*"] })).await;
     for (one, other) in [
@@ -56,6 +79,7 @@ async fn quotes_dashes_and_unicode_forms_are_alike() {
         ("José", "Jose\u{301}"),
         ("한", "\u{1112}\u{1161}\u{11ab}"),
         ("10-12", "10–12"),
+        ("550e8400-446b", "550E8400-446B"),
         ("AB12", "ＡＢ１２"),
     ] {
         assert_eq!(check(&rule, json!([one]), other).await.result, "pass", "{one}");

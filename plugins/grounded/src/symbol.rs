@@ -1,0 +1,1 @@
+../../../host/answer/src/symbol.rs
