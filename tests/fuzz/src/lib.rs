@@ -1,8 +1,8 @@
 //! What the fuzz targets share: the crates' test kits, and schemas and values that are likely to meet each other.
 
-#[path = "../../host/answer/tests/answer/kit.rs"]
+#[path = "../../../host/answer/tests/answer/kit.rs"]
 pub mod kit;
-#[path = "../../host/dialect/tests/dialect/kit/mod.rs"]
+#[path = "../../../host/dialect/tests/dialect/kit/mod.rs"]
 pub mod wire;
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
