@@ -328,7 +328,8 @@ impl Round<'_> {
     ) -> Judged {
         let is_plainly_valid = judgement.verdict == Verdict::Valid && self.number == 1;
         // `replay` sees only an answer's text, and would find nothing wrong with the others.
-        let is_replayable = found.violations.is_empty();
+        let shows_in_text = ["missing-call", "truncated", "generation-failed"];
+        let is_replayable = found.violations.iter().all(|it| shows_in_text.contains(&&*it.code));
         let capture = (binding.contract.settings.capture && !is_plainly_valid && is_replayable)
             .then(|| Capture::new(binding, said, judgement, &self.plan.request, &others()));
         Judged { capture, ..Judged::new(id, binding, found.tool(), judgement) }
