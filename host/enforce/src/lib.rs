@@ -41,7 +41,9 @@ pub use host::{Host, OtherCall, Pending, RuleContext, RuleListener};
 pub use judge::{Said, describe, judge_alone};
 pub use outcome::{Fault, Outcome, Reason};
 pub use plan::{Course, Overrides, Plan};
-pub use record::{AttemptKind, AttemptRecord, Capture, Judged, Label, Record};
+pub use record::{
+    Agreement, AttemptKind, AttemptRecord, Capture, Comparison, Judged, Label, Record,
+};
 pub use select::{Governing, Selection, Traits};
 pub use settings::{
     ContractConfig, Defaults, Delivery, Match, Mode, OnFailure, Prose, Reask, RuleConfig, Settings,

@@ -40,6 +40,9 @@ pub struct Record {
     /// What the exchange counts as, if the answer that decided it was only observed.
     pub observed: Option<Outcome>,
     pub attempts: Vec<AttemptRecord>,
+    /// The calls that `confirm` made to other models. They are no re-asks.
+    pub opinions: Vec<AttemptRecord>,
+    pub comparisons: Vec<Comparison>,
     pub duration: Duration,
     /// The part of `duration` that was not spent waiting on an upstream or the app.
     pub overhead: Duration,
@@ -62,6 +65,12 @@ impl Record {
 
     pub fn attempt(&mut self) -> &mut AttemptRecord {
         self.attempts.last_mut().expect("an attempt has begun")
+    }
+
+    /// Every call that cost tokens, with the name of the upstream that it went to.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, &AttemptRecord)> {
+        let calls = self.attempts.iter().chain(&self.opinions);
+        calls.map(|call| (call.other_upstream.as_deref().unwrap_or(&self.upstream), call))
     }
 
     /// The record as it is counted, once the app has been told of it.
@@ -89,6 +98,8 @@ impl Record {
 pub struct AttemptRecord {
     pub kind: AttemptKind,
     pub model: String,
+    /// The upstream that it went to, if that is not the app's own.
+    pub other_upstream: Option<Arc<str>>,
     /// The upstream's status, if it answered.
     pub status: Option<u16>,
     pub usage: Usage,
@@ -105,6 +116,49 @@ pub enum AttemptKind {
     First,
     Feedback,
     Resample,
+    /// The opinion of the model in `confirm`.
+    Confirm,
+    /// The opinion of the model in `escalate_to`.
+    Tiebreak,
+}
+
+/// What came of comparing one candidate's answers under a contract with other models'.
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    /// A name from the config.
+    pub contract: Arc<str>,
+    pub result: Agreement,
+    /// The fields at which the first two models differ, each once, as in a [`Label`].
+    pub disagreements: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Agreement {
+    Agreed,
+    /// No model had a value at any of the paths.
+    Empty,
+    /// The tie was broken for the app's own model.
+    Upheld,
+    /// The tie was broken against it.
+    Overruled,
+    /// There is no majority.
+    Disagreed,
+    /// No other model gave a good answer.
+    Unanswered,
+}
+
+impl Agreement {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Agreed => "agreed",
+            Self::Empty => "empty",
+            Self::Upheld => "upheld",
+            Self::Overruled => "overruled",
+            Self::Disagreed => "disagreed",
+            Self::Unanswered => "unanswered",
+        }
+    }
 }
 
 /// One answer of one attempt.
