@@ -5,12 +5,14 @@ use std::{sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, Context, Objection, Rule, Schema, Stage, Violation,
+    AnswerJson, Change, Context, Objection, Rule, Schema, Stage, Violation,
     budget::Budget,
     finding::MAX_RECORDED_BYTES,
+    flat::Flat,
     json,
     mend::{Mender, Unmended},
-    read::{self, Reading},
+    number::Spellings,
+    read::{self, Expected, Reading},
     subschemas::Subschemas,
 };
 
@@ -185,19 +187,23 @@ async fn deliverable(
         return Err(Limit::AnswerBytes.into());
     }
     let mut budget = Budget::new(terms.limits.time);
-    let read = budget.run(|| {
-        let reading = read::read(text, finish, terms)?;
-        Ok((terms.schema.roots().all(|root| root.accepts(&reading.value)), reading))
-    })?;
-    let (is_valid, Reading { value, changes: mends, mut spellings, .. }) =
-        read.map_err(|unread| Unmended::Rejected(vec![unread].into()))?;
     let checks = terms.rules_for(Stage::Check);
-    if is_valid && mends.is_empty() && checks.is_empty() {
-        return Ok(None);
-    }
+    let (answer, is_valid, mends, mut spellings) = match budget
+        .run(|| plain(text, finish, terms))?
+    {
+        Some(_) if checks.is_empty() => return Ok(None),
+        Some(flat) => (flat.into(), true, Vec::new(), Spellings::default()),
+        None => {
+            let Reading { value, changes, spellings, .. } = budget
+                .run(|| read::read(text, finish, terms))?
+                .map_err(|unread| Unmended::Rejected(vec![unread].into()))?;
+            let is_valid = budget.run(|| terms.schema.roots().all(|root| root.accepts(&value)))?;
+            (AnswerJson::from(value), is_valid, changes, spellings)
+        }
+    };
 
     let subschemas = &Subschemas::root(&terms.schema);
-    let (answer, spellings, budget) = (Arc::new(value), &mut spellings, &mut budget);
+    let (spellings, budget) = (&mut spellings, &mut budget);
     let mut mender =
         Mender { terms, context, budget, spellings, answer, path: "", subschemas, changes: mends };
     let mut outcome =
@@ -212,4 +218,15 @@ async fn deliverable(
         return Ok(None);
     }
     Ok(Some(budget.run(|| json::write(&answer, spellings))?))
+}
+
+/// The answer, if it is valid as it stands and the reader would have no doubt about it.
+fn plain<'t>(text: &'t str, finish: Finish, terms: &Terms) -> Option<Flat<'t>> {
+    let flat = (finish == Finish::Stop).then(|| Flat::parse(text, terms.limits.depth()))??;
+    let expected = Expected::of(terms);
+    let may_be_schema = flat.root().members().into_iter().flatten().any(|(key, _)| {
+        key == "properties" || expected.may_echo(key, None) && !expected.declares(key)
+    });
+    let is_valid = || terms.schema.roots().all(|root| root.is_sure_to_accept(flat.root()));
+    (!may_be_schema && is_valid()).then_some(flat)
 }

@@ -2,10 +2,12 @@
 
 mod advice;
 mod align;
+mod answer_json;
 mod budget;
 mod edit;
 mod example;
 mod finding;
+mod flat;
 mod json;
 mod judge;
 mod keys;
@@ -24,6 +26,7 @@ mod union;
 mod validate;
 
 pub use advice::{Advice, advise};
+pub use answer_json::AnswerJson;
 pub use example::example;
 pub use finding::{Change, Violation};
 pub use json::{digest as json_digest, same as json_equal};

@@ -292,7 +292,7 @@ impl Push<'_> {
             context: self.context,
             budget: &mut self.budget,
             spellings: &mut self.attempt.reader.spellings,
-            answer: Arc::new(position.skeleton(value)),
+            answer: position.skeleton(value).into(),
             path,
             subschemas: &position.subschemas,
             changes: Vec::new(),

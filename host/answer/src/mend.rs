@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use crate::{
-    Call, Change, Context, Finding, Limit, Rejection, Rule, Stage, Terms, Violation,
+    AnswerJson, Call, Change, Context, Finding, Limit, Rejection, Rule, Stage, Terms, Violation,
     align::Aligner, budget::Budget, edit, finding::MAX_RECORDED_BYTES, json, number::Spellings,
     subschemas::Subschemas, validate,
 };
@@ -32,7 +30,7 @@ pub(crate) struct Mender<'a> {
     pub budget: &'a mut Budget,
     pub spellings: &'a mut Spellings,
     /// What rules are shown.
-    pub answer: Arc<Value>,
+    pub answer: AnswerJson,
     /// Where the value stands in `answer`. Findings elsewhere are ignored.
     pub path: &'a str,
     pub subschemas: &'a Subschemas<'a>,
@@ -116,7 +114,7 @@ impl Mender<'_> {
     fn align(&mut self) -> Result<Arc<[Violation]>, Limit> {
         let Self { terms, spellings, answer, path, subschemas, changes, .. } = self;
         self.budget.run(|| {
-            let Some(value) = Arc::make_mut(answer).pointer_mut(path) else { return };
+            let Some(value) = answer.edit().pointer_mut(path) else { return };
             for _ in 0..ROUNDS {
                 let made = if subschemas.accepts(value) {
                     Vec::new()
@@ -183,7 +181,7 @@ impl Mender<'_> {
                     }
                     Finding::Edit { path, code, value } if is_here(&path) => {
                         changes.extend(edit::apply(
-                            Arc::make_mut(&mut self.answer),
+                            self.answer.edit(),
                             rule.name(),
                             (&path, &code, value),
                             limits,

@@ -5,7 +5,7 @@ use std::{future::Future, pin::Pin, sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Schema, Violation};
+use crate::{AnswerJson, Schema, Violation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -98,7 +98,7 @@ pub type Evaluation<'a> = Pin<Box<dyn Future<Output = Result<Vec<Finding>, Strin
 #[derive(Clone)]
 pub struct Call {
     pub stage: Stage,
-    pub answer: Arc<Value>,
+    pub answer: AnswerJson,
     pub schema: Schema,
     /// How the answer fails its schema. Empty in the check stage.
     pub violations: Arc<[Violation]>,

@@ -7,7 +7,7 @@ use std::{
     task::Poll,
 };
 
-use shapegate_answer::Call;
+use shapegate_answer::{AnswerJson, Call};
 use tokio::{
     runtime::{self, Runtime},
     task::{self, JoinSet},
@@ -66,11 +66,14 @@ impl Invocation {
     pub async fn evaluate(
         self,
         call: Option<Call>,
-        answer: String,
         settings: Arc<String>,
     ) -> Result<Vec<Finding>, CallError> {
-        self.run(call, RESULT_BYTES + 2 * answer.len(), async move |rule, mut store| {
-            rule.shapegate_plugin_guest().call_evaluate(&mut store, &answer, &settings).await
+        let answer = call.as_ref().map(|call| call.answer.clone());
+        let answer_bytes = answer.as_ref().map_or(0, |answer| answer.text().len());
+        self.run(call, RESULT_BYTES + 2 * answer_bytes, async move |rule, mut store| {
+            let none = String::new();
+            let answer = answer.as_ref().map_or(&none, AnswerJson::text);
+            rule.shapegate_plugin_guest().call_evaluate(&mut store, answer, &settings).await
         })
         .await?
         .map_err(|message| CallError::error(&message))

@@ -171,7 +171,7 @@ impl Plugin {
         if self.description().vets_settings {
             let trace = Arc::default();
             let vetting = self.invocation(Limits { time: LOAD_TIME, ..limits }, &tables, &trace);
-            let vetted = vetting.evaluate(None, String::new(), settings.clone()).await;
+            let vetted = vetting.evaluate(None, settings.clone()).await;
             vetted
                 .map_err(|call_error| explain(&call_error, &trace))
                 .context("the plugin refused its settings")?;

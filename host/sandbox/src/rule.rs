@@ -8,7 +8,7 @@ use shapegate_answer::{Call, CallReport, Evaluation, Finding, Rule, Stage, Viola
 use crate::{
     Limits, Plugin,
     call_error::{CallError, shorten},
-    guest::{bindings::shapegate::plugin::types, json_text},
+    guest::bindings::shapegate::plugin::types,
     table::Tables,
 };
 
@@ -67,10 +67,9 @@ impl Rule for PluginRule {
 
     fn evaluate(&self, call: Call) -> Evaluation<'_> {
         Box::pin(async move {
-            let (context, answer, trace) =
-                (call.context.clone(), json_text(&call.answer), Arc::default());
+            let (context, trace) = (call.context.clone(), Arc::default());
             let invocation = self.plugin.invocation(self.limits, &self.tables, &trace);
-            let returned = invocation.evaluate(Some(call), answer, self.settings.clone()).await;
+            let returned = invocation.evaluate(Some(call), self.settings.clone()).await;
             let findings = returned.and_then(|findings| {
                 findings.into_iter().map(accept).collect::<Result<Vec<_>, _>>()
             });

@@ -1,15 +1,19 @@
 //! Values as the validator sees them. It cannot look at one without a check on the time and the
 //! stack, and it compares them in linear time.
 
-use std::{borrow::Cow, cell::Cell, collections::HashMap};
+use std::{borrow::Cow, cell::Cell, collections::HashMap, ptr};
 
 use jsonschema::{
     JsonType,
-    json::{Array, Json, Node, NodeIdentity, Object, SerdeJson},
+    json::{Array, Json, JsonNumber, Node, NodeIdentity, Object, SerdeJson},
 };
 use serde_json::{Map, Number, Value};
 
-use crate::{Limit, budget, json, number};
+use crate::{
+    Limit, budget,
+    flat::{self, FlatValue, Token},
+    json, number,
+};
 
 /// The stack on which a validation that outgrew its thread's is done again.
 const LARGE_STACK: usize = 128 << 20;
@@ -44,25 +48,17 @@ fn check_stack() {
 pub(super) struct Metering;
 
 #[derive(Clone, Copy)]
-pub(super) struct Metered<'a> {
-    value: &'a Value,
-    /// Makes this stand for an object that holds `value` under the key, with no copy.
-    key: Option<&'a str>,
+pub(super) enum Metered<'a> {
+    Tree(&'a Value),
+    Flat(FlatValue<'a>),
+    /// Stands for an object that holds the value under the key, with no copy.
+    Under(&'a str, &'a Value),
 }
 
 impl<'a> Metered<'a> {
     pub fn new(value: &'a Value) -> Self {
         budget::spend(1);
-        Self { value, key: None }
-    }
-
-    pub fn under(key: &'a str, value: &'a Value) -> Self {
-        Self { value, key: Some(key) }
-    }
-
-    fn plain(&self) -> Option<&'a Value> {
-        budget::spend(1);
-        self.key.is_none().then_some(self.value)
+        Self::Tree(value)
     }
 }
 
@@ -86,73 +82,145 @@ impl Json for Metering {
 impl<'a> Node<'a, Metering> for Metered<'a> {
     type Object = Members<'a>;
     type Array = Items<'a>;
-    type Number = &'a Number;
+    type Number = Digits<'a>;
 
     fn as_object(&self) -> Option<Members<'a>> {
         check_stack();
-        match self.key {
-            Some(key) => Some(Members::One(key, self.value)),
-            None => self.value.as_object().map(Members::Of),
+        match *self {
+            Self::Tree(value) => value.as_object().map(Members::Tree),
+            Self::Flat(value) => value.members().map(Members::Flat),
+            Self::Under(key, value) => Some(Members::One(key, value)),
         }
     }
 
     fn as_array(&self) -> Option<Items<'a>> {
         check_stack();
-        self.plain()?.as_array().map(|items| Items(items))
+        match *self {
+            Self::Tree(value) => value.as_array().map(|items| Items::Tree(items.iter())),
+            Self::Flat(value) => value.items().map(Items::Flat),
+            Self::Under(..) => None,
+        }
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {
-        let text = self.plain()?.as_str()?;
-        budget::spend(text.len() / 16);
-        Some(Cow::Borrowed(text))
+        let text = match *self {
+            Self::Tree(value) => value.as_str().map(Cow::Borrowed),
+            Self::Flat(value) => value.as_string(),
+            Self::Under(..) => None,
+        };
+        budget::spend(1 + text.as_ref().map_or(0, |text| text.len() / 16));
+        text
     }
 
-    fn as_number(&self) -> Option<&'a Number> {
-        let number = self.plain()?.as_number()?;
-        budget::spend(number::width(number.as_str()));
-        Some(number)
+    fn as_number(&self) -> Option<Digits<'a>> {
+        let digits = match *self {
+            Self::Tree(Value::Number(number)) => Some(number.as_str()),
+            Self::Flat(value) if let Token::Number(digits) = *value.token() => Some(digits),
+            _ => None,
+        };
+        budget::spend(digits.map_or(1, number::width));
+        digits.map(Digits)
     }
 
     fn as_boolean(&self) -> Option<bool> {
-        self.plain()?.as_bool()
+        budget::spend(1);
+        match *self {
+            Self::Tree(value) => value.as_bool(),
+            Self::Flat(value) if let Token::Bool(value) = *value.token() => Some(value),
+            _ => None,
+        }
     }
 
     fn is_null(&self) -> bool {
-        self.plain().is_some_and(Value::is_null)
+        self.json_type() == JsonType::Null
     }
 
     fn is_number(&self) -> bool {
-        self.plain().is_some_and(Value::is_number)
+        self.json_type() == JsonType::Number
     }
 
     fn json_type(&self) -> JsonType {
-        self.plain().map_or(JsonType::Object, |value| Node::<SerdeJson>::json_type(&value))
+        budget::spend(1);
+        match *self {
+            Self::Tree(value) => Node::<SerdeJson>::json_type(&value),
+            Self::Flat(value) => match value.token() {
+                Token::Null => JsonType::Null,
+                Token::Bool(_) => JsonType::Boolean,
+                Token::Number(_) => JsonType::Number,
+                Token::String(_) | Token::Key(_) => JsonType::String,
+                Token::Array(..) => JsonType::Array,
+                Token::Object(..) => JsonType::Object,
+            },
+            Self::Under(..) => JsonType::Object,
+        }
     }
 
     fn equals_value(&self, expected: &Value) -> bool {
-        self.plain().is_some_and(|value| json::same(value, expected))
+        match expected {
+            Value::String(expected) => self.as_string().is_some_and(|text| text == **expected),
+            _ => {
+                self.json_type() == Node::<SerdeJson>::json_type(&expected)
+                    && json::same(&self.to_value(), expected)
+            }
+        }
     }
 
     fn to_value(&self) -> Cow<'a, Value> {
-        match self.key {
-            Some(key) => Cow::Owned(serde_json::json!({ key: self.value })),
-            None => Cow::Borrowed(self.value),
+        match *self {
+            Self::Tree(value) => Cow::Borrowed(value),
+            Self::Flat(value) => Cow::Owned(value.to_value()),
+            Self::Under(key, value) => Cow::Owned(serde_json::json!({ key: value })),
         }
     }
 
     fn identity(&self) -> Option<NodeIdentity> {
         check_stack();
-        Some(NodeIdentity::tagged(std::ptr::from_ref(self.value).addr(), self.key.is_some().into()))
+        Some(match *self {
+            Self::Tree(value) => NodeIdentity::new(ptr::from_ref(value).addr()),
+            Self::Flat(value) => NodeIdentity::new(ptr::from_ref(value.token()).addr()),
+            Self::Under(_, value) => NodeIdentity::tagged(ptr::from_ref(value).addr(), 1),
+        })
+    }
+}
+
+/// A number as it is written.
+pub(super) struct Digits<'a>(&'a str);
+
+impl JsonNumber for Digits<'_> {
+    fn as_u64(&self) -> Option<u64> {
+        self.0.parse().ok()
+    }
+
+    fn as_i64(&self) -> Option<i64> {
+        self.0.parse().ok()
+    }
+
+    fn as_f64(&self) -> Option<f64> {
+        self.0.parse().ok().filter(|float: &f64| float.is_finite())
+    }
+
+    fn as_str(&self) -> Cow<'_, str> {
+        self.0.into()
+    }
+
+    fn to_number(&self) -> Cow<'_, Number> {
+        Cow::Owned(self.0.parse().expect("it has been parsed"))
+    }
+
+    fn is_integer(&self) -> bool {
+        self.as_i64().is_some() || self.to_number().as_ref().is_integer()
     }
 }
 
 pub(super) enum Members<'a> {
-    Of(&'a Map<String, Value>),
+    Tree(&'a Map<String, Value>),
+    Flat(flat::Members<'a>),
     One(&'a str, &'a Value),
 }
 
 pub(super) enum MembersIter<'a> {
-    Of(serde_json::map::Iter<'a>),
+    Tree(serde_json::map::Iter<'a>),
+    Flat(flat::Members<'a>),
     One(Option<(&'a str, &'a Value)>),
 }
 
@@ -161,11 +229,12 @@ impl<'a> Iterator for MembersIter<'a> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let (key, value) = match self {
-            Self::Of(members) => members.next().map(|(key, value)| (key.as_str(), value)),
-            Self::One(member) => member.take(),
+            Self::Tree(members) => members.next().map(|(key, it)| (&**key, Metered::Tree(it))),
+            Self::Flat(members) => members.next().map(|(key, it)| (key, Metered::Flat(it))),
+            Self::One(member) => member.take().map(|(key, it)| (key, Metered::Tree(it))),
         }?;
-        budget::spend(key.len() / 4);
-        Some((key, Metered::new(value)))
+        budget::spend(1 + key.len() / 4);
+        Some((key, value))
     }
 }
 
@@ -176,7 +245,8 @@ impl<'a> Object<'a, Metering> for Members<'a> {
 
     fn len(&self) -> usize {
         match self {
-            Self::Of(members) => members.len(),
+            Self::Tree(members) => members.len(),
+            Self::Flat(members) => members.size_hint().0,
             Self::One(..) => 1,
         }
     }
@@ -184,38 +254,58 @@ impl<'a> Object<'a, Metering> for Members<'a> {
     fn get(&self, key: &String) -> Option<Metered<'a>> {
         budget::spend(1);
         match self {
-            Self::Of(members) => Object::<SerdeJson>::get(members, key).map(Metered::new),
-            Self::One(only, value) => (only == key).then(|| Metered::new(value)),
+            Self::Tree(members) => Object::<SerdeJson>::get(members, key).map(Metered::new),
+            _ => self.members().find(|(own, _)| own == key).map(|(_, value)| value),
         }
     }
 
     fn members(&self) -> MembersIter<'a> {
         match *self {
-            Self::Of(members) => MembersIter::Of(members.iter()),
+            Self::Tree(members) => MembersIter::Tree(members.iter()),
+            Self::Flat(members) => MembersIter::Flat(members),
             Self::One(key, value) => MembersIter::One(Some((key, value))),
         }
     }
 }
 
-pub(super) struct Items<'a>(&'a [Value]);
+#[derive(Clone)]
+pub(super) enum Items<'a> {
+    Tree(std::slice::Iter<'a, Value>),
+    Flat(flat::Items<'a>),
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Metered<'a>;
+
+    fn next(&mut self) -> Option<Metered<'a>> {
+        budget::spend(1);
+        match self {
+            Self::Tree(items) => items.next().map(Metered::Tree),
+            Self::Flat(items) => items.next().map(Metered::Flat),
+        }
+    }
+}
 
 impl<'a> Array<'a, Metering> for Items<'a> {
     type Node = Metered<'a>;
-    type ElementsIter = std::iter::Map<std::slice::Iter<'a, Value>, fn(&'a Value) -> Metered<'a>>;
+    type ElementsIter = Self;
 
     fn len(&self) -> usize {
-        self.0.len()
+        match self {
+            Self::Tree(items) => items.len(),
+            Self::Flat(items) => items.size_hint().0,
+        }
     }
 
-    fn elements(&self) -> Self::ElementsIter {
-        self.0.iter().map(Metered::new)
+    fn elements(&self) -> Self {
+        self.clone()
     }
 
     fn is_unique(&self) -> bool {
-        let mut seen: HashMap<u64, Vec<&Value>> = HashMap::new();
-        self.0.iter().all(|item| {
-            let alike = seen.entry(json::digest(item)).or_default();
-            let is_new = !alike.iter().any(|other| json::same(item, other));
+        let mut seen: HashMap<u64, Vec<Cow<'_, Value>>> = HashMap::new();
+        self.elements().map(|item| item.to_value()).all(|item| {
+            let alike = seen.entry(json::digest(&item)).or_default();
+            let is_new = !alike.iter().any(|other| json::same(&item, other));
             alike.push(item);
             is_new
         })

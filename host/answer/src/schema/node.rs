@@ -9,7 +9,7 @@ use jsonschema::Draft;
 use serde_json::Value;
 
 use super::{Kinds, document::Document, validator::Validators};
-use crate::{budget::Budget, json, subschemas::Subschemas};
+use crate::{budget::Budget, flat::FlatValue, json, subschemas::Subschemas};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
@@ -212,6 +212,11 @@ impl<'a> Node<'a> {
     /// Whether `value` is valid here. It must run within a [`Budget`].
     pub fn accepts(self, value: &Value) -> bool {
         self.json.as_bool().unwrap_or_else(|| Validators::accepts(self, value))
+    }
+
+    /// [`Node::accepts`] for a root. False also where it takes a tree to tell.
+    pub fn is_sure_to_accept(self, value: FlatValue<'_>) -> bool {
+        self.json.as_bool().unwrap_or_else(|| Validators::root_accepts_flat(self.document, value))
     }
 
     /// [`Node::accepts`] for use outside a judgement. False past a limit.

@@ -22,7 +22,7 @@ use super::{
     metered::{Metered, Metering, with_stack},
     pattern::{self, Pattern},
 };
-use crate::{Limit, budget, number::Decimal};
+use crate::{Limit, budget, flat::FlatValue, number::Decimal};
 
 /// The keywords that look at a value alone, and fail with one violation at that value.
 const ASSERTIONS: [&str; 17] = [
@@ -118,7 +118,14 @@ impl Validators {
         }
         let parts = cached(parts, || stacker::grow(COMPILE_STACK, || compile_parts(node.document)));
         let key = node.index.to_string();
-        with_stack(root.hops, || parts.is_valid(Metered::under(&key, value)))
+        with_stack(root.hops, || parts.is_valid(Metered::Under(&key, value)))
+    }
+
+    pub fn root_accepts_flat(document: &Document, value: FlatValue<'_>) -> bool {
+        let root =
+            document.validators.root.get().expect("a document is compiled before it is used");
+        !document.patterns.has_some_for_keys()
+            && with_stack(root.hops, || root.validator.is_valid(Metered::Flat(value)))
     }
 
     pub fn failed_assertions(node: Node<'_>, value: &Value) -> Vec<&'static str> {

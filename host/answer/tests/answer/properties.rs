@@ -6,10 +6,10 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 use serde_json::{Value, json};
-use shapegate_answer::{Finish, Terms, Verdict};
+use shapegate_answer::{Finish, Stage, Terms, Verdict};
 
 use crate::kit::{
-    agrees_with_judge, delivered, enum_case, judged, judged_at, parse, terms, with_rules,
+    Native, agrees_with_judge, delivered, enum_case, judged, judged_at, parse, terms, with_rules,
 };
 
 fn seeded() -> Config {
@@ -261,5 +261,69 @@ proptest! {
         let terms = Terms { drop_unknown, ..cards(closed) };
         let is_good = delivered(&judged(&terms, &text), &text).is_some();
         prop_assert_eq!(agrees_with_judge(&terms, &text, Finish::Stop, pieces(&text, &cuts)), is_good);
+    }
+}
+
+/// Plain JSON, spelt in every way that is allowed, and with keys that may repeat.
+fn plain_json() -> impl Strategy<Value = String> {
+    let leaf = select(
+        &[
+            "null",
+            "true",
+            "0",
+            "-0",
+            "1",
+            "1.0",
+            "2.50",
+            "1E2",
+            "0.3",
+            "18446744073709551616",
+            r#""a""#,
+            r#""\u0061""#,
+            r#""é\/\n""#,
+            r#""\\u""#,
+            r#""\ud83d\ude00""#,
+            r#""\ud83d""#,
+            r#""</think>""#,
+            r#""object""#,
+        ][..],
+    );
+    let container = |inner: BoxedStrategy<String>| {
+        let key = select(&["a", "b", "c", r"\u0061", "type", "properties"][..]);
+        let member = (key, inner.clone()).prop_map(|(key, value)| format!("\"{key}\" :{value}"));
+        prop_oneof![
+            prop::collection::vec(inner, 0..4).prop_map(|all| format!("[{} ]", all.join(","))),
+            prop::collection::vec(member, 0..4).prop_map(|all| format!("\n{{{}}}", all.join(", ")))
+        ]
+    };
+    container(leaf.prop_map(String::from).prop_recursive(2, 8, 3, container).boxed())
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 1000, ..seeded() })]
+
+    /// An answer that may have been interrupted is always read into a tree.
+    #[test]
+    fn plain_json_is_judged_as_its_tree_is(
+        text in plain_json(),
+        inner in select(vec![
+            json!({}),
+            json!({"type": ["integer", "string", "array"], "maxLength": 1, "maximum": 1}),
+            json!({"enum": ["a", 1, null, [], {"a": 1}]}),
+            json!({"multipleOf": 0.1, "uniqueItems": true, "maxProperties": 1, "pattern": "^[aé]"}),
+            json!({"anyOf": [{"$ref": "#"}, {"type": "number"}], "unevaluatedProperties": false}),
+        ]),
+    ) {
+        let schema = json!({"properties": {"a": inner, "b": inner}, "items": inner, "uniqueItems": true});
+        let quoting = Native::new(Stage::Check, |call| {
+            assert_eq!(*call.answer.text(), call.answer.to_string());
+            Err(call.answer.text().clone())
+        });
+        for terms in [terms(schema.clone()), with_rules(schema, [quoting])] {
+            let [flat, tree] = [Finish::Stop, Finish::Interrupted].map(|at| judged_at(&terms, &text, at));
+            if tree.violations.iter().all(|violation| violation.code != "truncated") {
+                prop_assert_eq!((flat.verdict, flat.violations), (tree.verdict, tree.violations));
+            }
+        }
     }
 }

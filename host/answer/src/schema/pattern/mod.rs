@@ -216,10 +216,14 @@ impl Patterns {
             && self.for_values.values().all(|pattern| !pattern.matcher.backtracks())
     }
 
+    pub fn has_some_for_keys(&self) -> bool {
+        !self.for_keys.is_empty()
+    }
+
     /// The validator matches keys with an engine of its own, which cannot be interrupted and does not
     /// tell of its limit. So each key that could trouble it is first matched here.
     pub fn vet_keys(&self, value: &Value) {
-        if self.for_keys.is_empty() {
+        if !self.has_some_for_keys() {
             return;
         }
         budget::spend(1);

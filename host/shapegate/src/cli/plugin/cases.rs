@@ -16,7 +16,7 @@ use crate::{files, state::LoadedTable};
 #[serde(deny_unknown_fields, expecting = "a case: an object with an answer")]
 pub struct Case {
     pub name: Option<String>,
-    answer: Arc<Value>,
+    answer: Value,
     #[serde(default)]
     pub settings: Value,
     /// An answer that fails it goes to the repair stage.
@@ -66,7 +66,7 @@ impl Case {
         let stage = if violations.is_empty() { Stage::Check } else { Stage::Repair };
         Ok(Call {
             stage,
-            answer: self.answer.clone(),
+            answer: self.answer.clone().into(),
             schema,
             violations: violations.into(),
             context,
