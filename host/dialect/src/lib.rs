@@ -16,7 +16,7 @@ mod schema;
 pub use dialect::{Dialect, Failure, Malformed};
 pub use dialects::{find, named};
 pub use relay::{Flow, Relay, Settled};
-pub use reply::{Answer, Ending, Kind, Reply, Usage};
+pub use reply::{Answer, Ending, Kind, Reply, Usage, usage::TokenCount};
 pub use request::{
     Ask, CallRules, Content, Conversation, Entry, History, Instruction, Output, Request, Speaker,
     ToolChoice, Unjudgeable,

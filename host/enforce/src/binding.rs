@@ -30,6 +30,8 @@ pub struct Binding {
     /// The contract's name, else the schema's or tool's name, else its title, else a fingerprint.
     pub label: Arc<str>,
     pub request_schema: Option<Schema>,
+    /// The same, as the request gave it.
+    pub(crate) wire_schema: Option<WireSchema>,
     pub terms: Terms,
     prompt: OnceLock<String>,
 }
@@ -72,7 +74,7 @@ impl Wanted {
         if !arguments {
             binding.prompt();
         }
-        Ok(Arc::new(binding))
+        Ok(Arc::new(Binding { wire_schema: self.schema.clone(), ..binding }))
     }
 
     fn compile(&self, wire: &WireSchema, limits: &Limits) -> Result<Schema, Fault> {
@@ -116,7 +118,14 @@ impl Binding {
             rules: contract.rules.clone(),
             limits: limits.answer,
         };
-        Some(Self { contract, label, request_schema, terms, prompt: OnceLock::new() })
+        Some(Self {
+            contract,
+            label,
+            request_schema,
+            wire_schema: None,
+            terms,
+            prompt: OnceLock::new(),
+        })
     }
 
     /// The binding for a request that brings no schema. None if the contract has none either.

@@ -67,6 +67,10 @@ impl Ended<'_> {
             None => record.count_under(&worst.contract),
         }
         record.conclude(worst.outcome, worst.reason);
+        let is_callers = plan.overrides.as_ref().is_some_and(|caller| caller.fallback.is_some());
+        if worst.outcome == Outcome::Degraded && (!is_callers || worst.contract.settings.capture) {
+            record.fallback.clone_from(&worst.replacement);
+        }
         if !plan.enforces(&worst.contract) {
             record.observed = Some(worst.observed.unwrap_or(worst.outcome));
         }

@@ -23,6 +23,8 @@ pub struct Contract {
     pub schema: Option<Schema>,
     pub matches: Option<Match>,
     pub settings: Settings,
+    /// The name of the contract that judges its first answers too, on the side.
+    pub shadow: Option<Arc<str>>,
     /// JSON text.
     pub fallback: Option<String>,
     /// Those of `[defaults]`, then its own.
@@ -65,6 +67,7 @@ impl Contract {
             schema: matched.schema.clone(),
             matches: matched.matches.clone(),
             settings: self.settings.added_to(&matched.settings, &defaults.settings),
+            shadow: self.shadow.clone().or_else(|| matched.shadow.clone()),
             fallback: self.fallback.clone().or_else(|| matched.fallback.clone()),
             rules: [&matched.rules, &self.rules[own.clone()]].concat().into(),
             plugins: [&matched.plugins, &self.plugins[own]].concat().into(),

@@ -94,7 +94,9 @@ impl AsMut<Record> for Exchange {
 
 impl Exchange {
     pub fn new(plan: Plan) -> Self {
-        let (mut record, attempt) = (plan.record(), Attempt::first(&plan));
+        let record = plan.record();
+        let exchange = Self::with_record(plan, record);
+        let Self { plan, attempt, .. } = &exchange;
         tracing::debug!(
             contract = plan.selection.foremost().name.as_deref(),
             mode = plan.mode.as_str(),
@@ -102,6 +104,12 @@ impl Exchange {
             told = ?attempt.told,
             "the request will be judged"
         );
+        exchange
+    }
+
+    /// Goes on with a record that is begun, as that of a request that cannot be judged is.
+    pub fn with_record(plan: Plan, mut record: Record) -> Self {
+        let attempt = Attempt::first(&plan);
         record.begin_attempt(attempt.kind, record.model.clone());
         Self {
             record,
@@ -155,7 +163,8 @@ impl Exchange {
         let (reply, attempt) =
             (self.replies.last_mut().expect("it has begun"), self.record.attempt());
         let closed = if is_early { Ok(()) } else { reply.close() };
-        (attempt.usage, attempt.stopped_early) = (reply.usage(), is_early);
+        (attempt.tokens, attempt.stopped_early) = (reply.tokens(), is_early);
+        attempt.fault = reply.has_error().then_some(Reason::UpstreamError);
         // A reply that has ended by itself is judged whole, so that all its faults are known.
         self.heard.stopped.take_if(|_| !is_early);
         Ok(closed?)
@@ -184,6 +193,7 @@ impl Exchange {
     /// The attempt has given nothing to judge.
     pub fn take_fault(&mut self, fault: Fault) {
         tracing::debug!(reason = fault.reason.as_str(), "the attempt gave nothing to judge");
+        self.record.attempt().fault = Some(fault.reason);
         self.heard.fault = Some(fault);
     }
 

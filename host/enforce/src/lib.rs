@@ -27,6 +27,7 @@ mod round;
 mod runaway;
 mod select;
 mod settings;
+mod shadow;
 mod turn;
 mod unjudged;
 
@@ -49,4 +50,5 @@ pub use settings::{
     ContractConfig, Defaults, Delivery, Match, Mode, OnFailure, Prose, Reask, RuleConfig, Settings,
     Stream,
 };
+pub use shadow::{ShadowJob, Shadowed};
 pub use unjudged::{Generation, Unjudged};

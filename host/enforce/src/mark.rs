@@ -36,6 +36,9 @@ struct Spent<'a> {
     model: &'a str,
     input_tokens: u64,
     output_tokens: u64,
+    /// Apps add these numbers up, so one that is unknown is marked and stays a number.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unreported: bool,
 }
 
 impl<'a> Mark<'a> {
@@ -47,8 +50,9 @@ impl<'a> Mark<'a> {
         };
         let spent = record.attempts.iter().map(|attempt| Spent {
             model: &attempt.model,
-            input_tokens: attempt.usage.input_tokens,
-            output_tokens: attempt.usage.output_tokens,
+            input_tokens: attempt.tokens.input.unwrap_or(0),
+            output_tokens: attempt.tokens.output.unwrap_or(0),
+            unreported: attempt.is_unreported(),
         });
         Self {
             outcome: record.outcome,

@@ -44,8 +44,8 @@ pub struct Overrides {
 pub enum Course {
     /// It has no schema and no contract.
     Forward,
-    /// With the request to send, unless it is refused.
-    Unjudged(Box<Unjudged>, Request),
+    /// Unless it is refused, the plan sends it and reads its reply for the tokens alone.
+    Unjudged(Box<Unjudged>, Plan),
     Judged(Plan),
 }
 
@@ -128,7 +128,11 @@ impl Plan {
         let strict = fault.reason != Reason::NoAnswer
             && self.is_strict(&self.selection.governing(None).contract);
         let unjudged = Unjudged::new(self.record(), fault, strict);
-        Course::Unjudged(Box::new(unjudged), request.unwrap_or(self.request))
+        let request = request.unwrap_or(self.request);
+        Course::Unjudged(
+            Box::new(unjudged),
+            Self { request, mode: Mode::Observe, text: None, ..self },
+        )
     }
 
     /// The record of an exchange that has just begun.

@@ -1,11 +1,11 @@
 //! The one record in which an exchange ends. Metrics, the log line and the journal derive from it.
 
-use std::{sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shapegate_answer::{Change, Finish, Judgement, Schema, Violation};
-use shapegate_dialect::{Request, Usage};
+use shapegate_dialect::{Request, TokenCount};
 
 use crate::{
     binding::Binding,
@@ -15,6 +15,7 @@ use crate::{
     judge::Said,
     outcome::{Outcome, Reason},
     settings::Mode,
+    shadow::ShadowJob,
 };
 
 /// Outside [`Capture`], it holds no prompt, answer, value or undeclared key. Its ids and times are
@@ -25,6 +26,8 @@ pub struct Record {
     pub id: String,
     pub trace_id: Option<String>,
     pub started: Timestamp,
+    /// The name that the app gave itself. Empty if it gave none.
+    pub app: String,
     pub upstream: Arc<str>,
     pub dialect: &'static str,
     /// The contract of the answer that decided the outcome. Empty if there was none.
@@ -39,6 +42,8 @@ pub struct Record {
     pub reason: Option<Reason>,
     /// What the exchange counts as, if the answer that decided it was only observed.
     pub observed: Option<Outcome>,
+    /// The fallback that the app got. A caller's own is kept only under `capture`.
+    pub fallback: Option<String>,
     pub attempts: Vec<AttemptRecord>,
     /// The calls that `confirm` made to other models. They are no re-asks.
     pub opinions: Vec<AttemptRecord>,
@@ -102,11 +107,33 @@ pub struct AttemptRecord {
     pub other_upstream: Option<Arc<str>>,
     /// The upstream's status, if it answered.
     pub status: Option<u16>,
-    pub usage: Usage,
+    /// Why it gave nothing to judge.
+    pub fault: Option<Reason>,
+    pub tokens: TokenCount,
     pub upstream: Duration,
     /// The call was cancelled at a violation that nothing could mend.
     pub stopped_early: bool,
     pub answers: Vec<Judged>,
+}
+
+impl AttemptRecord {
+    /// How the upstream failed, if it did: by its status, or by a word where that says nothing.
+    pub fn error(&self) -> Option<Cow<'static, str>> {
+        Some(match (self.fault?, self.status) {
+            (_, Some(status @ 300..)) => status.to_string().into(),
+            (Reason::UpstreamError, None) => "unreachable".into(),
+            (Reason::UpstreamError, Some(_)) => "broke-off".into(),
+            (Reason::UpstreamTimeout, _) => "timeout".into(),
+            (Reason::BadReply, _) => "bad-reply".into(),
+            _ => return None,
+        })
+    }
+
+    /// Whether it may have cost tokens that nobody has told of. A call that was refused cost none.
+    pub fn is_unreported(&self) -> bool {
+        let was_refused = self.fault.is_some() && self.status.is_none_or(|status| status >= 300);
+        !self.tokens.is_whole() && !was_refused
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -175,8 +202,12 @@ pub struct Judged {
     pub outcome: Outcome,
     pub violations: Vec<Label>,
     pub changes: Vec<Label>,
-    /// Present when `capture` is on and the answer was not plainly valid.
+    /// The plugin that is to blame for the outcome `Failed`.
+    pub failed_plugin: Option<String>,
+    /// Present if `capture` or `capture_valid` keeps the answer.
     pub capture: Option<Capture>,
+    /// Present for a first answer whose contract has a shadow.
+    pub shadow: Option<Box<ShadowJob>>,
 }
 
 impl Judged {
@@ -200,7 +231,9 @@ impl Judged {
             outcome: Outcome::of(verdict).0,
             violations: violations.iter().map(|found| label(&found.path, &found.code)).collect(),
             changes: changes.iter().map(|found| label(&found.path, &found.code)).collect(),
+            failed_plugin: None,
             capture: None,
+            shadow: None,
         }
     }
 }
@@ -225,6 +258,8 @@ pub struct Capture {
     pub source_text: String,
     pub conversation: Conversation,
     pub violations: Vec<Violation>,
+    /// Whether those are of the model's turn, such as a call of an unknown tool, and not of `text`.
+    pub is_bad_turn: bool,
     pub changes: Vec<Change>,
 }
 
@@ -235,6 +270,7 @@ impl Capture {
         judgement: &Judgement,
         request: &Request,
         other_calls: &[OtherCall],
+        is_bad_turn: bool,
     ) -> Self {
         Self {
             text: said.text.to_owned(),
@@ -245,6 +281,7 @@ impl Capture {
             source_text: request.source_text(),
             conversation: Conversation::of(request, other_calls),
             violations: judgement.violations.clone(),
+            is_bad_turn,
             changes: judgement.changes.clone(),
         }
     }

@@ -19,6 +19,7 @@ use crate::{
     plan::Plan,
     record::{Capture, Judged},
     settings::Mode,
+    shadow::ShadowJob,
     turn::Found,
 };
 
@@ -326,12 +327,18 @@ impl Round<'_> {
         judgement: &Judgement,
         others: Others<'_>,
     ) -> Judged {
-        let is_plainly_valid = judgement.verdict == Verdict::Valid && self.number == 1;
-        // `replay` sees only an answer's text, and would find nothing wrong with the others.
-        let shows_in_text = ["missing-call", "truncated", "generation-failed"];
-        let is_replayable = found.violations.iter().all(|it| shows_in_text.contains(&&*it.code));
-        let capture = (binding.contract.settings.capture && !is_plainly_valid && is_replayable)
-            .then(|| Capture::new(binding, said, judgement, &self.plan.request, &others()));
-        Judged { capture, ..Judged::new(id, binding, found.tool(), judgement) }
+        let (settings, request) = (&binding.contract.settings, &self.plan.request);
+        let is_kept = match judgement.verdict {
+            Verdict::Valid if self.number == 1 => settings.capture_valid.draw(),
+            _ => settings.capture,
+        };
+        let is_bad_turn = !found.violations.is_empty();
+        let capture = is_kept
+            .then(|| Capture::new(binding, said, judgement, request, &others(), is_bad_turn));
+        let shadow = (binding.contract.shadow.is_some() && self.number == 1).then(|| {
+            let is_whole = self.stop_at(found).is_none();
+            Box::new(ShadowJob::new(request, binding, found, said.finish, is_whole, others()))
+        });
+        Judged { capture, shadow, ..Judged::new(id, binding, found.tool(), judgement) }
     }
 }

@@ -1,6 +1,11 @@
 //! The tables `[defaults]` and `[contracts.NAME]`.
 
-use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    num::NonZeroU32,
+    path::PathBuf,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -60,6 +65,29 @@ pub enum Prose {
     Reject,
 }
 
+/// A part of the traffic, from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+#[schemars(extend("minimum" = 0, "maximum" = 1))]
+pub struct Share(f64);
+
+impl Share {
+    /// True by chance, this often.
+    pub fn draw(self) -> bool {
+        // Each new state has other keys, so its hash of nothing is a random number.
+        self.0 > 0.0 && RandomState::new().hash_one(()) as f64 <= self.0 * u64::MAX as f64
+    }
+}
+
+impl TryFrom<f64> for Share {
+    type Error = &'static str;
+
+    fn try_from(share: f64) -> Result<Self, Self::Error> {
+        let is_share = (0.0..=1.0).contains(&share);
+        is_share.then_some(Self(share)).ok_or("a share is from 0 to 1, such as 0.01 for 1%")
+    }
+}
+
 /// Declares each setting once for both tables, because serde cannot flatten a struct and still
 /// refuse unknown keys.
 macro_rules! settings {
@@ -90,6 +118,8 @@ macro_rules! settings {
             /// What the app gets when there is no good answer: a value, or the path of a JSON file.
             #[schemars(with = "Option<serde_json::Value>")]
             pub fallback: Option<toml::Value>,
+            /// Another contract, which judges each first answer too, on the side, and alters nothing.
+            pub shadow: Option<String>,
             $($(#[$doc])* pub $key: Option<$kind>,)*
             /// Run in order, after those of [defaults].
             #[serde(default)]
@@ -139,6 +169,8 @@ settings! {
     formats: bool = true,
     /// Keep answers that were not plainly valid in the journal. The default is false.
     capture: bool = false,
+    /// Keep this share of the valid first answers in the journal, such as 0.01. The default is 0.
+    capture_valid: Share = Share(0.0),
 }
 
 impl Settings {

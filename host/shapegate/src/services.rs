@@ -1,5 +1,7 @@
 //! What one running proxy shares between its threads, across reloads.
 
+mod shadows;
+
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -7,6 +9,7 @@ use arc_swap::ArcSwap;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use shadows::Shadows;
 use shapegate_answer::CallReport;
 use shapegate_enforce::{Record, RuleListener};
 use shapegate_sandbox::Sandbox;
@@ -31,6 +34,7 @@ pub struct Services {
     pub buffered: Capacity,
     pub open_requests: Capacity,
     pub recent: RecentTraffic,
+    shadows: Shadows,
     /// Cancelled once the proxy is told to stop.
     pub draining: CancellationToken,
     /// Cancelled once a drain has seen the last request end.
@@ -61,6 +65,7 @@ impl Services {
         let state = state::build(file, &sandbox, None, &mut sources).await?;
         let metrics = Metrics::new()?;
         metrics.registry.register(Box::new(log::LOST_LINES.clone()))?;
+        state.upstreams.keys().for_each(|name| metrics.add_upstream(name));
         let file = &state.file;
         let services = Self {
             journal: Journal::open(file.data_dir(), file.config.journal, &metrics.registry)?,
@@ -75,6 +80,7 @@ impl Services {
             buffered: Capacity::default(),
             open_requests: Capacity::default(),
             recent: RecentTraffic::default(),
+            shadows: Shadows::default(),
             draining: CancellationToken::new(),
             drained: CancellationToken::new(),
             work: TaskTracker::new(),
@@ -87,11 +93,12 @@ impl Services {
     }
 
     /// Called on the request path, so it never waits for a disk or a pipe.
-    pub fn record(&self, mut record: Record) {
+    pub fn record(self: &Arc<Self>, mut record: Record) {
         self.metrics.record(&record);
         telemetry::condense(&mut record);
         self.journal.record(&record, &self.metrics.labels);
         log::record(&record);
+        self.queue_shadows(&mut record);
     }
 
     pub fn reloads(&self) -> Reloads {
@@ -100,6 +107,7 @@ impl Services {
 
     pub fn swap(&self, state: State) {
         self.journal.set_bounds(state.file.config.journal);
+        state.upstreams.keys().for_each(|name| self.metrics.add_upstream(name));
         self.reloads.lock().succeeded(&self.state(), &state);
         self.state.store(Arc::new(state));
         self.metrics.reloaded(true);

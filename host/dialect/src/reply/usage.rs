@@ -1,14 +1,49 @@
-//! Adds up the usage of several attempts, whatever counters a provider has.
+//! The tokens of one reply, and the sum of several attempts, whatever counters a provider has.
 
 use serde_json::{Number, Value};
 
 use crate::{
     Reply,
-    json::{Raw, ToJson},
+    json::{Json, Raw, ToJson},
 };
 
 /// More than there are, so that a long list of something else is not searched.
 const MODALITIES: usize = 16;
+
+/// The tokens of one call. Cached tokens count as input, and reasoning as output. None stands for a
+/// number that the provider did not report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TokenCount {
+    pub input: Option<u64>,
+    pub output: Option<u64>,
+}
+
+impl TokenCount {
+    /// The sum of those that were reported.
+    pub fn reported(self) -> u64 {
+        self.input.unwrap_or(0).saturating_add(self.output.unwrap_or(0))
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.input.is_some() && self.output.is_some()
+    }
+}
+
+impl Reply {
+    pub fn tokens(&self) -> TokenCount {
+        let [first, latest] = self.all.usage.each_ref().map(|raw| Json::new(raw));
+        let count =
+            |key: &&str| Some(latest.get(key).count().or_else(|| first.get(key).count())? as u64);
+        let sum = |keys: &[&str]| keys.iter().filter_map(count).reduce(u64::saturating_add);
+        let input = sum(self.wire().input_tokens);
+        // Gemini's Chat endpoint counts reasoning in the total alone.
+        let rest =
+            count(&"total_tokens").zip(input).and_then(|(all, input)| all.checked_sub(input));
+        // Until a stream ends, its count of output is only a running one.
+        let output = sum(self.wire().output_tokens).max(rest).filter(|_| self.closed);
+        TokenCount { input, output }
+    }
+}
 
 /// Absent if no reply states its usage.
 pub fn total<'a>(replies: impl Iterator<Item = &'a Reply>) -> Raw {

@@ -23,6 +23,8 @@ use crate::{
 pub struct Inbound {
     pub services: Arc<Services>,
     pub state: Arc<State>,
+    /// The name that the app gives itself. Empty if it gives none.
+    pub app: String,
     pub upstream: Arc<Upstream>,
     /// The contract that the path or the header names.
     pub named: Option<Arc<Contract>>,

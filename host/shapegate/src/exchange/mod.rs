@@ -48,9 +48,11 @@ pub async fn begin(
     let (state, named) = (&inbound.state, inbound.named.clone());
     Ok(match Course::of(request, named, &state.contracts, state.host.clone()).await {
         Course::Forward => inbound.forward(body::whole(bytes)).await?,
-        Course::Unjudged(why, request) => {
-            Box::pin(unjudged::skip(inbound, *why, request.body(), dialect)).await
+        Course::Unjudged(why, _) if why.refusal.is_some() => {
+            let forward = |inbound: Inbound| inbound.forward(body::whole(bytes));
+            Box::pin(unjudged(inbound, *why, dialect, forward)).await
         }
+        Course::Unjudged(why, plan) => Box::pin(observe::count(inbound, *why, plan)).await,
         Course::Judged(plan) if plan.mode() == Mode::Observe => {
             Box::pin(observe::observe(inbound, plan)).await
         }

@@ -1,4 +1,4 @@
-//! Exchanges that are only observed. The reply flows back as it comes, and a copy is judged.
+//! Exchanges that are only observed or counted. The reply flows back as it comes, and a copy is read.
 
 use std::{
     io,
@@ -8,9 +8,9 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http::{HeaderMap, Response};
+use http::{HeaderMap, Response, header};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
-use shapegate_enforce::{Exchange, Fault, Outcome, Plan, Reason};
+use shapegate_enforce::{Exchange, Fault, Outcome, Plan, Reason, Unjudged};
 use tokio::runtime::Handle;
 use tracing::{Instrument, Span};
 
@@ -27,13 +27,42 @@ use crate::net::{
 pub async fn observe(mut inbound: Inbound, plan: Plan) -> Response<Body> {
     let (id, span) = new_id();
     let exchange = span.in_scope(|| Exchange::new(plan.with_listener(inbound.services.clone())));
-    let request = exchange.attempt().request.clone();
     let mut recorded = Recorded::new(exchange, &inbound, id);
-    let call = inbound.forward_and_keep(body::whole(request.body()));
-    let mut response = only_attempt(&mut recorded, request.dialect(), call).await;
+    let mut response = forward(&mut inbound, &mut recorded).await;
     recorded.stamp_id(response.headers_mut());
     if !response.status().is_success() {
         recorded.record().conclude(Outcome::Skipped, Some(Reason::UpstreamError));
+    }
+    tee(response, inbound, recorded, span)
+}
+
+/// For a request that was read but cannot be judged. The copy only tells what the reply cost.
+pub async fn count(mut inbound: Inbound, why: Unjudged, plan: Plan) -> Response<Body> {
+    let ((id, span), reason) = (new_id(), why.fault.reason);
+    tracing::debug!(parent: &span, reason = reason.as_str(), refused = false, "it cannot be judged");
+    let mut recorded = Recorded::new(Exchange::with_record(plan, why.record), &inbound, id);
+    // It may have been given the contract's prompt.
+    let length = recorded.subject.attempt().request.body().len();
+    inbound.headers.insert(header::CONTENT_LENGTH, length.into());
+    let mut response = forward(&mut inbound, &mut recorded).await;
+    recorded.record().conclude(Outcome::Skipped, Some(reason));
+    recorded.stamp(response.headers_mut());
+    tee(response, inbound, recorded, span)
+}
+
+async fn forward(inbound: &mut Inbound, recorded: &mut Recorded<Exchange>) -> Response<Body> {
+    let request = recorded.subject.attempt().request.clone();
+    let call = inbound.forward_and_keep(body::whole(request.body()));
+    only_attempt(recorded, request.dialect(), call).await
+}
+
+fn tee(
+    response: Response<Body>,
+    inbound: Inbound,
+    mut recorded: Recorded<Exchange>,
+    span: Span,
+) -> Response<Body> {
+    if !response.status().is_success() {
         return response;
     }
     recorded.clock.rest();
@@ -67,9 +96,14 @@ impl ReplyCopy {
         Ok(())
     }
 
+    fn is_skipped(&self) -> bool {
+        self.recorded.subject.record.outcome == Outcome::Skipped
+    }
+
     /// `has_ended` is false if the app hung up first.
     async fn judge(mut self: Box<Self>, has_ended: bool) {
         match self.read().await {
+            _ if self.is_skipped() => return,
             Ok(()) => self.recorded.subject.judge().await,
             Err(fault) if has_ended => self.recorded.subject.take_fault(fault),
             Err(_) => return,
@@ -112,7 +146,9 @@ impl HttpBody for Tee {
         match (&frame, &mut self.copy) {
             (Some(Ok(frame)), Some(copy)) => {
                 if let Some(Err(reason)) = frame.data_ref().map(|chunk| copy.keep(chunk)) {
-                    copy.recorded.record().conclude(Outcome::Skipped, Some(reason));
+                    if !copy.is_skipped() {
+                        copy.recorded.record().conclude(Outcome::Skipped, Some(reason));
+                    }
                     self.copy = None;
                 }
             }

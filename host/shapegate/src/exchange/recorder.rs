@@ -32,6 +32,7 @@ impl<T: AsMut<Record>> Recorded<T> {
         record.id = id;
         record.trace_id = headers::trace_id(&inbound.headers);
         record.started = Timestamp::now();
+        record.app.clone_from(&inbound.app);
         record.upstream = inbound.upstream.name.clone();
         let came = inbound.came;
         let clock =

@@ -1,18 +1,14 @@
 //! Exchanges that cannot be judged. They are refused, or flow as they came and are marked.
 
-use bytes::Bytes;
-use http::{Response, header};
+use http::Response;
 use shapegate_dialect::{Dialect, Failure};
-use shapegate_enforce::{AttemptKind, Outcome, Record, Unjudged};
+use shapegate_enforce::{AttemptKind, Outcome, Reason, Record, Unjudged};
 
 use super::{
     inbound::Inbound,
     recorder::{Recorded, new_id},
 };
-use crate::net::{
-    body::{self, Body},
-    reply::refuse,
-};
+use crate::net::{body::Body, reply::refuse};
 
 /// `call` sends the request on, unless it is refused. An error takes the shape of `dialect`.
 pub async fn unjudged<F: Future<Output = Result<Response<Body>, Failure>>>(
@@ -38,17 +34,6 @@ pub async fn unjudged<F: Future<Output = Result<Response<Body>, Failure>>>(
     response
 }
 
-/// For a request that was read. `body` is the app's, or has been given the contract's prompt.
-pub async fn skip(
-    mut inbound: Inbound,
-    why: Unjudged,
-    body: Bytes,
-    dialect: &dyn Dialect,
-) -> Response<Body> {
-    inbound.headers.insert(header::CONTENT_LENGTH, body.len().into());
-    unjudged(inbound, why, dialect, |inbound| inbound.forward(body::whole(body))).await
-}
-
 /// Makes the one attempt of an exchange that is not enforced.
 pub async fn only_attempt(
     recorded: &mut Recorded<impl AsMut<Record>>,
@@ -57,6 +42,11 @@ pub async fn only_attempt(
 ) -> Response<Body> {
     recorded.start_attempt_clock();
     let response = recorded.clock.idle(call).await;
-    recorded.record().attempt().status = response.as_ref().ok().map(|it| it.status().as_u16());
+    let attempt = recorded.record().attempt();
+    attempt.status = response.as_ref().ok().map(|it| it.status().as_u16());
+    attempt.fault = match &response {
+        Ok(_) => (attempt.status >= Some(300)).then_some(Reason::UpstreamError),
+        Err(failure) => Reason::ALL.iter().copied().find(|it| it.as_str() == failure.code),
+    };
     response.unwrap_or_else(|failure| refuse(dialect, &failure, None))
 }

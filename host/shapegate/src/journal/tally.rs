@@ -279,9 +279,7 @@ fn codes_by_path<'a>(
 }
 
 fn tokens(attempts: &[AttemptRecord]) -> i64 {
-    let of = |attempt: &AttemptRecord| {
-        attempt.usage.input_tokens.saturating_add(attempt.usage.output_tokens)
-    };
+    let of = |attempt: &AttemptRecord| attempt.tokens.reported();
     attempts.iter().map(|attempt| of(attempt).min(MOST_TOKENS) as i64).sum()
 }
 

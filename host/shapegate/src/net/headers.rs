@@ -2,6 +2,7 @@
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 
+pub const APP: HeaderName = HeaderName::from_static("x-shapegate-app");
 pub const CONTRACT: HeaderName = HeaderName::from_static("x-shapegate-contract");
 pub const OUTCOME: HeaderName = HeaderName::from_static("x-shapegate-outcome");
 pub const REASON: HeaderName = HeaderName::from_static("x-shapegate-reason");

@@ -60,6 +60,7 @@ async fn serve(
     route::refuse_signed(&request)?;
     let upstream = route.upstream(&state)?;
     let named = route.contract(&state, request.headers())?;
+    let app = route.app(request.headers());
     let posted = Some(route.path()).filter(|_| request.method() == Method::POST);
     let is_structured = posted == Some("/v1/structured");
     let generation = posted.filter(|_| dialect.is_none()).and_then(Generation::at);
@@ -74,6 +75,7 @@ async fn serve(
         services: services.clone(),
         buffered: services.buffered.lease(state.limits().buffered),
         state,
+        app,
         upstream,
         named,
         method,

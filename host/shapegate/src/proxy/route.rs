@@ -1,4 +1,4 @@
-//! What a request's target says: `[/upstreams/NAME][/contracts/NAME]/rest`.
+//! What a request's target says: `[/apps/NAME][/upstreams/NAME][/contracts/NAME]/rest`.
 
 use std::sync::Arc;
 
@@ -19,7 +19,10 @@ const SIGNED: &str = "this request is signed with AWS SigV4, and no signature su
     sends one only over https, so set [tls] in shapegate), or make AWS's signing proxy, \
     aws-sigv4-proxy, shapegate's upstream and have the app send unsigned requests";
 
+const APP_CHARACTERS: usize = 64;
+
 pub struct Route {
+    app: Option<String>,
     upstream: Option<String>,
     contract: Option<String>,
     /// The rest of the path, and the query.
@@ -49,17 +52,27 @@ impl Route {
         if has_dot_segment(uri.path()) {
             return Err(failure(400, "bad-target", "the path must not have a . or .. segment"));
         }
-        let (upstream, rest) = prefix(uri.path(), "/upstreams/");
+        let (app, rest) = prefix(uri.path(), "/apps/");
+        let (upstream, rest) = prefix(rest, "/upstreams/");
         let (contract, rest) = prefix(rest, "/contracts/");
         let target = match uri.query() {
             Some(query) => [rest, "?", query].concat(),
             None => rest.to_owned(),
         };
-        Ok(Self { upstream, contract, target })
+        Ok(Self { app, upstream, contract, target })
     }
 
     pub fn path(&self) -> &str {
         self.target.split_once('?').map_or(&self.target, |(path, _)| path)
+    }
+
+    /// Empty if the request gives none. A name is only a label, so an odd one is made plain and
+    /// never refused.
+    pub fn app(&self, headers: &HeaderMap) -> String {
+        let header = headers.get(headers::APP).map(|name| String::from_utf8_lossy(name.as_bytes()));
+        let name = self.app.as_deref().or(header.as_deref()).unwrap_or_default();
+        let plain = |c: char| if c.is_alphanumeric() || "-_.@+:/".contains(c) { c } else { '_' };
+        name.chars().take(APP_CHARACTERS).map(plain).collect()
     }
 
     pub fn upstream(&self, state: &State) -> Result<Arc<Upstream>, Failure> {

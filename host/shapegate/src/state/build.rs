@@ -69,6 +69,11 @@ pub async fn build(
             file.cite(&["reask_budget", "share"])
         );
     }
+    ensure!(
+        config.journal.max_size >= bytesize::ByteSize::mib(1),
+        "{}: it must be at least 1 MiB",
+        file.cite(&["journal", "max_size"])
+    );
     builder.refuse_ties()?;
 
     let usual = [RuleConfig { plugin: "enum-normalize".into(), ..RuleConfig::default() }];
@@ -152,6 +157,12 @@ impl Builder<'_> {
         });
         let fallback = fallback.transpose().with_context(|| cite("fallback"))?;
 
+        if let Some(shadow) = &config.shadow {
+            let (place, is_known) = (cite("shadow"), file.config.contracts.contains_key(shadow));
+            ensure!(is_known, "{place}: the config has no contract {shadow:?}");
+            ensure!(name != Some(shadow), "{place}: a contract cannot be its own shadow");
+        }
+
         let own = self.rules(&config.rules, &table).await?;
         let rules: Arc<[_]> = shared.iter().cloned().chain(own).collect();
         let fingerprint =
@@ -162,6 +173,7 @@ impl Builder<'_> {
             schema,
             matches: config.matches.clone(),
             settings,
+            shadow: config.shadow.as_deref().map(Arc::from),
             fallback: fallback.map(|json| json.to_string()),
             plugins: rules.iter().map(|rule| fingerprint(rule.name())).collect(),
             rules,

@@ -37,6 +37,7 @@ impl Values {
 /// Each method gives the value to count under: the value itself, or `other` past the cap.
 #[derive(Default)]
 pub struct Labels {
+    apps: Values,
     contracts: Values,
     models: Values,
     codes: Values,
@@ -46,6 +47,10 @@ pub struct Labels {
 }
 
 impl Labels {
+    pub fn app<'a>(&self, name: &'a str) -> &'a str {
+        if name.is_empty() { name } else { self.apps.admit(name) }
+    }
+
     pub fn contract<'a>(&self, name: &'a str, configured: bool) -> &'a str {
         if configured { name } else { self.contracts.admit(name) }
     }

@@ -17,7 +17,10 @@ use tracing_subscriber::{
     filter::Targets, fmt::format::Writer, layer::SubscriberExt, util::SubscriberInitExt,
 };
 
-use super::{entry::Entry, labels::clip};
+use super::{
+    entry::{Entry, ShadowEntry},
+    labels::clip,
+};
 
 const BUFFER_BYTES: usize = 8 << 20;
 /// Under load, lines gather for this long, so that many share one write.
@@ -81,33 +84,54 @@ pub fn start(format: Format, level: Level) {
 }
 
 pub fn record(record: &Record) {
-    #[derive(Serialize)]
-    struct Line<'a> {
-        level: &'static str,
-        message: &'static str,
-        #[serde(flatten)]
-        entry: Entry<'a>,
-    }
-
-    let grave = record.outcome.is_grave() && record.mode == Mode::Enforce;
+    let is_warning = (record.outcome.is_grave() && record.mode == Mode::Enforce)
+        || record.attempts.last().is_some_and(|attempt| attempt.error().is_some());
     match FORMAT.get() {
-        Some(Format::Json) => {
-            let line = Line {
-                level: if grave { "WARN" } else { "INFO" },
-                message: "exchange",
-                entry: record.into(),
-            };
-            let mut bytes = Vec::with_capacity(1024);
-            serde_json::to_writer(&mut bytes, &line).expect("an entry is JSON");
-            bytes.push(b'\n');
-            push(&bytes);
-        }
-        Some(Format::Text) if grave => tracing::warn!("{}", summary(record)),
+        Some(Format::Json) => push_json(is_warning, "exchange", Entry::from(record)),
+        Some(Format::Text) if is_warning => tracing::warn!("{}", summary(record)),
         Some(Format::Text) if record.outcome != Outcome::Valid => {
             tracing::info!("{}", summary(record))
         }
         _ => {}
     }
+}
+
+pub fn shadowed(entry: &ShadowEntry) {
+    #[derive(Serialize)]
+    struct Timed<'a> {
+        timestamp: jiff::Timestamp,
+        #[serde(flatten)]
+        entry: &'a ShadowEntry,
+    }
+
+    match FORMAT.get() {
+        Some(Format::Json) => {
+            push_json(false, "shadow", Timed { timestamp: jiff::Timestamp::now(), entry })
+        }
+        Some(Format::Text) if entry.is_newly_refused() => {
+            let live = &entry.live;
+            let mut line = head(entry.outcome, &entry.contract, &live.model, &live.app);
+            let _ = write!(line, ", as the shadow of {}", live.live_contract);
+            tracing::info!("{}", end(line, entry.violations.iter().collect(), &live.id));
+        }
+        _ => {}
+    }
+}
+
+fn push_json(is_warning: bool, message: &'static str, entry: impl Serialize) {
+    #[derive(Serialize)]
+    struct Line<T> {
+        level: &'static str,
+        message: &'static str,
+        #[serde(flatten)]
+        entry: T,
+    }
+
+    let line = Line { level: if is_warning { "WARN" } else { "INFO" }, message, entry };
+    let mut bytes = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut bytes, &line).expect("an entry is JSON");
+    bytes.push(b'\n');
+    push(&bytes);
 }
 
 /// Waits a moment for the lines so far to be written.
@@ -132,13 +156,7 @@ pub fn printable(text: &str) -> String {
 
 /// As in `reasked   review@1 on gpt-4o, 2 attempts, 840 ms: /stars maximum [id]`.
 fn summary(record: &Record) -> String {
-    let or_dash = |name| Some(clip(name)).filter(|name| !name.is_empty()).unwrap_or("-");
-    let mut line = format!(
-        "{:9} {} on {}",
-        record.outcome.as_str(),
-        or_dash(&record.contract),
-        or_dash(&record.model)
-    );
+    let mut line = head(record.outcome, &record.contract, &record.model, &record.app);
     if record.mode == Mode::Observe {
         line.push_str(", observed");
     }
@@ -148,12 +166,29 @@ fn summary(record: &Record) -> String {
     if let Some(reason) = record.reason.filter(|reason| *reason != Reason::Attempts) {
         let _ = write!(line, ", {}", reason.as_str());
     }
+    if let Some(error) = record.attempts.last().and_then(|attempt| attempt.error()) {
+        let _ = write!(line, " ({error})");
+    }
+    let mut judged = record.attempts.iter().flat_map(|attempt| &attempt.answers);
+    if let Some(plugin) = judged.find_map(|judged| judged.failed_plugin.as_ref()) {
+        let _ = write!(line, " (the plugin {plugin})");
+    }
     let _ = write!(line, ", {} ms", record.duration.as_millis());
 
     let answers = record.attempts.first().map_or(&[][..], |attempt| &attempt.answers);
     let violations = answers.iter().flat_map(|judged| &judged.violations);
-    let labels: Vec<_> =
-        violations.chain(answers.iter().flat_map(|judged| &judged.changes)).collect();
+    let labels = violations.chain(answers.iter().flat_map(|judged| &judged.changes));
+    end(line, labels.collect(), &record.id)
+}
+
+fn head(outcome: Outcome, contract: &str, model: &str, app: &str) -> String {
+    let [contract, model] =
+        [contract, model].map(|name| if name.is_empty() { "-" } else { clip(name) });
+    let of_app = if app.is_empty() { "" } else { " for " };
+    format!("{:9} {contract} on {model}{of_app}{app}", outcome.as_str())
+}
+
+fn end(mut line: String, labels: Vec<&Label>, id: &str) -> String {
     for (index, Label { path, code }) in labels.iter().take(LABELS_SHOWN).enumerate() {
         let _ = write!(
             line,
@@ -165,7 +200,7 @@ fn summary(record: &Record) -> String {
     if labels.len() > LABELS_SHOWN {
         let _ = write!(line, " and {} more", labels.len() - LABELS_SHOWN);
     }
-    format!("{} [{}]", printable(&line), record.id)
+    format!("{} [{id}]", printable(&line))
 }
 
 /// Takes whole lines, as the subscriber writes them.

@@ -6,9 +6,10 @@ use prometheus::{
     core::Collector,
 };
 use shapegate_answer::CallReport;
-use shapegate_enforce::{Reason, Record};
+use shapegate_dialect::TokenCount;
+use shapegate_enforce::{AttemptKind, Reason, Record};
 
-use super::labels::Labels;
+use super::{entry::ShadowEntry, labels::Labels};
 
 const FAST: &[f64] =
     &[0.000_025, 0.000_1, 0.000_25, 0.001, 0.002_5, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5];
@@ -20,7 +21,15 @@ pub struct Metrics {
     exchanges: IntCounterVec,
     violations: IntCounterVec,
     changes: IntCounterVec,
+    tokens: IntCounterVec,
     reask_tokens: IntCounterVec,
+    unreported: IntCounterVec,
+    upstream_calls: IntCounterVec,
+    upstream_errors: IntCounterVec,
+    comparisons: IntCounterVec,
+    disagreements: IntCounterVec,
+    shadow_answers: IntCounterVec,
+    shadow_violations: IntCounterVec,
     early_stops: IntCounterVec,
     shed: IntCounterVec,
     pub plugin_calls: IntCounterVec,
@@ -51,7 +60,7 @@ impl Metrics {
             exchanges: counter(
                 "shapegate_exchanges_total",
                 "Exchanges, by how they ended.",
-                &["contract", "model", "mode", "outcome", "reason"],
+                &["app", "contract", "model", "mode", "outcome", "reason"],
             )?,
             violations: counter(
                 "shapegate_violations_total",
@@ -66,7 +75,57 @@ impl Metrics {
             reask_tokens: counter(
                 "shapegate_reask_tokens_total",
                 "Input and output tokens spent on re-asks.",
-                &["contract", "model"],
+                &["app", "contract", "model"],
+            )?,
+            tokens: counter(
+                "shapegate_tokens_total",
+                "Tokens that upstreams reported, each once.",
+                &["app", "upstream", "model", "direction", "attempt"],
+            )?,
+            unreported: counter(
+                "shapegate_unreported_calls_total",
+                "Calls whose tokens the upstream did not report, or only in part.",
+                &["app", "upstream", "model"],
+            )?,
+            upstream_calls: counter(
+                "shapegate_upstream_calls_total",
+                "Calls that exchanges made to an upstream, by result.",
+                &["upstream", "result"],
+            )?,
+            upstream_errors: counter(
+                "shapegate_upstream_errors_total",
+                "Calls that an upstream refused or failed, by its status or the kind of failure.",
+                &["app", "upstream", "model", "error"],
+            )?,
+            comparisons: counter(
+                "shapegate_comparisons_total",
+                "Answers that were compared with another model's, by result.",
+                &["contract", "result"],
+            )?,
+            disagreements: counter(
+                "shapegate_disagreements_total",
+                "Comparisons in which two models differed at a field.",
+                &["contract", "path"],
+            )?,
+            // Apart from the exchanges, so that a query without `mode` counts none twice.
+            shadow_answers: counter(
+                "shapegate_shadow_answers_total",
+                "First answers under a shadow contract, by its outcome and the live contract's.",
+                &[
+                    "app",
+                    "contract",
+                    "model",
+                    "mode",
+                    "outcome",
+                    "reason",
+                    "live_contract",
+                    "live_outcome",
+                ],
+            )?,
+            shadow_violations: counter(
+                "shapegate_shadow_violations_total",
+                "Violations that a shadow contract found in answers that the live one let pass.",
+                &["contract", "mode", "path", "code"],
             )?,
             early_stops: counter(
                 "shapegate_early_stops_total",
@@ -130,6 +189,7 @@ impl Metrics {
 
     pub fn record(&self, record: &Record) {
         let labels = &self.labels;
+        let app = labels.app(&record.app);
         let contract = labels.contract(&record.contract, record.configured);
         let (mode, outcome, reason) = (
             record.mode.as_str(),
@@ -137,22 +197,29 @@ impl Metrics {
             record.reason.map_or("", Reason::as_str),
         );
         self.exchanges
-            .with_label_values(&[contract, labels.model(&record.model), mode, outcome, reason])
+            .with_label_values(&[app, contract, labels.model(&record.model), mode, outcome, reason])
             .inc();
         self.attempts.observe(record.attempts.len() as f64);
         self.overhead.observe(record.overhead.as_secs_f64());
 
+        self.count_calls(record, app);
+        for comparison in &record.comparisons {
+            let contract = &*comparison.contract;
+            self.comparisons.with_label_values(&[contract, comparison.result.as_str()]).inc();
+            for path in &comparison.disagreements {
+                self.disagreements.with_label_values(&[contract, labels.path(path, true)]).inc();
+            }
+        }
+
         for (index, attempt) in record.attempts.iter().enumerate() {
             self.upstream.observe(attempt.upstream.as_secs_f64());
-            let by_model = |counter: &IntCounterVec| {
-                counter.with_label_values(&[contract, labels.model(&attempt.model)])
-            };
-            if index > 0 {
-                by_model(&self.reask_tokens)
-                    .inc_by(attempt.usage.input_tokens.saturating_add(attempt.usage.output_tokens));
+            let model = || labels.model(&attempt.model);
+            if index > 0 && attempt.tokens != TokenCount::default() {
+                let tokens = attempt.tokens.reported();
+                self.reask_tokens.with_label_values(&[app, contract, model()]).inc_by(tokens);
             }
             if attempt.stopped_early {
-                by_model(&self.early_stops).inc();
+                self.early_stops.with_label_values(&[contract, model()]).inc();
             }
             for judged in &attempt.answers {
                 for (counter, found) in
@@ -167,6 +234,61 @@ impl Metrics {
                     }
                 }
             }
+        }
+    }
+
+    fn count_calls(&self, record: &Record, app: &str) {
+        for (upstream, call) in record.calls() {
+            let model = self.labels.model(&call.model);
+            let attempt = if call.kind == AttemptKind::First { "first" } else { "later" };
+            for (direction, tokens) in
+                [("input", call.tokens.input), ("output", call.tokens.output)]
+            {
+                if let Some(tokens) = tokens {
+                    let labels = [app, upstream, model, direction, attempt];
+                    self.tokens.with_label_values(&labels).inc_by(tokens);
+                }
+            }
+            if call.is_unreported() {
+                self.unreported.with_label_values(&[app, upstream, model]).inc();
+            }
+            let error = call.error();
+            let result = match error.as_deref() {
+                None => "ok",
+                Some("400" | "413" | "422") => "refused",
+                Some(_) => "failed",
+            };
+            self.upstream_calls.with_label_values(&[upstream, result]).inc();
+            if let Some(error) = error {
+                self.upstream_errors.with_label_values(&[app, upstream, model, &error]).inc();
+            }
+        }
+    }
+
+    /// Starts an upstream's counts from zero, so that its first errors show as an increase.
+    pub fn add_upstream(&self, name: &str) {
+        for result in ["ok", "refused", "failed"] {
+            self.upstream_calls.with_label_values(&[name, result]);
+        }
+    }
+
+    pub fn shadowed(&self, entry: &ShadowEntry) {
+        let (labels, live, contract) = (&self.labels, &entry.live, &*entry.contract);
+        self.shadow_answers
+            .with_label_values(&[
+                labels.app(&live.app),
+                contract,
+                labels.model(&live.model),
+                entry.mode,
+                entry.outcome.as_str(),
+                entry.reason.unwrap_or_default(),
+                &live.live_contract,
+                live.live_outcome.as_str(),
+            ])
+            .inc();
+        for label in entry.violations.iter().filter(|_| entry.is_newly_refused()) {
+            let (path, code) = (labels.path(&label.path, true), labels.code(&label.code));
+            self.shadow_violations.with_label_values(&[contract, entry.mode, path, code]).inc();
         }
     }
 

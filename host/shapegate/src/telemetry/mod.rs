@@ -5,6 +5,6 @@ mod labels;
 pub mod log;
 mod metrics;
 
-pub use entry::{Entry, condense};
+pub use entry::{Entry, LiveAnswer, ShadowEntry, condense};
 pub use labels::Labels;
 pub use metrics::Metrics;
