@@ -149,6 +149,8 @@ pub struct Judgement {
     pub changes: Vec<Change>,
     pub violations: Vec<Violation>,
     pub objection: Objection,
+    /// The plugin that is to blame for [`Verdict::PluginFailed`].
+    pub failed_plugin: Option<String>,
 }
 
 /// Reads, aligns, repairs, validates and checks one answer.
@@ -158,7 +160,7 @@ pub async fn judge(
     terms: &Terms,
     context: &Arc<dyn Context>,
 ) -> Judgement {
-    let (mut changes, mut objection) = (Vec::new(), Objection::None);
+    let (mut changes, mut objection, mut failed_plugin) = (Vec::new(), Objection::None, None);
     let (verdict, violations) = match deliverable(text, finish, terms, context, &mut changes).await
     {
         Ok(None) => (Verdict::Valid, Vec::new()),
@@ -170,9 +172,12 @@ pub async fn judge(
         Err(Unmended::PastLimit(limit)) => {
             (Verdict::PastLimit(limit), vec![limit.violation(&terms.limits)])
         }
-        Err(Unmended::Plugin(violation)) => (Verdict::PluginFailed, vec![violation]),
+        Err(Unmended::Plugin(name, violation)) => {
+            failed_plugin = Some(name);
+            (Verdict::PluginFailed, vec![violation])
+        }
     };
-    Judgement { verdict, changes, violations, objection }
+    Judgement { verdict, changes, violations, objection, failed_plugin }
 }
 
 /// The text to deliver, unless that is `text` itself.

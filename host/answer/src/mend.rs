@@ -1,11 +1,11 @@
 //! Aligns, repairs, validates and checks a value: the whole answer, or one value of a live stream.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
-    AnswerJson, Call, Change, Context, Finding, Limit, Rejection, Rule, Stage, Terms, Violation,
-    align::Aligner, budget::Budget, edit, finding::MAX_RECORDED_BYTES, json, number::Spellings,
-    subschemas::Subschemas, validate,
+    AnswerJson, Call, CallReport, Change, Context, Finding, Limit, Rejection, Rule, Stage, Terms,
+    Violation, align::Aligner, budget::Budget, edit, finding::MAX_RECORDED_BYTES, json,
+    number::Spellings, subschemas::Subschemas, validate,
 };
 
 /// A change can uncover others, as when a mended tag selects a branch. This many rounds are made.
@@ -15,7 +15,8 @@ const ROUNDS: usize = 8;
 pub(crate) enum Unmended {
     Rejected(Rejection),
     PastLimit(Limit),
-    Plugin(Violation),
+    /// With the plugin's name.
+    Plugin(String, Violation),
 }
 
 impl From<Limit> for Unmended {
@@ -76,7 +77,7 @@ impl Mender<'_> {
             if self.changes.len() > before
                 && let Some(Violation { path, code, .. }) = self.violations(1)?.first()
             {
-                return Err(failed(
+                return Err(self.bad_edit(
                     *rule,
                     &format!("its edit breaks the schema's {code:?} at {}", json::quote_text(path)),
                 ));
@@ -87,9 +88,9 @@ impl Mender<'_> {
             for rule in rules {
                 let before = self.changes.len();
                 objections.add(*rule, self.call(*rule, Stage::Check, Arc::default()).await?);
-                if let Some(change) = self.changes.drain(before..).next() {
+                if let Some(change) = self.changes.split_off(before).first() {
                     let path = json::quote_text(&change.path);
-                    return Err(failed(
+                    return Err(self.bad_edit(
                         *rule,
                         &format!("it edited {path} in the pass that verifies the edits"),
                     ));
@@ -201,17 +202,23 @@ impl Mender<'_> {
             Ok((changes, violations))
         })?;
         // A failure ends the judgement, so edits that were made before it are never seen.
-        let (changes, violations) = applied.map_err(|cause| failed(rule, &cause))?;
+        let (changes, violations) = applied.map_err(|cause| self.bad_edit(rule, &cause))?;
         self.changes.extend(changes);
         Ok(violations)
+    }
+
+    /// The rule's call has been reported as a success, since only now is its edit known to be bad.
+    fn bad_edit(&self, rule: &dyn Rule, cause: &str) -> Unmended {
+        let (plugin, result) = (rule.name(), CallReport::BAD_EDIT);
+        self.context.called(CallReport { plugin, result, elapsed: Duration::ZERO, output: "" });
+        failed(rule, cause)
     }
 }
 
 fn failed(rule: &dyn Rule, cause: &str) -> Unmended {
     let cause = json::clip(cause, MAX_RECORDED_BYTES);
-    Unmended::Plugin(Violation::new(
-        "",
-        "plugin-failed",
-        format!("the plugin {} failed: {cause}", rule.name()),
-    ))
+    Unmended::Plugin(
+        rule.name().into(),
+        Violation::new("", "plugin-failed", format!("the plugin {} failed: {cause}", rule.name())),
+    )
 }

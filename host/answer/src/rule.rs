@@ -138,3 +138,8 @@ pub struct CallReport<'a> {
     /// What the plugin printed or logged. It may quote the answer.
     pub output: &'a str,
 }
+
+impl CallReport<'_> {
+    /// The `result` of a second report on a call, whose edit could not be used.
+    pub const BAD_EDIT: &'static str = "bad-edit";
+}

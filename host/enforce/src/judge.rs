@@ -69,7 +69,13 @@ pub(crate) fn note_repair(judgement: &mut Judgement, text: &str, change: Change)
 
 pub(crate) fn rejected(rejection: impl Into<Rejection>) -> Judgement {
     let Rejection { violations, objection } = rejection.into();
-    Judgement { verdict: Verdict::Rejected, changes: Vec::new(), violations, objection }
+    Judgement {
+        verdict: Verdict::Rejected,
+        changes: Vec::new(),
+        violations,
+        objection,
+        failed_plugin: None,
+    }
 }
 
 /// A violation as people read it.

@@ -231,7 +231,7 @@ impl Judged {
             outcome: Outcome::of(verdict).0,
             violations: violations.iter().map(|found| label(&found.path, &found.code)).collect(),
             changes: changes.iter().map(|found| label(&found.path, &found.code)).collect(),
-            failed_plugin: None,
+            failed_plugin: judgement.failed_plugin.clone(),
             capture: None,
             shadow: None,
         }

@@ -294,7 +294,11 @@ impl Metrics {
 
     pub fn plugin_called(&self, report: &CallReport<'_>) {
         self.plugin_calls.with_label_values(&[report.plugin, report.result]).inc();
-        self.plugin_time.with_label_values(&[report.plugin]).observe(report.elapsed.as_secs_f64());
+        if report.result != CallReport::BAD_EDIT {
+            self.plugin_time
+                .with_label_values(&[report.plugin])
+                .observe(report.elapsed.as_secs_f64());
+        }
     }
 
     pub fn reloaded(&self, ok: bool) {

@@ -28,6 +28,8 @@ const SETTINGS: &[&str] = &[
     "drop_unknown = true",
     "formats = false",
     "capture = true",
+    "capture_valid = 1",
+    "shadow = 'c0'",
 ];
 
 fn schema() -> Value {
