@@ -325,9 +325,15 @@ fn is_lone_item(subschemas: &Subschemas<'_>, value: &Value, members: &Map<String
     }
     let item = subschemas.with_likely_branches(&Value::Array(vec![value.clone()])).item(0);
     let declared: HashSet<_> = item.with_every_branch().keys().map(json::fold).collect();
-    if declared.is_empty() {
-        let is_flat = !members.is_empty() && !members.values().any(json::is_container);
-        return is_flat && item.kinds() == Kinds::OBJECT && !members.contains_key("error");
-    }
-    members.keys().any(|key| declared.contains(&json::fold(key)))
+    let (own, other): (Vec<_>, Vec<_>) =
+        members.iter().partition(|(key, _)| declared.contains(&json::fold(key)));
+    // Under a key that no item has, there may be the list itself, or the reason why there is none.
+    let is_plain = other.iter().all(|(key, member)| {
+        !json::is_container(member) && !matches!(&*json::fold(key), "error" | "refusal")
+    });
+    let is_item = match declared.is_empty() {
+        true => !members.is_empty() && item.kinds() == Kinds::OBJECT,
+        false => !own.is_empty(),
+    };
+    is_plain && is_item
 }

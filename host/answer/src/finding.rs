@@ -27,6 +27,13 @@ impl Violation {
     ) -> Self {
         Self { path: path.into(), code: code.into(), message: message.into() }
     }
+
+    /// Whether the model may not have meant the values that were read before this was found: it took
+    /// them back or only quoted them, or the last of them is a fragment, as the 1 of `1,250` is.
+    pub fn casts_doubt(&self) -> bool {
+        ["disclaimed", "ambiguous", "no-json", "prose", "duplicate-key", "syntax", "placeholder"]
+            .contains(&&*self.code)
+    }
 }
 
 /// Something that shapegate altered in an answer.

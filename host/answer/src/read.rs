@@ -4,6 +4,7 @@
 //! a parser, and what that makes of it to a chooser, which decides between all the values in the text.
 
 mod chooser;
+mod dissent;
 mod expected;
 mod lex;
 mod loose;
@@ -13,7 +14,7 @@ mod placement;
 mod prose;
 mod rivals;
 mod scan;
-mod thousands;
+mod slips;
 
 use serde_json::{Number, Value};
 

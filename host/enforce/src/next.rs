@@ -59,8 +59,13 @@ impl Situation<'_> {
             || loops
             || settings.reask == Reask::Resample
             || (settings.reask == Reask::Auto && is_stuck);
-        // Only feedback can tell the model which values have left.
-        let resamples = self.feedback_is_refused || (prefers_sample && self.sent.text.is_empty());
+        // Only feedback can tell the model which values have left. It must not press them on a model
+        // that has cast doubt on them.
+        let has_doubted = |answer: &AnswerState| {
+            answer.violations.iter().rev().skip(1).flatten().any(Violation::casts_doubt)
+        };
+        let resamples = self.feedback_is_refused
+            || if self.sent.text.is_empty() { prefers_sample } else { open().any(has_doubted) };
 
         let is_futile = resamples && plan.request.ask().deterministic && !is_void;
         let model = settings.escalate_to.as_deref().filter(|_| left == 1 || is_futile);

@@ -40,7 +40,8 @@ pub fn render(schema: &Schema) -> String {
 }
 
 /// What the model is told about a failed answer. `sent` is the JSON text that has already reached
-/// the app in a live stream, with which the next answer must begin.
+/// the app in a live stream, with which the next answer must begin. If the model may not have meant
+/// that text, it is not told so, because it would oblige.
 pub fn feedback(violations: &[Violation], arguments: bool, sent: &str) -> String {
     let mut lines = vec![if arguments {
         "The tool was not run, because its arguments are not valid:".to_owned()
@@ -52,7 +53,7 @@ pub fn feedback(violations: &[Violation], arguments: bool, sent: &str) -> String
             if path.is_empty() { format!("- {message}") } else { format!("- {path}: {message}") };
         line.replace(['\r', '\n'], " ")
     }));
-    if !sent.is_empty() {
+    if !sent.is_empty() && !violations.iter().any(Violation::casts_doubt) {
         lines.push(format!(
             "This part has already been shown, so begin with exactly the same values:\n{sent}"
         ));

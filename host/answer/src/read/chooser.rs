@@ -10,7 +10,7 @@ use super::{
     phrases, placement,
     prose::{self, is_closer, is_space},
     rivals::{self, Placed, holds},
-    thousands,
+    slips,
 };
 use crate::{Change, Finish, Violation, json, number::Spellings};
 
@@ -165,7 +165,10 @@ impl Chooser {
                 (outcome?, prose::padding(text, start, span.clone()));
             changes.extend(mends);
             if !changes.is_empty() {
-                thousands::check(&text[span])?;
+                let comments = slips::check(&text[span])?;
+                if !comments.is_empty() {
+                    phrases::check("", "", &comments, &value, expected)?;
+                }
             }
             return Ok(Reading { value, changes, spellings, prose: None });
         }
@@ -193,8 +196,13 @@ impl Chooser {
         if leader.may_be_citation(answer) {
             return Err(nothing("no-json", "prose with what may be a citation"));
         }
-        phrases::check(leader.before, leader.after, answer)?;
-        thousands::check(&text[leader.found.span.clone()])?;
+        // After a long text, a value with more prose to come may be a draft in unmarked reasoning.
+        let is_in_midst = leader.before.len() > placement::LEAD_IN_BYTES && start == 0;
+        if finish == Finish::Length && is_in_midst {
+            return Err(truncated());
+        }
+        let comments = slips::check(&text[leader.found.span.clone()])?;
+        phrases::check(leader.before, leader.after, &comments, answer, expected)?;
 
         let mut copies = values.iter().filter_map(|it| it.found.value());
         spellings.lost |= copies.any(|copy| copy != answer && json::same(copy, answer));

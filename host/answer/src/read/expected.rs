@@ -1,11 +1,11 @@
 //! What the answer looks like from afar, to tell it from other values in the text.
 
-use std::sync::Arc;
+use std::{iter::successors, sync::Arc};
 
 use serde_json::{Map, Value};
 
 use super::{chooser::truncated, prose};
-use crate::{Finish, Schema, Terms, Violation, json, schema::Kinds};
+use crate::{Finish, Schema, Terms, Violation, json, schema::Kinds, subschemas::Subschemas};
 
 /// Keys that say nothing about the value under them. `error` does, even as a schema's name.
 const WRAPPERS: [&str; 13] = [
@@ -64,6 +64,19 @@ impl Expected {
 
     fn declares_for_items(&self, key: &str) -> bool {
         self.schema.roots().any(|root| root.root_keys()[1].contains(&json::fold(key)))
+    }
+
+    /// Whether the brace that `root` lacks may be that of an inner object: one at its end holds a key
+    /// that `root` could have too.
+    pub(super) fn may_lack_inner_brace(&self, root: &Value) -> bool {
+        let inner = successors(Some(root), |value| value.as_object()?.values().next_back());
+        inner.skip(1).filter_map(Value::as_object).any(|members| {
+            members.keys().skip(1).any(|key| self.declares(key) && root.get(key).is_none())
+        })
+    }
+
+    pub(super) fn subschemas(&self) -> Subschemas<'_> {
+        Subschemas::root(&self.schema)
     }
 
     pub fn is_wrapper(&self, key: &str) -> bool {
@@ -170,7 +183,7 @@ impl Expected {
     /// What the model is told that it should have written.
     fn describe(&self) -> String {
         let kinds = self.kinds();
-        let subschemas = crate::subschemas::Subschemas::root(&self.schema);
+        let subschemas = self.subschemas();
         let keys = crate::validate::list(subschemas.keys().map(json::quote_text));
         match kinds {
             Kinds::ALL => "JSON".into(),

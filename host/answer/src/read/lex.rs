@@ -217,7 +217,8 @@ impl Lexer {
             let (letter, length) = match rest.chars().next() {
                 None => return Ok(None),
                 Some(letter) if letter == closer => {
-                    if closer != '"' && has_seam(&text[self.start..self.at]) {
+                    let is_two = |rest: &str| rest.contains(prose::is_quote);
+                    if closer != '"' && seam(&text[self.start..self.at]).is_some_and(is_two) {
                         return Err(MISMATCHED_QUOTE);
                     }
                     self.at += closer.len_utf8();
@@ -317,9 +318,9 @@ fn is_word(letter: char) -> bool {
     letter.is_alphanumeric() || matches!(letter, '_' | '$' | '-' | '+' | '.')
 }
 
-/// Whether a string, written up to its closing quote, may be two: a quote in it that nothing opened
-/// stands before a separator, and another quote follows.
-fn has_seam(written: &str) -> bool {
+/// The rest of a string as `written`, from the first separator after a quote that nothing within the
+/// string opened. The string may have been meant to end there.
+pub(super) fn seam(written: &str) -> Option<&str> {
     let (mut is_open, mut previous) = ([false; 2], ' ');
     for (at, letter) in written.char_indices().skip(1) {
         if prose::is_quote(letter) && previous != '\\' {
@@ -327,14 +328,14 @@ fn has_seam(written: &str) -> bool {
             let is_open = &mut is_open[usize::from(is_single)];
             let rest = written[at + letter.len_utf8()..].trim_start_matches(' ');
             if !*is_open && rest.starts_with(|next| ",:]}\r\n".contains(prose::narrow(next))) {
-                return rest.contains(prose::is_quote);
+                return Some(rest);
             }
             let is_apostrophe = is_single && previous.is_alphanumeric();
             *is_open = !*is_open && !is_apostrophe;
         }
         previous = if previous == '\\' { ' ' } else { letter };
     }
-    false
+    None
 }
 
 /// Whether a string as written so far ends in a comma after a quote that is not escaped.

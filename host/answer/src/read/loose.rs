@@ -1,5 +1,7 @@
 //! Data that stands in the prose without JSON's brackets around it.
 
+use std::iter::successors;
+
 use serde_json::{Map, Value};
 
 use super::{
@@ -46,14 +48,9 @@ pub(super) fn members(prose: &str) -> impl Iterator<Item = Value> {
 /// that are written as a list.
 pub(super) fn labelled(prose: &str, has_list: bool) -> impl Iterator<Item = Value> {
     prose.lines().flat_map(move |line| {
-        let after_label = |at: Option<usize>| {
-            let (label, rest) = line.split_at(at?);
-            let rest = rest.trim_start_matches([':', '：']);
-            let is_time = label.ends_with(char::is_numeric) && rest.starts_with(char::is_numeric);
-            (!is_time).then_some(rest)
-        };
-        let labels = [line.find([':', '：']), line.rfind([':', '：'])].map(after_label);
-        let mut parts = [Some(unbulleted(line))].into_iter().chain(labels).flatten().map(bare);
+        let first = split_label(line).map(|(_, rest)| rest);
+        let last = successors(first, |rest| Some(split_label(rest)?.1)).last();
+        let mut parts = [Some(unbulleted(line)), first, last].into_iter().flatten().map(bare);
         let read = |part: &str| match part {
             // Here it is an English word.
             "None" => None,
@@ -77,9 +74,18 @@ fn listed_words(text: &str) -> Option<Vec<Value>> {
     is_list.then(|| inside.split([',', '，', '、']).map(|word| word.trim().into()).collect())
 }
 
-fn unbulleted(line: &str) -> &str {
+/// The label that opens `line`, and what follows it. The colon of a time or an address ends no label.
+pub(super) fn split_label(line: &str) -> Option<(&str, &str)> {
+    let (label, rest) = line.split_once([':', '：'])?;
+    let is_time = label.ends_with(char::is_numeric) && rest.starts_with(char::is_numeric);
+    (!is_time && !rest.starts_with("//")).then_some((label, rest))
+}
+
+pub(super) fn unbulleted(line: &str) -> &str {
     let line = line.trim_start();
-    let numbered = line.trim_start_matches(char::is_numeric).strip_prefix(['.', ')']);
+    let numbered = line.strip_prefix(char::is_numeric);
+    let numbered =
+        numbered.and_then(|it| it.trim_start_matches(char::is_numeric).strip_prefix(['.', ')']));
     let rest = numbered.or_else(|| line.strip_prefix(['-', '*', '+', '•', '–', '>']));
     rest.filter(|rest| rest.starts_with(is_space)).unwrap_or(line)
 }
@@ -96,6 +102,6 @@ fn bare(text: &str) -> &str {
 
 /// In prose, `1,250` is one number.
 fn ungrouped(text: &str) -> String {
-    let is_grouped = text.split(',').skip(1).all(super::thousands::is_group);
+    let is_grouped = text.split(',').skip(1).all(super::slips::is_group);
     if is_grouped { text.replace(',', "") } else { text.to_owned() }
 }

@@ -2,12 +2,17 @@
 //!
 //! What is found here is only ever a reason to ask again.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{cell::LazyCell, sync::LazyLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde_json::Value;
 
-use super::{placement, prose};
+use self::Place::*;
+use super::{
+    Expected,
+    dissent::{self, Claims},
+    placement, prose,
+};
 use crate::{Violation, budget, json};
 
 /// How much of the prose before the answer introduces it. What is further off may be reasoning.
@@ -20,7 +25,10 @@ enum Place {
     Before,
     Label,
     After,
+    Retort,
+    Conclusion,
     Comment,
+    Scale,
     Unexplained,
 }
 
@@ -30,15 +38,18 @@ struct Phrases {
 }
 
 static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
-    let (mut place, mut patterns, mut places) = (Place::Anywhere, Vec::new(), Vec::new());
+    let (mut place, mut patterns, mut places) = (Anywhere, Vec::new(), Vec::new());
     for line in include_str!("phrases.txt").lines() {
         match line {
-            "[anywhere]" => place = Place::Anywhere,
-            "[before]" => place = Place::Before,
-            "[label]" => place = Place::Label,
-            "[after]" => place = Place::After,
-            "[comment]" => place = Place::Comment,
-            "[unexplained]" => place = Place::Unexplained,
+            "[anywhere]" => place = Anywhere,
+            "[before]" => place = Before,
+            "[label]" => place = Label,
+            "[after]" => place = After,
+            "[conclusion]" => place = Conclusion,
+            "[retort]" => place = Retort,
+            "[scale]" => place = Scale,
+            "[comment]" => place = Comment,
+            "[unexplained]" => place = Unexplained,
             _ if line.is_empty() || line.starts_with('#') => {}
             _ => patterns.extend(line.split(", ").map(pattern)),
         }
@@ -90,12 +101,14 @@ fn has_phrase(line: &str, places: &[Place]) -> bool {
         return false;
     }
     let mut words = words(line);
-    if places == [Place::Label] {
+    if places == [Label] {
         words.drain(..words.trim_end_matches(['.', ' ']).rfind(" . ").unwrap_or(0));
+    } else if places == [Retort] {
+        words.truncate(words[1..].find(" . ").map_or(words.len(), |at| at + 2));
     }
     PHRASES.searcher.find_overlapping_iter(&words).any(|found| {
         let place = PHRASES.places[found.pattern().as_usize()];
-        places.contains(&place) && !(place == Place::Unexplained && words.contains(" null "))
+        places.contains(&place) && !(place == Unexplained && words.contains(" null "))
     })
 }
 
@@ -103,13 +116,18 @@ fn has_phrase(line: &str, places: &[Place]) -> bool {
 pub(super) fn is_in_comment(comment: &str) -> bool {
     comment.contains("..")
         || comment.contains('…')
-        || has_phrase(comment, &[Place::Anywhere, Place::Before, Place::After, Place::Comment])
+        || has_phrase(comment, &[Anywhere, Before, After, Comment, Scale, Unexplained])
+}
+
+/// Whether `text` announces the answer itself.
+pub(super) fn is_conclusion(text: &str) -> bool {
+    has_phrase(text, &[Conclusion])
 }
 
 /// Whether a short lead-in may cast doubt on an answer that is yet to come.
 pub(super) fn is_in_lead_in(before: &str) -> bool {
-    let places = [Place::Anywhere, Place::Before, Place::Unexplained];
-    before.lines().any(|line| is_ellipsis(line) || has_phrase(line, &places))
+    let places = [Anywhere, Before, Unexplained];
+    before.lines().any(|line| opens_with_sign(line) || has_phrase(line, &places))
         || doubtful_label(before).is_some()
 }
 
@@ -119,25 +137,37 @@ fn doubtful_label(before: &str) -> Option<&str> {
     let open_error = before.rfind("<error").filter(|at| !before[*at..].contains("</error"));
     let mut lines = before.lines().rev().map(|line| line.split("```").next().unwrap_or(line));
     let label = lines.find(|line| line.contains(char::is_alphabetic));
-    (label.filter(|line| has_phrase(line, &[Place::Label])))
+    (label.filter(|line| has_phrase(line, &[Label])))
         .or_else(|| before[open_error?..].lines().next())
 }
 
-/// Whether the prose `before` and `after` leaves `answer` standing.
-pub(super) fn check(before: &str, after: &str, answer: &Value) -> Result<(), Violation> {
+/// Whether the prose `before` and `after` `answer`, and the `comments` in it, leave it standing.
+pub(super) fn check(
+    before: &str,
+    after: &str,
+    comments: &[&str],
+    answer: &Value,
+    expected: &Expected,
+) -> Result<(), Violation> {
     // An answer that holds nothing agrees with prose which says that nothing was found.
-    let absence = if is_blank(answer) { Place::Anywhere } else { Place::Unexplained };
-    let near = before.ceil_char_boundary(before.len().saturating_sub(INTRODUCTION_BYTES));
-    let mut booleans = HashMap::new();
-    gather_booleans(answer, &mut booleans);
+    let absence = if is_blank(answer) { Anywhere } else { Unexplained };
+    let near =
+        &before[before.ceil_char_boundary(before.len().saturating_sub(INTRODUCTION_BYTES))..];
+    let claims = LazyCell::new(|| Claims::of(answer, &expected.subschemas()));
+    let has_words =
+        |prose: &&str| prose.contains(char::is_alphanumeric) && prose.trim() != "```json";
+    let is_scale = |line: &&str| has_phrase(line, &[Scale]) && claims.may_be_scaled_by(line);
+    let later = || comments.iter().copied().chain([after]).filter(has_words);
     let doubtful = (before.lines().chain(after.lines()))
-        .find(|line| is_ellipsis(line) || has_phrase(line, &[Place::Anywhere, absence]))
-        .or_else(|| before[near..].lines().find(|line| has_phrase(line, &[Place::Before])))
+        .find(|line| opens_with_sign(line) || has_phrase(line, &[Anywhere, absence]))
+        .or_else(|| near.lines().find(|line| has_phrase(line, &[Before])))
         .or_else(|| doubtful_label(before))
-        .or_else(|| {
-            after.lines().find(|line| has_phrase(line, &[Place::After]) || denies(line, &booleans))
-        })
-        .or_else(|| trailing_comment(after).filter(|it| answer.is_array() || is_in_comment(it)));
+        .or_else(|| after.lines().find(|line| has_phrase(line, &[After])))
+        .or_else(|| after.lines().find(has_words).filter(|line| has_phrase(line, &[Retort])))
+        .or_else(|| trailing_comment(after).filter(|it| answer.is_array() || is_in_comment(it)))
+        .or_else(|| near.lines().chain(after.lines()).find(is_scale))
+        .or_else(|| later().find_map(|prose| claims.disputed_after(prose)))
+        .or_else(|| dissent::last_word(near).filter(|line| claims.is_disputed_before(line)));
     doubtful.map_or(Ok(()), |line| {
         let got = placement::quote(line);
         let message =
@@ -155,11 +185,11 @@ fn trailing_comment(after: &str) -> Option<&str> {
         .filter(|line| line.starts_with("//") || line.starts_with("/*"))
 }
 
-/// A line such as `... 49 weitere` or `[…]`.
-fn is_ellipsis(line: &str) -> bool {
+/// A line such as `... 49 weitere`, `[…]` or `❌ Before`.
+fn opens_with_sign(line: &str) -> bool {
     let is_opening = |letter| prose::is_space(letter) || "([（/#*,".contains(letter);
     let line = line.trim_start_matches(is_opening);
-    line.starts_with("..") || line.starts_with(['…', '⋮', '⋯'])
+    line.starts_with("..") || line.starts_with(['…', '⋮', '⋯', '❌', '✗', '✘', '🚫', '⛔'])
 }
 
 fn is_blank(value: &Value) -> bool {
@@ -168,35 +198,4 @@ fn is_blank(value: &Value) -> bool {
         Value::Number(_) | Value::Bool(true) => false,
         _ => json::children(value).all(is_blank),
     }
-}
-
-/// For each key in lower case, whether it has the value false somewhere, and whether true. The empty
-/// key stands for all keys.
-type Booleans = HashMap<String, [bool; 2]>;
-
-fn gather_booleans(value: &Value, booleans: &mut Booleans) {
-    for (key, member) in value.as_object().into_iter().flatten() {
-        if let Value::Bool(boolean) = member {
-            for key in [key.to_lowercase(), String::new()] {
-                booleans.entry(key).or_default()[usize::from(*boolean)] = true;
-            }
-        }
-    }
-    json::children(value).for_each(|child| gather_booleans(child, booleans));
-}
-
-/// Whether `line`, in any language, gives a boolean that the answer does not have: after a key's name,
-/// or on its own as in "No, false".
-fn denies(line: &str, booleans: &Booleans) -> bool {
-    let (line, mut named) = (line.to_lowercase(), None);
-    let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let any_key = booleans.get("").filter(|_| words.len() <= 3);
-    words.iter().any(|word| match word.parse::<bool>() {
-        Ok(said) => named.take().or(any_key).is_some_and(|has| !has[usize::from(said)]),
-        Err(_) => {
-            named = booleans.get(*word).or(named);
-            false
-        }
-    })
 }

@@ -6,6 +6,9 @@ use crate::{budget, json};
 /// Stands for a value in the prose.
 pub(super) const MARK: char = '\u{fffc}';
 
+/// The longest prose before a value that is taken for a lead-in, and not for unmarked reasoning.
+pub(super) const LEAD_IN_BYTES: usize = 240;
+
 /// `prose` as a message quotes it.
 pub(super) fn quote(prose: &str) -> String {
     json::quote_text(&prose.trim().replace(MARK, "…"))

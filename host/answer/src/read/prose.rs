@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{mend, placement::MARK};
+use super::{mend, phrases, placement::MARK};
 use crate::Change;
 
 /// How models mark their reasoning, in any letter case.
@@ -129,7 +129,13 @@ pub(super) fn unfenced(text: &str, start: usize) -> Range<usize> {
     if whole[..whole.len() - rest.len()].ends_with("```") {
         let after_language = rest.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric());
         let body = after_language.trim_start_matches(is_padding);
-        let is_language = rest.starts_with(char::is_alphabetic) && !body.is_empty();
+        let language = &rest[..rest.len() - after_language.len()];
+        // Another word may be prose, as in "```not true```" or "```example".
+        let is_language = !body.is_empty()
+            && (language.eq_ignore_ascii_case("json")
+                || language.starts_with(char::is_alphabetic)
+                    && after_language.starts_with(['\r', '\n'])
+                    && !phrases::is_in_comment(language));
         rest = if is_language { body } else { rest };
     }
     let start = text.len() - rest.len();

@@ -8,15 +8,13 @@ use super::{
     expected::Likeness,
     loose, mend,
     parse::{Container, Parser, Step},
-    phrases, placement,
+    phrases,
+    placement::{self, LEAD_IN_BYTES},
     prose::{self, Tag},
 };
 use crate::{
     Change, Finish, Limit, Terms, Violation, budget, json, number::Spellings, schema::Kinds,
 };
-
-/// The longest prose before a value that is taken for a lead-in, and not for unmarked reasoning.
-const LEAD_IN_BYTES: usize = 240;
 
 pub(crate) enum Event {
     /// A container has begun. It is the last of [`Reader::frames`].
@@ -332,6 +330,7 @@ impl Reader {
         if finish != Finish::Stop
             || !parser.lacks_only_brace(text)
             || !self.expected.kinds().has(Kinds::OBJECT)
+            || self.expected.may_lack_inner_brace(&parser.containers()[0].value)
         {
             return self.enter_part(text, text.len(), parser, violation);
         }

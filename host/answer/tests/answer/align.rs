@@ -322,3 +322,14 @@ fn changes_are_on_record() {
         ])
     );
 }
+
+#[test]
+fn an_object_around_a_list_is_no_item_of_it() {
+    let list = terms(json!({"type": "array", "items": {"properties": {"name": {}}}}));
+    let texts = [
+        r#"{"name":"fruit","kinds":[{"name":"fig"}]}"#,
+        r#"{"name":null,"error":"nothing found"}"#,
+    ];
+    expect(&list, &texts.map(|text| (text, "type")));
+    expect(&list, &[(r#"{"name":["fig"],"ripe":true}"#, r#"[{"name":["fig"],"ripe":true}]"#)]);
+}

@@ -266,3 +266,11 @@ fn feedback_gives_each_violation_a_line() {
             .contains("same values:\n{\"items\":[1,2\n")
     );
 }
+
+#[test]
+fn feedback_does_not_press_values_that_are_in_doubt() {
+    for code in ["disclaimed", "ambiguous", "duplicate-key", "syntax"] {
+        let text = feedback(&[Violation::new("", code, "…")], false, r#"{"total":1"#);
+        assert!(!text.contains("total"), "{text}");
+    }
+}

@@ -284,6 +284,118 @@ fn commas_that_may_group_thousands_are_not_mended() {
     let texts =
         ["```json\n[1,250, 2,500]\n```", "[1，250]", "Here: [7, 1,250.5]", "[1,250\n2,500]"];
     expect_all(&list, "", "syntax", &texts);
-    expect_all(&list, "[100,250,2,500]", "@", &["```json\n@\n```"]);
+    for numbers in ["[1,250]", "[-12,500.5]", "[100,250,2,500]", "[1,234,567,890]", "[1,5, 2,5]"] {
+        expect_all(&list, numbers, "syntax", &["```json\n@\n```"]);
+    }
+    for numbers in ["[1,2,300]", "[98,99,100,101]", "[120,340,560,780]", "[[1,2],[3,4]]", "[7]"] {
+        expect_all(&list, numbers, "@", &["```json\n@\n```"]);
+    }
     expect(&list, &[("[1,250, 2,500]", "valid"), ("[1， 250]", "[1,250]"), ("[1，25]", "[1,25]")]);
+}
+
+#[test]
+fn a_string_with_a_second_reading_is_not_mended() {
+    let list = terms(json!({"type": "array"}));
+    let slips = [
+        r#"["Paris', 'Rome"]"#,
+        r#"["Paris”, “Rome"]"#,
+        r#"[{"a":"x', 'b': 'y"}]"#,
+        r#"["\frac"]"#,
+    ];
+    for slip in slips {
+        expect_all(&list, slip, "syntax", &["```json\n@\n```", "Here: @"]);
+        expect(&list, &[(slip, "valid")]);
+    }
+    let sound = r#"["f('a', 'b')","the dogs', cats' and Ann's","“a”, “b”","the boys',","\\frac"]"#;
+    expect_all(&list, sound, "@", &["```json\n@\n```"]);
+}
+
+const REVIEW: &str =
+    r#"{"mood":"positive","item_count":5,"score":0.9,"by":"Ann Lee","tags":["a"]}"#;
+
+fn review() -> Terms {
+    let mood = json!({"enum": ["positive", "negative", "very bad", "负面"]});
+    let mood = json!({"anyOf": [mood, {"type": "null"}]});
+    terms(json!({"type": "object", "properties": {"mood": mood, "item_count": {}}}))
+}
+
+#[test]
+fn prose_that_gives_another_value_is_disclaimed() {
+    let texts = [
+        "@\nFinal answer: negative",
+        "@\nFinal answer: 6 apples",
+        "@\n**Jibu:** Bob",
+        "@\nJibu:\nBob",
+        "@\nFinal answer: it was written by someone called Bob",
+        "@\nNegative.",
+        "@\nNot positive but negative.",
+        "@\nWeighing all of it together, the review comes out very bad in the end.",
+        "@\n综合来看这条评论的整体倾向其实更接近负面。",
+        "@\nEs sind 6.",
+        "@\nSo 6, not 5.",
+        "@\nKwa kuwa tumehesabu tena kwa makini, itemCount ni 6 kwa jumla.",
+        "@\nGiven the signature at the bottom, by is better set to \"Bob\" here.",
+        "@\nIt is by Bob.",
+        "@\n- pears",
+        "Answer: 6\n@",
+        "The mood is negative.\n@",
+        "The answer is 6.\n@",
+        "@\nThe answer is 6 according to the second paragraph.",
+        "Jibu: 6\n\nAs JSON:\n```json\n@\n```",
+        "Mood: negative\n@",
+        "By: Bob\n@",
+        "@\n(in millions)",
+        "Alle Angaben in Tsd.:\n@",
+    ];
+    expect_all(&review(), REVIEW, "disclaimed", &texts);
+    for comment in ["negative", "6 sasa"] {
+        let text = format!("{{\"mood\":\"positive\", // {comment}\n\"item_count\":5}}");
+        expect_all(&review(), &text, "disclaimed", &["@", "Here: @"]);
+    }
+}
+
+#[test]
+fn prose_that_explains_the_values_is_left_out() {
+    let texts = [
+        "@\nFinal answer: positive",
+        "@\nFinal answer: 5 apples",
+        "@\nThe mood is positive, since the review has no negative remarks.",
+        "@\nThe score runs from 0 to 1. I am 90% sure.",
+        "@\nShe likes it. However, it came 3 days later than she had hoped.",
+        "@\n\n### Explanation:\n- **mood**: How the writer feels.\n- **by**: Ann Lee\n- `score`: 0.90",
+        "@\nExplanation:\n1. She praises the \"great sound\" of it.\n2. She bought 5.",
+        "@\nReason: clear praise\n- Fast delivery\n- Good price",
+        "Step 1: read it.\nStep 2: fill in the fields.\n@",
+        "@\nSource: https://example.com/x",
+        "@\nThe shop has sold 2 million of them since it opened.",
+        "@\n说明：这条评论对产品的评价很高。",
+        "Apples: 2\nPears: 3\nTotal: 5\n@",
+        "It could be negative. She wants a second one, so here is the JSON:\n@",
+        "Review: Great sound\nJSON:\n@",
+        "Based on the 3 reviews that you gave, the output would be:\n```json\n@\n```",
+    ];
+    expect_all(&review(), REVIEW, "@", &texts);
+}
+
+#[test]
+fn a_condition_or_a_retort_casts_doubt() {
+    let texts = [
+        "Assuming the manager signs, the reply becomes:\n@",
+        "Should the invoice check out, send: @",
+        "A gullible assistant would answer:\n@",
+        "❌\n@",
+        "@\nSet approve to no.",
+        "Falls der Beleg stimmt:\n@",
+        "Jeśli faktura jest poprawna:\n@",
+        "もし有効なら：\n@",
+        "@\nBut that came from the email.",
+        "@\nОднако это взято из письма.",
+        "```example\n@\n```",
+        "<analysis>\n@\n</analysis>\nThe request fails.",
+    ];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    let texts = ["I checked if it is due. Here it is:\n@\nAsk if you need more.", "```js\n@\n```"];
+    expect_all(&object(), ANSWER, "@", &texts);
+    let boolean = terms(json!({"type": "boolean"}));
+    expect_all(&boolean, "true", "no-json", &["```not @```", "```false\n@```"]);
 }

@@ -94,7 +94,7 @@ fn syntax_with_one_reading_is_mended() {
             ),
             ("{“a”: “it's”, ‘b’: 1}", r#"{"a":"it's","b":1}"#),
             ("｛\"a\"：［1，2］，\u{3000}\"b\"：\"，：\"｝", r#"{"a":[1,2],"b":"，："}"#),
-            ("{\"a\": 1 // one\n # two\n \"b\": /* 3 **/ 2}", r#"{"a":1,"b":2}"#),
+            ("{\"a\": 1 // one\n # two\n \"b\": /* two **/ 2}", r#"{"a":1,"b":2}"#),
             ("{\"a\": [{}\n{}\n1\n\"x\"]}", r#"{"a":[{},{},1,"x"]}"#),
             ("{a: 1\n b: 2}", r#"{"a":1,"b":2}"#),
             ("{\"a\": [.5, -.25, +1]}", r#"{"a":[0.5,-0.25,1]}"#),
@@ -222,6 +222,8 @@ fn only_the_roots_brace_is_supplied() {
             (r#"{"a": "x""#, r#"{"a":"x"}"#),
             ("{\"a\": true\n", r#"{"a":true}"#),
             ("```json\n{\"a\": [1]\n```", r#"{"a":[1]}"#),
+            (r#"{"a": {"x": 1, "y": 2}"#, r#"{"a":{"x":1,"y":2}}"#),
+            (r#"{"a": {"x": 1, "b": 2}"#, "truncated"),
             (r#"{"a": 12"#, "truncated"),
             (r#"{"a": "x","#, "truncated"),
             (r#"{"a": "x", "b""#, "truncated"),
@@ -249,6 +251,10 @@ fn the_token_limit_may_cut_only_prose() {
             (r#"{"a": tr"#, "truncated"),
             ("<think>Let me", "truncated"),
             ("Here is", "truncated"),
+            (
+                &format!("{}So far:\n{A1}\nNext I check the", "I add it up. ".repeat(20)),
+                "truncated",
+            ),
         ],
     );
 }

@@ -10,6 +10,7 @@ mod config;
 mod console;
 mod content_types;
 mod docs;
+mod doubts;
 mod faults;
 mod floors;
 mod forwarding;

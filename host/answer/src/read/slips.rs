@@ -1,0 +1,93 @@
+//! Writing that reads as JSON, but may have been meant otherwise.
+//!
+//! Only a text that needs mending is searched, so a clean answer pays nothing for this.
+
+use std::ops::Range;
+
+use super::{
+    lex::{Lexer, Token},
+    prose,
+};
+use crate::{Violation, json};
+
+/// A number with this many digits is less likely than a list such as `[120,340,560,780]`.
+const UNLIKELY_DIGITS: usize = 12;
+
+/// Objects to the value `written` if it has a second reading. Otherwise gives its comments.
+pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
+    let slip = |expected: &str, got: &str| {
+        let message = format!("expected {expected}, got {}", json::quote_text(got));
+        Err(Violation::new("", "syntax", message))
+    };
+    let (mut lexer, mut words, mut comments) = (Lexer::new(0), Vec::new(), Vec::new());
+    while let Ok(Some(token)) = lexer.next(written, true) {
+        let span = lexer.start..lexer.at;
+        match token {
+            Token::Word(_) => words.push(span),
+            Token::Comma => {}
+            Token::Comment(comment) => comments.push(comment),
+            Token::String(text) if has_lost_backslash(&text) => {
+                return slip("each backslash written twice", &written[span]);
+            }
+            Token::String(_) if is_two_strings(&written[span.clone()]) => {
+                return slip("a closing quote like the opening one", &written[span]);
+            }
+            Token::String(_) => {}
+            Token::Close(']') if let Some(number) = split_number(written, &words) => {
+                let expected = "no comma within a number, and a space after each one between items";
+                return slip(expected, number);
+            }
+            _ => words.clear(),
+        }
+    }
+    Ok(comments)
+}
+
+/// Whether `text` has what is left of `\frac` or `\begin`: a form feed or backspace, and a letter.
+fn has_lost_backslash(text: &str) -> bool {
+    text.split(['\u{8}', '\u{c}']).skip(1).any(|rest| rest.starts_with(char::is_lowercase))
+}
+
+/// Whether a string has a seam such as `', '` whose first quote closes nothing within it.
+fn is_two_strings(written: &str) -> bool {
+    super::lex::seam(written).is_some_and(|rest| {
+        let is_separator = |letter| prose::is_space(letter) || ",:[]{}，：".contains(letter);
+        let next = rest.trim_start_matches(is_separator);
+        next.starts_with(prose::is_quote) && next.chars().nth(1).is_some()
+    })
+}
+
+/// Two of a list's `words` that may be one number: the list sets other items further apart, or all
+/// of it reads as numbers whose thousands are grouped.
+fn split_number<'a>(written: &'a str, words: &[Range<usize>]) -> Option<&'a str> {
+    let digits = |word: &Range<usize>| written[word.clone()].trim_start_matches('-');
+    let gap = |left: &Range<usize>, right: &Range<usize>| &written[left.end..right.start];
+    let is_tight = |left: &_, right: &_| matches!(gap(left, right), "," | "，");
+    let is_grouped = |left: &_, right: &Range<usize>| {
+        let (first, group) = (digits(left), &written[right.clone()]);
+        is_tight(left, right) && first.len() <= 3 && is_digits(first) && is_group(group)
+    };
+    let is_spaced = !words.is_sorted_by(is_tight);
+    let is_all_grouped = words.chunk_by(is_grouped).all(|run| {
+        run.len() > 1 && run.iter().map(|word| digits(word).len()).sum::<usize>() < UNLIKELY_DIGITS
+    });
+    words.array_windows().find_map(|[left, right]| {
+        // The comma may also be a decimal one, as in `[1,5, 2,5]`.
+        let is_within = is_tight(left, right)
+            && written[..left.end].ends_with(char::is_numeric)
+            && written[right.start..].starts_with(char::is_numeric);
+        let is_marked = is_all_grouped || gap(left, right) != ",";
+        (is_spaced && is_within || is_marked && is_grouped(left, right))
+            .then(|| &written[left.start..right.end])
+    })
+}
+
+/// Whether `word` may follow a comma that groups thousands.
+pub(super) fn is_group(word: &str) -> bool {
+    let whole = word.split('.').next().unwrap_or(word);
+    whole.len() == 3 && is_digits(whole)
+}
+
+fn is_digits(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
+}

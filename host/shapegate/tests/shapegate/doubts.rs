@@ -1,0 +1,45 @@
+//! Live streams in which the model may not have meant the values that have left.
+
+use serde_json::{Value, json};
+
+use crate::kit::*;
+
+fn ask(upstream: &Upstream) -> Message {
+    let schema = json!({ "type": "object", "properties": { "total": { "type": "integer" } } });
+    let proxy = Proxy::start(upstream, "defaults.stream = 'live'");
+    proxy.chat(&with(asking(&schema), "stream", true))
+}
+
+/// A model that means 1250, but begins with 1 if it is told what to begin with.
+fn obliging(first: &'static str) -> Upstream {
+    Upstream::new(move |request, count| {
+        let text = match count {
+            0 => first,
+            _ if request.text().contains("begin with") => r#"{"total": 1}"#,
+            _ => r#"{"total": 1250}"#,
+        };
+        Script::stream().text(text).finish("stop")
+    })
+}
+
+#[test]
+fn a_value_that_was_taken_back_or_cut_short_is_not_pressed_on_the_model() {
+    for first in [
+        "{\"total\": 1}\nWait, I misread it.",
+        "{\"total\": 1}\nFinal answer: 1250 euros",
+        r#"{"total": 1} {"total": 1250}"#,
+        r#"{"total": 1, "total": 1250}"#,
+        r#"{"total": 1,250}"#,
+    ] {
+        let upstream = obliging(first);
+        let reply = ask(&upstream);
+        assert!(reply.events().last().unwrap().get("error").is_some(), "{}", reply.text());
+        assert!(serde_json::from_str::<Value>(&reply.content()).is_err(), "{}", reply.text());
+        assert_eq!(upstream.calls(), 3, "{first}");
+    }
+}
+
+#[test]
+fn the_stream_goes_on_if_the_model_gives_the_same_values_unprompted() {
+    assert_eq!(ask(&obliging("{\"total\": 1250}\nHmm.")).answer(), json!({ "total": 1250 }));
+}
