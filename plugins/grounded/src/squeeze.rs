@@ -1,13 +1,13 @@
 //! The form in which texts are compared, and where their words begin and end.
 
-use std::borrow::Cow;
+use std::ops::Range;
 
-use unicode_normalization::{
-    UnicodeNormalization,
-    char::{decompose_compatible, is_combining_mark},
+use unicode_normalization::char::is_combining_mark;
+
+use crate::{
+    symbol,
+    text::{is_digit, is_group_space, is_raised, is_word},
 };
-
-use crate::symbol;
 
 /// A text in one Unicode form, in lower case, with plain quotes and dashes, and without spacing.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,8 @@ pub struct Squeezed {
     pub text: String,
     /// For each offset into `text`, whether a word, number or code of the original goes on across it.
     pub mid_word: Vec<bool>,
+    /// For each offset into `text`, whether it parts an amount from its sign or its decimal point.
+    pub mid_amount: Vec<bool>,
     /// For each byte of `text`, how the original has it.
     cases: Vec<Case>,
 }
@@ -26,13 +28,13 @@ struct Case {
 }
 
 impl Squeezed {
-    pub fn new(original: &str) -> Self {
-        let original = normalized(original);
+    /// `original` is normalized, and `amounts` are places in it, in order.
+    pub fn new(original: &str, amounts: &[Range<usize>]) -> Self {
+        let (mut amounts, mut mid_amount) = (amounts.iter().peekable(), Vec::new());
         let (mut text, mut mid_word) =
             (String::with_capacity(original.len()), Vec::with_capacity(original.len() + 1));
         let (mut previous, mut is_joined, mut is_code) = (' ', false, false);
-        let (mut cases, mut in_symbol, mut in_prefix) =
-            (Vec::with_capacity(original.len()), false, false);
+        let (mut cases, mut in_symbol) = (Vec::with_capacity(original.len()), false);
         for (at, character) in original.char_indices() {
             let (before, after) = (&original[..at], &original[at + character.len_utf8()..]);
             let joins = !character.is_alphanumeric() && joins(before, character, after);
@@ -44,10 +46,12 @@ impl Squeezed {
                 && is_word(character)
                 && (is_code || is_digit(character) || !is_digit(previous));
             if !character.is_whitespace() {
-                let is_tied = is_joined || in_prefix || joins || goes_on;
+                let is_tied = is_joined || joins || goes_on;
                 mid_word.push(
                     is_tied || is_combining_mark(character) || is_suffix(before, character, after),
                 );
+                while amounts.next_if(|amount| amount.end <= at).is_some() {}
+                let is_inside = amounts.peek().is_some_and(|amount| amount.start < at);
                 if character.is_ascii() {
                     text.push(character.to_ascii_lowercase());
                 } else {
@@ -55,17 +59,17 @@ impl Squeezed {
                     text.extend(plain(character).to_uppercase().flat_map(char::to_lowercase));
                 }
                 mid_word.resize(text.len(), true);
+                mid_amount.resize(text.len(), is_inside);
                 let is_capital = character.is_uppercase();
                 cases.resize(text.len(), Case { is_capital, is_meaning: in_symbol });
             }
             is_code = is_word(character) && (is_code || !is_digit(character));
             is_joined = joins;
-            in_prefix =
-                in_prefix && !is_digit(character) || begins_number(previous, character, after);
             previous = character;
         }
         mid_word.push(false);
-        Self { text, mid_word, cases }
+        mid_amount.push(false);
+        Self { text, mid_word, mid_amount, cases }
     }
 
     /// Whether `part`, whose text is at `start`, has the same letter case wherever that is meaning.
@@ -98,25 +102,6 @@ fn begins_symbol(before: &str, rest: &str) -> bool {
     }
 }
 
-/// Whether `mark` is the sign or the decimal point that a number begins with: "-$12.50", ".5".
-fn begins_number(previous: char, mark: char, after: &str) -> bool {
-    match mark {
-        _ if previous.is_alphanumeric() => false,
-        '.' => !".)]\"'".contains(previous) && after.starts_with(is_digit),
-        ',' => previous.is_whitespace() && after.starts_with(is_digit),
-        _ if is_minus(mark) => {
-            let currency =
-                after.chars().take(4).take_while(|it| it.is_ascii_uppercase() || is_currency(*it));
-            let (currency, rest) = after.split_at(currency.map(char::len_utf8).sum());
-            let is_money = currency.len() == 3 || currency.contains(is_currency);
-            let rest = rest.strip_prefix(' ').filter(|_| is_money).unwrap_or(rest);
-            (is_money || currency.is_empty())
-                && rest.strip_prefix(['.', ',']).unwrap_or(rest).starts_with(is_digit)
-        }
-        _ => false,
-    }
-}
-
 /// Whether `mark` ends the number or symbol `before` it: "12.50-", "A-", "C++", "10²".
 fn is_suffix(before: &str, mark: char, after: &str) -> bool {
     // After a longer word, a hyphen is a dash and a raised digit is a footnote.
@@ -134,37 +119,6 @@ fn is_suffix(before: &str, mark: char, after: &str) -> bool {
     }
 }
 
-fn is_raised(character: char) -> bool {
-    matches!(character, '¹' | '²' | '³' | '⁰'..='⁹')
-}
-
-fn is_currency(character: char) -> bool {
-    matches!(character, '$' | '¢'..='¥' | '֏' | '؋' | '৳' | '฿' | '៛' | '\u{20A0}'..='\u{20CF}')
-}
-
-/// NFKC without invisible characters, except that "10²" does not become "102".
-fn normalized(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() {
-        return text.into();
-    }
-    let mut decomposed = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '\u{AD}' | '\u{200B}' | '\u{2060}' | '\u{FEFF}' => {}
-            '´' => decomposed.push('\''),
-            _ if character.is_ascii() || character.is_numeric() && !is_wide_digit(character) => {
-                decomposed.push(character)
-            }
-            _ => decompose_compatible(character, |part| decomposed.push(part)),
-        }
-    }
-    decomposed.nfc().collect()
-}
-
-fn is_wide_digit(character: char) -> bool {
-    ('０'..='９').contains(&character)
-}
-
 fn plain(character: char) -> char {
     match character {
         '‘' | '’' | '‚' | 'ʼ' | '′' => '\'',
@@ -172,10 +126,6 @@ fn plain(character: char) -> char {
         '‐' | '‒' | '–' | '—' | '−' => '-',
         other => other,
     }
-}
-
-fn is_minus(character: char) -> bool {
-    matches!(character, '-' | '−' | '–' | '‐' | '‒')
 }
 
 /// Whether `mark` ties what is `before` it to what is `after` it, as in "12,500.00" or "INV-2026".
@@ -196,7 +146,9 @@ fn joins(before: &str, mark: char, after: &str) -> bool {
             '\'' | '’' => {
                 in_number || left.is_uppercase() && right.is_uppercase() && !is_possessive(after)
             }
-            ' ' => in_number && digits(before.chars().rev()) <= 3 && digits(after.chars()) == 3,
+            _ if is_group_space(mark) => {
+                in_number && digits(before.chars().rev()) <= 3 && digits(after.chars()) == 3
+            }
             _ => false,
         }
 }
@@ -208,19 +160,4 @@ fn is_possessive(after: &str) -> bool {
 /// How many digits `characters` begins with, counted up to four.
 fn digits(characters: impl Iterator<Item = char>) -> usize {
     characters.take(4).take_while(|character| is_digit(*character)).count()
-}
-
-/// Numerals that are letters too, as in Chinese, and footnote marks are left out.
-fn is_digit(character: char) -> bool {
-    character.is_ascii_digit()
-        || !character.is_ascii()
-            && character.is_numeric()
-            && !character.is_alphabetic()
-            && !is_raised(character)
-            && !matches!(character, '①'..='⓿')
-}
-
-/// Scripts without letter case are left out: many put no spaces between words, or attach particles.
-fn is_word(character: char) -> bool {
-    is_digit(character) || character.is_lowercase() || character.is_uppercase()
 }

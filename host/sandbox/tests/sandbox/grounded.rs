@@ -1,6 +1,30 @@
-use serde_json::json;
+use serde_json::{Value, json};
+use shapegate_answer::Finding;
 
 use crate::kit::{check, refusal, rule};
+
+/// Each case is a source text, a JSON list of the values that it grounds, and one of some that it does not.
+pub async fn expect(cases: &[(&str, &str, &str)]) {
+    let (rule, mut wrong) = (rule("grounded", json!({ "paths": [""] })).await, Vec::new());
+    for (source, grounded, ungrounded) in cases {
+        for (values, result) in [(grounded, "pass"), (ungrounded, "violation")] {
+            for value in serde_json::from_str::<Vec<Value>>(values).unwrap() {
+                let got = check(&rule, json!([value]), source).await.result;
+                wrong.extend((got != result).then(|| format!("{value} in {source:?}: {got}")));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// What the model reads about a value that is not grounded.
+pub async fn feedback(value: Value, source: &str) -> String {
+    let rule = rule("grounded", json!({ "paths": [""] })).await;
+    match &check(&rule, json!([value]), source).await.findings.unwrap()[..] {
+        [Finding::Violation(violation)] => violation.message.clone(),
+        other => panic!("{other:?}"),
+    }
+}
 
 const SOURCE: &str = "Bill to: Joann  van\nder Berg <JOANN@example.com>, Hauptstraße 12.\nRef #INV-2041, 500g. 收件人是王小明。";
 
@@ -36,6 +60,9 @@ async fn a_part_of_a_number_a_code_or_a_name_does_not_occur() {
         ("-$12.50", &["12.50", "$12.50"]),
         ("-EUR 12.50", &["12.50"]),
         ("12.50-", &["12.50"]),
+        ("(12.50)", &["12.50"]),
+        ("($12.50)", &["12.50", "$12.50"]),
+        ("- 12.50", &["12.50"]),
         (".5", &["5"]),
         ("-.5", &[".5", "5"]),
         ("10²", &["10"]),
@@ -81,6 +108,7 @@ async fn quotes_dashes_and_unicode_forms_are_alike() {
         ("10-12", "10–12"),
         ("550e8400-446b", "550E8400-446B"),
         ("AB12", "ＡＢ１２"),
+        ("AB12", "AB١٢"),
     ] {
         assert_eq!(check(&rule, json!([one]), other).await.result, "pass", "{one}");
         assert_eq!(check(&rule, json!([other]), one).await.result, "pass", "{other}");
@@ -95,16 +123,16 @@ async fn whole_words_can_be_turned_off() {
 }
 
 #[tokio::test]
-async fn every_string_at_or_under_the_paths_is_checked_and_nothing_else() {
+async fn every_string_and_number_at_or_under_the_paths_is_checked_and_nothing_else() {
     let rule =
         rule("grounded", json!({ "paths": ["/people/*/name", "/address", "/absent"] })).await;
     let answer = json!({
         "people": [{ "name": "Joann", "role": "buyer" }, { "name": "Piet" }, { "name": null }, { "name": "Piet" }],
-        "address": { "lines": ["Hauptstraße 12", "Berlin"], "floor": 3 },
+        "address": { "lines": ["Hauptstraße 12", "Berlin"], "floor": 3, "lift": true },
     });
     assert_eq!(
         check(&rule, answer, SOURCE).await.faults(),
-        ["/people/1/name", "/people/3/name", "/address/lines/1"]
+        ["/people/1/name", "/people/3/name", "/address/lines/1", "/address/floor"]
     );
 }
 

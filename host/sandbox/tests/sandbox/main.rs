@@ -2,6 +2,8 @@ mod containment;
 mod enum_normalize;
 mod expression;
 mod grounded;
+mod grounded_dates;
+mod grounded_numbers;
 mod kit;
 mod loading;
 mod range;

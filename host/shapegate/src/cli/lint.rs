@@ -104,17 +104,51 @@ fn on_contracts(state: &State) -> Vec<Note> {
         for (index, rule) in config.rules.iter().enumerate() {
             let location =
                 state.file.cite(&["contracts", name, "rules", &index.to_string(), "settings"]);
-            notes.extend(paths(rule).filter(|path| !declares(schema, path)).map(|path| Note {
+            let advice = paths(rule).filter_map(|path| on_path(schema, rule, path));
+            notes.extend(advice.map(|(code, message)| Note {
                 location: location.clone(),
-                code: "unknown-path".into(),
-                message: format!(
-                    "The schema declares nothing at {path}, so the {} rule may never apply.",
-                    rule.plugin
-                ),
+                code: code.into(),
+                message,
             }));
         }
     }
     notes
+}
+
+/// The code and the message of any advice on one of a rule's paths.
+fn on_path(schema: &Schema, rule: &RuleConfig, path: &str) -> Option<(&'static str, String)> {
+    let plugin = &rule.plugin;
+    let steps: Vec<_> = path.split('/').map(|step| if step == "*" { "0" } else { step }).collect();
+    let first = steps.join("/");
+    let found = schema.schemas_at(&Value::Null, &first);
+    if schema.label(&first) != first && found.iter().all(|found| found == false) {
+        let message =
+            format!("The schema declares nothing at {path}, so the {plugin} rule may never apply.");
+        return Some(("unknown-path", message));
+    }
+    let cause = (plugin == "grounded").then(|| beyond_grounding(&found, rule))??;
+    Some(("uncheckable-path", format!("The grounded rule cannot check {path}: {cause}.")))
+}
+
+/// Why `grounded` can check no value that `schemas` allow, if that is so.
+fn beyond_grounding(schemas: &[Value], rule: &RuleConfig) -> Option<&'static str> {
+    let checks_numbers = rule.settings.get("numbers").and_then(toml::Value::as_bool) != Some(false);
+    let cause = |schema: &Value, kind: &str| match kind {
+        "boolean" => Some("a boolean is not written in the source text, so it always passes"),
+        "number" | "integer" if !checks_numbers => {
+            Some("with numbers = false, a number always passes")
+        }
+        "string" if schema["format"] == "duration" => {
+            Some("a duration passes only if the source text has it in the same form, such as P3D")
+        }
+        _ => None,
+    };
+    let causes = schemas.iter().flat_map(|schema| {
+        let listed = schema["type"].as_array().into_iter().flatten();
+        let kinds = listed.chain([&schema["type"]]).filter_map(Value::as_str);
+        kinds.filter(|kind| *kind != "null").map(move |kind| cause(schema, kind))
+    });
+    causes.reduce(Option::and)?
 }
 
 /// The JSON Pointers in the settings `path` and `paths`.
@@ -122,13 +156,6 @@ fn paths(rule: &RuleConfig) -> impl Iterator<Item = &str> {
     let listed = rule.settings.get("paths").and_then(toml::Value::as_array).into_iter().flatten();
     let given = rule.settings.get("path").into_iter().chain(listed);
     given.filter_map(toml::Value::as_str).filter(|path| path.starts_with('/'))
-}
-
-fn declares(schema: &Schema, path: &str) -> bool {
-    let steps: Vec<_> = path.split('/').map(|step| if step == "*" { "0" } else { step }).collect();
-    let path = steps.join("/");
-    schema.label(&path) == path
-        || schema.schemas_at(&Value::Null, &path).iter().any(|found| found != false)
 }
 
 fn counted(n: usize, noun: &str) -> String {

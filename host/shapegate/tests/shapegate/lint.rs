@@ -89,3 +89,28 @@ fn a_rule_whose_path_the_schema_lacks_is_named_with_its_line() {
     );
     assert!(ran.stdout.contains("Loaded 1 contract and 2 plugins"), "{ran:?}");
 }
+
+#[test]
+fn a_path_that_grounded_cannot_check_is_named() {
+    let schema = json!({ "properties": {
+        "paid": { "type": "boolean" },
+        "flags": { "items": { "anyOf": [{ "type": "boolean" }, { "type": "null" }] } },
+        "term": { "type": "string", "format": "duration" },
+        "total": { "type": ["number", "null"] },
+        "due": { "type": "string", "format": "date" },
+        "either": { "type": ["boolean", "string"] },
+        "any": {},
+    } });
+    let named = |more: &str| {
+        let paths = r#"["/paid", "/flags/*", "/term", "/total", "/due", "/either", "/any"]"#;
+        let rule = format!("{{ plugin = 'grounded', settings = {{ paths = {paths}{more} }} }}");
+        let config = format!("{UPSTREAM}[contracts.a]\nschema = 'a.json'\nrules = [{rule}]");
+        let folder =
+            Folder::new().file("a.json", schema.to_string()).file("shapegate.toml", config);
+        let advice = folder.run(&["lint"]).stdout;
+        let paths = advice.split("[uncheckable-path]\n  The grounded rule cannot check ").skip(1);
+        paths.filter_map(|rest| rest.split(':').next()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(named(""), "/paid /flags/* /term");
+    assert_eq!(named(", numbers = false"), "/paid /flags/* /term /total");
+}

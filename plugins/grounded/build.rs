@@ -1,0 +1,210 @@
+//! Draws the tables of `src/locale.rs` from Unicode's CLDR, by having ICU4X write dates, times and
+//! numbers in every locale that it knows. A call then only searches sorted, constant data.
+
+#[path = "src/words.rs"]
+mod words;
+
+extern crate alloc;
+
+use std::{collections::BTreeSet, env, fmt::Debug, fs, path::Path};
+
+use icu_datetime::{
+    DateTimeFormatter, NoCalendarFormatter,
+    fieldsets::{
+        M, T, Y, YM, YMD,
+        enums::{
+            CalendarPeriodFieldSet as Period, CompositeDateTimeFieldSet as Fields, DateFieldSet,
+        },
+    },
+    input::{Date, DateTime, Time},
+    provider::names::DatetimeNamesMonthGregorianV1,
+};
+use icu_decimal::{CompactDecimalFormatter, provider::DecimalDigitsV1};
+use icu_locale_core::Locale;
+use icu_provider::{DataIdentifierCow, DataProvider, DataRequest, IterableDataProvider};
+
+use words::words;
+
+/// ICU4X's own data, in the form that can be listed.
+struct Listed;
+
+const _: () = {
+    use icu_datetime_data::*;
+    use icu_decimal_data::__impl_decimal_digits_v1;
+    mod icu {
+        pub use {icu_datetime as datetime, icu_decimal as decimal};
+    }
+    make_provider!(Listed);
+    impl_datetime_names_month_gregorian_v1!(Listed, ITER);
+    icu_decimal_data::impl_decimal_digits_v1!(Listed, ITER);
+};
+
+/// The calendars that have the Gregorian months and count years from another start.
+const ERA_CALENDARS: [(&str, &str); 2] = [("ja", "japanese"), ("zh-Hant", "roc")];
+
+#[derive(Default)]
+struct Tables {
+    months: BTreeSet<(String, u8)>,
+    full_months: BTreeSet<(String, bool)>,
+    links: BTreeSet<String>,
+    field_names: BTreeSet<String>,
+    eras: BTreeSet<(String, i32)>,
+    day_halves: BTreeSet<(String, bool)>,
+    scales: BTreeSet<(String, u8)>,
+}
+
+fn main() {
+    let (mut tables, mut english) = (Tables::default(), Tables::default());
+    let ids = IterableDataProvider::<DatetimeNamesMonthGregorianV1>::iter_ids(&Listed).unwrap();
+    let locales: BTreeSet<_> = ids.iter().map(|id| id.locale.to_string()).collect();
+    for locale in locales.iter().filter(|locale| *locale != "und") {
+        tables.add_dates(locale);
+        tables.add_day_halves(locale);
+        tables.add_scales(locale);
+    }
+    let thai_year = date_writer("th", "buddhist", Fields::CalendarPeriod(Period::Y(Y::long())));
+    tables.links.extend(words(&thai_year(2031, 1)));
+    for (locale, calendar) in ERA_CALENDARS {
+        tables.add_eras(locale, calendar);
+    }
+    for locale in ["en", "en-GB"] {
+        english.add_dates(locale);
+        english.add_scales(locale);
+    }
+    // Other languages' shortest scales are units too, as "km" and "kr" are.
+    tables.scales.retain(|(name, _)| name.len() > 2);
+    let source = [
+        table("MONTHS", "(&str, u8)", overruled(tables.months, english.months)),
+        table("FULL_MONTHS", "(&str, bool)", tables.full_months),
+        table("LINKS", "&str", tables.links),
+        table("FIELD_NAMES", "&str", tables.field_names),
+        table("ERAS", "(&str, i32)", tables.eras),
+        table("DAY_HALVES", "(&str, bool)", tables.day_halves),
+        table("SCALES", "(&str, u8)", overruled(tables.scales, english.scales)),
+        table("ZEROS", "char", zeros()),
+    ];
+    fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join("cldr.rs"), source.concat())
+        .unwrap();
+    println!("cargo::rerun-if-changed=build.rs");
+}
+
+/// An English word has only its English meaning, though "Jan" is June in another language.
+fn overruled(
+    mut all: BTreeSet<(String, u8)>,
+    english: BTreeSet<(String, u8)>,
+) -> BTreeSet<(String, u8)> {
+    all.retain(|(name, _)| english.iter().all(|(known, _)| known != name));
+    &all | &english
+}
+
+fn table(name: &str, row: &str, rows: BTreeSet<impl Debug>) -> String {
+    format!("static {name}: &[{row}] = &{:#?};\n", Vec::from_iter(rows))
+}
+
+fn with_latin_digits(locale: &str, keyword: &str) -> Locale {
+    format!("{locale}-u-{keyword}-nu-latn").parse().unwrap()
+}
+
+fn date_writer(locale: &str, calendar: &str, fields: Fields) -> impl Fn(i32, u8) -> String {
+    let locale = with_latin_digits(locale, &format!("ca-{calendar}"));
+    let formatter = DateTimeFormatter::try_new(locale.into(), fields).unwrap();
+    move |year, month| {
+        let date = Date::try_new_iso(year, month, 27).unwrap();
+        formatter.format(&DateTime { date, time: Time::start_of_day() }).to_string()
+    }
+}
+
+fn numbers(text: &str) -> impl Iterator<Item = i32> {
+    text.split(|digit: char| !digit.is_ascii_digit()).filter_map(|digits| digits.parse().ok())
+}
+
+impl Tables {
+    /// What all twelve months' dates have in common links the fields. The rest names the month.
+    fn add_dates(&mut self, locale: &str) {
+        for (fields, is_full) in forms() {
+            let write = date_writer(locale, "gregory", fields);
+            let dates: Vec<Vec<_>> =
+                (1..=12).map(|month| words(&write(2031, month)).collect()).collect();
+            let is_shared = |word: &&String| dates.iter().all(|date| date.contains(word));
+            let shared = dates[0].iter().filter(is_shared).cloned();
+            if numbers(&write(2031, 11)).any(|number| number == 11) {
+                self.field_names.extend(shared);
+                continue;
+            }
+            self.links.extend(shared);
+            for (month, date) in (1..).zip(&dates) {
+                let name: String = date.iter().filter(|it| !is_shared(it)).cloned().collect();
+                // Among so many languages, most short words are some month.
+                if is_full && name.chars().count() > if locale == "en" { 3 } else { 4 } {
+                    self.full_months.insert((name.clone(), locale == "en"));
+                }
+                self.months.insert((name, month));
+            }
+        }
+    }
+
+    fn add_eras(&mut self, locale: &str, calendar: &str) {
+        let write = date_writer(locale, calendar, Fields::CalendarPeriod(Period::Y(Y::long())));
+        for year in 1913..=2030 {
+            let text = write(year, 12);
+            let name: String =
+                words(&text).filter(|word| !self.field_names.contains(word)).collect();
+            if let Some(counted) = numbers(&text).next() {
+                self.eras.insert((name, year - counted));
+            }
+        }
+    }
+
+    fn add_day_halves(&mut self, locale: &str) {
+        let locale = with_latin_digits(locale, "hc-h12");
+        let formatter = NoCalendarFormatter::try_new(locale.into(), T::hm()).unwrap();
+        for hour in [9, 15] {
+            let text = formatter.format(&Time::try_new(hour, 30, 0, 0).unwrap()).to_string();
+            let name: String = words(&text).collect();
+            // Other names in plain Latin letters are also everyday words of other languages.
+            if !name.is_ascii() || name == "am" || name == "pm" {
+                self.day_halves.insert((name, hour > 12));
+            }
+        }
+    }
+
+    fn add_scales(&mut self, locale: &str) {
+        let locale = with_latin_digits(locale, "ca-gregory");
+        for new in [CompactDecimalFormatter::try_new_long, CompactDecimalFormatter::try_new_short] {
+            let formatter = new((&locale).into(), Default::default()).unwrap();
+            // Enough numbers for each plural form.
+            for (power, lead) in (2..=11).flat_map(|power| [10, 15, 20, 50].map(|it| (power, it))) {
+                let text = formatter.format(&(lead * 10_i64.pow(power)).into()).to_string();
+                let exponent = formatter.compact_exponent_for_magnitude(power as i16 + 1);
+                if let [name] = &Vec::from_iter(words(&text))[..]
+                    && text.starts_with(|first: char| first.is_ascii_digit())
+                {
+                    self.scales.insert((name.clone(), exponent));
+                }
+            }
+        }
+    }
+}
+
+/// A month's name differs by its length, and by whether it stands with a day, a year or alone.
+fn forms() -> [(Fields, bool); 6] {
+    [
+        (Fields::Date(DateFieldSet::YMD(YMD::long())), true),
+        (Fields::Date(DateFieldSet::YMD(YMD::medium())), false),
+        (Fields::CalendarPeriod(Period::YM(YM::long())), true),
+        (Fields::CalendarPeriod(Period::YM(YM::medium())), false),
+        (Fields::CalendarPeriod(Period::M(M::long())), true),
+        (Fields::CalendarPeriod(Period::M(M::medium())), false),
+    ]
+}
+
+/// The first of each script's ten digits.
+fn zeros() -> BTreeSet<char> {
+    let ids = IterableDataProvider::<DecimalDigitsV1>::iter_ids(&Listed).unwrap();
+    let digits = |id: &DataIdentifierCow| {
+        let request = DataRequest { id: id.as_borrowed(), ..Default::default() };
+        *DataProvider::<DecimalDigitsV1>::load(&Listed, request).unwrap().payload.get()
+    };
+    let are_in_order = |digits: &[char; 10]| digits.iter().copied().eq((digits[0]..).take(10));
+    ids.iter().map(digits).filter(are_in_order).map(|digits| digits[0]).collect()
+}

@@ -1,0 +1,296 @@
+//! The dates of a text, each with every day that it can be read as.
+
+use std::ops::Range;
+
+use chrono::{Datelike, NaiveDate};
+
+use crate::{
+    locale,
+    text::{Runs, is_cased, is_digit, is_group_space, is_word, leads_in},
+    words::{is_letter, words},
+};
+
+/// The most bytes between two numbers of one date.
+const LONGEST_GAP: usize = 64;
+/// The most words in a month's name.
+const NAME_WORDS: usize = 3;
+/// Thailand counts its years from this many before ours.
+const BUDDHIST_ERA: i32 = 543;
+
+pub struct Date {
+    /// Its runs of digits.
+    pub runs: Range<usize>,
+    /// None for a date without a year.
+    pub days: Vec<NaiveDate>,
+    /// False if its numbers may as well be numbers of their own, as in "3 set 45".
+    pub is_sure: bool,
+}
+
+/// In the text's order.
+pub fn dates(runs: &Runs) -> Vec<Date> {
+    let (mut dates, mut run) = (Vec::<Date>::new(), 0);
+    while run < runs.count() {
+        let follows_date = dates.last().is_some_and(|last| last.is_sure && last.runs.end == run);
+        let is_free = follows_date || !leads_in(runs.before(run));
+        let date =
+            is_free.then(|| span_of_days(runs, run).or_else(|| date_at(runs, run))).flatten();
+        run = date.as_ref().filter(|date| date.is_sure).map_or(run + 1, |date| date.runs.end);
+        dates.extend(date);
+    }
+    dates
+}
+
+/// The first day of each month that is given with its year alone: "March 2027", "03/2027".
+pub fn months(runs: &Runs) -> Vec<NaiveDate> {
+    let at = |run: usize| {
+        let gap = runs.gap(run).unwrap_or_default();
+        let is_numeric = matches!(gap, "/" | "-" | ".") && !leads_in(runs.before(run));
+        let (year, months) = match (runs.small(run), runs.digits(run).len()) {
+            (Some(month), _) if is_numeric && gap == "/" => (run + 1, vec![month]),
+            (Some(month), _) if is_numeric && runs.digits(run + 1).len() == 4 => {
+                (run + 1, vec![month])
+            }
+            (_, 4) if is_numeric || has_field_names(gap) => {
+                (run, Vec::from_iter(runs.small(run + 1)))
+            }
+            (_, 4) => (run, name_before(runs.before(run)).map_or_else(Vec::new, |it| it.months)),
+            _ => return Vec::new(),
+        };
+        if is_numeric && goes_on(runs.after(run + 1), gap) {
+            return Vec::new();
+        }
+        days(&years(runs, year), &months, Some(1))
+    };
+    (0..runs.count()).flat_map(at).collect()
+}
+
+fn date_at(runs: &Runs, run: usize) -> Option<Date> {
+    if runs.digits(run).len() > 4 {
+        return compact(runs, run);
+    }
+    let named = || {
+        let date = day_first(runs, run).or_else(|| month_first(runs, run, run));
+        if date.as_ref().is_some_and(|date| runs.digits(date.runs.end - 1).len() == 4) {
+            return date;
+        }
+        // In "2 March 14, 2027" and "2041 March 14, 2027", the first number is no part of the date.
+        let date = date.or_else(|| year_first(runs, run)).or_else(|| without_year(runs, run))?;
+        let next = day_first(runs, run + 1).or_else(|| month_first(runs, run + 1, run + 1));
+        let is_rival = |next: Date| runs.digits(next.runs.end - 1).len() == 4;
+        let is_contested = date.runs.len() > 1 || runs.gap(run).and_then(name_between).is_some();
+        (!(is_contested && next.is_some_and(is_rival))).then_some(date)
+    };
+    numeric(runs, run).or_else(named)
+}
+
+/// "14–16 March 2027", "14.-16.03.2027" and "March 14-16, 2027" give their first and last days.
+fn span_of_days(runs: &Runs, run: usize) -> Option<Date> {
+    runs.gap(run).filter(|gap| matches!(gap.trim_start_matches('.'), "-" | "–"))?;
+    let (first, last) = (runs.small(run)?, runs.small(run + 1)?);
+    let date = (numeric(runs, run + 1).filter(|_| runs.gap(run + 1) == Some(".")))
+        .or_else(|| day_first(runs, run + 1))
+        .or_else(|| month_first(runs, run, run + 1))
+        .filter(|_| first < last)?;
+    let starts = date.days.iter().filter_map(|day| day.with_day(first));
+    let days = starts.chain(date.days.iter().copied()).collect();
+    Some(Date { runs: run..date.runs.end, days, is_sure: date.is_sure })
+}
+
+/// "20270314".
+fn compact(runs: &Runs, run: usize) -> Option<Date> {
+    let digits =
+        Some(runs.digits(run)).filter(|it| it.len() == 8 && !goes_on(runs.after(run), "-"))?;
+    let (year, month, day) = (digits[..4].parse(), digits[4..6].parse(), digits[6..].parse());
+    date(run..run + 1, days(&[year.ok()?], &[month.ok()?], day.ok()), false)
+}
+
+/// "14.03.2027", "3/14/27", "2027-03-14", "2027年3月14日".
+fn numeric(runs: &Runs, run: usize) -> Option<Date> {
+    let (gap, next_gap) = (runs.gap(run)?, runs.gap(run + 1)?);
+    let is_marked = gap == next_gap && matches!(gap.trim_matches(is_group_space), "/" | "-" | ".");
+    if !(is_marked || has_field_names(gap) && (next_gap == ", " || has_field_names(next_gap)))
+        || goes_on(runs.after(run + 2), gap)
+    {
+        return None;
+    }
+    let read = |[year, month, day]: [usize; 3]| {
+        days(&years(runs, run + year), runs.small(run + month).as_slice(), runs.small(run + day))
+    };
+    let (year_first, day_first) = (read([0, 1, 2]), read([2, 1, 0]));
+    let found = if is_marked {
+        // No locale puts dots after a month that comes first, though some people do.
+        let is_ruled_out = gap.contains('.') && !day_first.is_empty();
+        let month_first = if is_ruled_out { Vec::new() } else { read([2, 0, 1]) };
+        let is_padded = (run + 1..=run + 2).all(|run| runs.digits(run).len() == 2);
+        let year_first =
+            if is_padded || runs.digits(run).len() == 4 { year_first } else { Vec::new() };
+        [day_first, month_first, year_first].concat()
+    } else if gap.starts_with(is_group_space) && runs.digits(run + 2).len() == 4 {
+        day_first
+    } else {
+        year_first
+    };
+    let has_long_year = [run, run + 2].iter().any(|run| runs.digits(*run).len() == 4);
+    date(run..run + 3, found, has_long_year || !gap.contains(' '))
+}
+
+/// "14. März 2027", "14th of March, 2027", "14-MAR-27".
+fn day_first(runs: &Runs, run: usize) -> Option<Date> {
+    let (day, years) = (runs.small(run)?, last_years(runs, run + 1)?);
+    let name = name_between(runs.gap(run)?)?;
+    date(run..run + 2, days(&years, &name.months, Some(day)), name.is_sure(runs, run + 1))
+}
+
+/// "March 14th, 2027", where the name stands before the run `first`.
+fn month_first(runs: &Runs, first: usize, run: usize) -> Option<Date> {
+    let (day, years) = (runs.small(run)?, last_years(runs, run + 1)?);
+    let gap = runs.gap(run).filter(|gap| only_links(without_ending(gap)))?;
+    let name = name_before(runs.before(first))?;
+    // In "March 14, 20 people came", 20 is no year.
+    let is_year = runs.digits(run + 1).len() == 4 || gap.ends_with(['\'', '’', '-', '/']);
+    let found = days(&years, &name.months, Some(day).filter(|_| is_year));
+    date(first..run + 2, found, name.is_sure(runs, run + 1))
+}
+
+/// "2027. március 14.", "2027-Mar-14", "2027. gada 14. marts".
+fn year_first(runs: &Runs, run: usize) -> Option<Date> {
+    let day = runs.small(run + 1).filter(|_| runs.digits(run).len() == 4)?;
+    let gap = runs.gap(run).filter(|_| !goes_on(runs.after(run + 1), ","))?;
+    let is_linked = || gap.contains(is_letter) && only_links(gap);
+    let name =
+        name_between(gap).or_else(|| name_after(runs.after(run + 1)).filter(|_| is_linked()))?;
+    date(run..run + 2, days(&years(runs, run), &name.months, Some(day)), name.is_sure(runs, run))
+}
+
+/// "14 March" and "March 14" name no day, and their 14 is no number.
+fn without_year(runs: &Runs, run: usize) -> Option<Date> {
+    runs.small(run).filter(|day| (1..=31).contains(day) && !goes_on(runs.after(run), ","))?;
+    let before = Some(runs.before(run)).filter(|it| it.trim_end_matches(' ').ends_with(is_letter));
+    // Other languages seldom put the month first, and "Marco 3" is no date.
+    (name_after(runs.after(run)).filter(|name| locale::is_full_month(&name.text)))
+        .or_else(|| name_before(before?).filter(|name| locale::is_english_month(&name.text)))?;
+    Some(Date { runs: run..run + 1, days: Vec::new(), is_sure: true })
+}
+
+fn date(runs: Range<usize>, mut days: Vec<NaiveDate>, is_sure: bool) -> Option<Date> {
+    days.dedup();
+    (!days.is_empty()).then_some(Date { runs, days, is_sure })
+}
+
+fn days(years: &[i32], months: &[u32], day: Option<u32>) -> Vec<NaiveDate> {
+    let pairs = years.iter().flat_map(|year| months.iter().map(move |month| (*year, *month)));
+    pairs.filter_map(|(year, month)| NaiveDate::from_ymd_opt(year, month, day?)).collect()
+}
+
+/// The years that a run may stand for. Programs put the turn of the century between 30 and 69.
+fn years(runs: &Runs, run: usize) -> Vec<i32> {
+    let Ok(year) = runs.digits(run).parse::<i32>() else { return Vec::new() };
+    if let Some(start) = locale::era(runs.before(run).trim_end()).filter(|_| year < 1000) {
+        return vec![start + year];
+    }
+    match (runs.digits(run).len(), year) {
+        (2, ..30) => vec![2000 + year],
+        (2, 30..69) => vec![2000 + year, 1900 + year],
+        (2, _) => vec![1900 + year],
+        (4, 2400..2700) => vec![year - BUDDHIST_ERA],
+        (4, 1000..) => vec![year],
+        _ => Vec::new(),
+    }
+}
+
+/// The years of a run that ends a date with a month's name.
+fn last_years(runs: &Runs, run: usize) -> Option<Vec<i32>> {
+    let mark = if runs.digits(run).len() == 2 { "," } else { "" };
+    Some(years(runs, run)).filter(|years| !years.is_empty() && !goes_on(runs.after(run), mark))
+}
+
+/// Whether the digits before `after` are only the start of a figure or a code. `mark` is one more
+/// mark that would tie them to it.
+fn goes_on(after: &str, mark: &str) -> bool {
+    let rest = after.trim_start_matches(is_cased);
+    let is_marked =
+        |rest: &str| rest.starts_with(is_digit) || mark == "-" && rest.starts_with(is_word);
+    let is_decimal = after.strip_prefix('.').is_some_and(|rest| rest.starts_with(is_digit));
+    let is_hour = mark == "," && after.strip_prefix(':').is_some_and(is_marked);
+    is_decimal
+        || is_hour
+        || mark.len() == 1 && after.strip_prefix(mark).is_some_and(is_marked)
+        || rest.starts_with(is_digit) && &after[..after.len() - rest.len()] != "T"
+}
+
+struct Name {
+    months: Vec<u32>,
+    text: String,
+}
+
+impl Name {
+    fn of(words: &[String]) -> Option<Self> {
+        let name = words.concat();
+        let months = Some(locale::months(&name)).filter(|months| !months.is_empty())?;
+        Some(Self { months, text: name })
+    }
+
+    fn is_sure(&self, runs: &Runs, year: usize) -> bool {
+        locale::is_full_month(&self.text)
+            || runs.digits(year).parse().is_ok_and(|year| (1900..2100).contains(&year))
+    }
+
+    /// The name that `words` begin with, after any links, and the words that follow it.
+    fn leading(words: &[String]) -> Option<(Self, &[String])> {
+        let links = words.iter().take_while(|word| locale::is_link(word)).count();
+        let mut places = (0..=links).flat_map(|start| {
+            (start + 1..=words.len().min(start + NAME_WORDS)).rev().map(move |end| start..end)
+        });
+        places.find_map(|place| Some((Self::of(&words[place.clone()])?, &words[place.end..])))
+    }
+}
+
+/// The month's name, if `gap` holds nothing else but links and the ending of an ordinal.
+fn name_between(gap: &str) -> Option<Name> {
+    let whole = |gap: &str| {
+        let words = Vec::from_iter(words(gap));
+        let (name, rest) = Name::leading(&words)?;
+        rest.iter().all(|word| locale::is_link(word)).then_some(name)
+    };
+    (is_gap(gap) && gap.contains(is_letter))
+        .then(|| whole(without_ending(gap)).or_else(|| whole(gap)))?
+}
+
+fn name_after(after: &str) -> Option<Name> {
+    let near = without_ending(&after[..after.floor_char_boundary(LONGEST_GAP)]);
+    let near = near.split(|it| !is_in_date(it) || ",\n".contains(it)).next()?;
+    Some(Name::leading(&Vec::from_iter(words(near).take(NAME_WORDS)))?.0)
+}
+
+fn name_before(before: &str) -> Option<Name> {
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_GAP))..];
+    let near = near.rsplit(|it| !is_in_date(it)).next()?;
+    let last = words(near).rev().skip_while(|word| locale::is_link(word));
+    let mut last = Vec::from_iter(last.take(NAME_WORDS));
+    last.reverse();
+    (0..last.len()).find_map(|start| Name::of(&last[start..]))
+}
+
+/// Without the few letters that make a number an ordinal: "14th", "1er", "14-го", "14:e".
+fn without_ending(gap: &str) -> &str {
+    let ending = gap.strip_prefix(['-', ':', '\'', '.']).unwrap_or(gap);
+    let rest = ending.trim_start_matches(is_letter);
+    let letters = ending[..ending.len() - rest.len()].chars().count();
+    if (1..=3).contains(&letters) { rest } else { gap }
+}
+
+fn is_in_date(character: char) -> bool {
+    is_letter(character) || character.is_whitespace() || ".,-/'’،°׳".contains(character)
+}
+
+fn is_gap(gap: &str) -> bool {
+    gap.len() <= LONGEST_GAP && gap.strip_prefix(':').unwrap_or(gap).chars().all(is_in_date)
+}
+
+fn only_links(gap: &str) -> bool {
+    is_gap(gap) && words(gap).all(|word| locale::is_link(&word))
+}
+
+fn has_field_names(gap: &str) -> bool {
+    is_gap(gap) && gap.contains(is_letter) && words(gap).all(|word| locale::is_field_name(&word))
+}

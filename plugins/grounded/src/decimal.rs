@@ -1,0 +1,1 @@
+../../range/src/decimal.rs

@@ -1,0 +1,254 @@
+//! The numbers of a text, each with every value that it can be read as.
+
+use std::ops::Range;
+
+use crate::{
+    dates::Date,
+    decimal::Decimal,
+    locale,
+    sign::{Sign, has_cents_or_groups, is_currency, sign},
+    text::{Runs, is_cased, is_digit, is_group_space, is_word, leads_in},
+    words::{is_letter, words},
+};
+
+pub struct Number {
+    /// With the marks of its sign.
+    pub place: Range<usize>,
+    pub sign: Sign,
+    /// Without the sign, as `Decimal` writes them. None if it is a part of a code.
+    pub values: Vec<String>,
+}
+
+/// In the text's order, without the numbers that are parts of `dates`.
+pub fn numbers(runs: &Runs, dates: &[Date]) -> Vec<Number> {
+    let figures = figures(runs, dates);
+    let mut numbers = Vec::with_capacity(figures.len());
+    let is_dashed = |a: &Range<usize>, b: &Range<usize>| {
+        a.end == b.start && matches!(runs.gap(a.end - 1), Some("-" | "–"))
+    };
+    let is_spaced =
+        |a: &Range<usize>, b: &Range<usize>| a.end == b.start && runs.gap(a.end - 1) == Some(" ");
+    for row in figures.chunk_by(is_spaced).filter(|row| !is_spaced_code(runs, row)) {
+        for figure in row {
+            for part in parts(runs, figure) {
+                numbers.push(number(
+                    runs,
+                    &part,
+                    runs.before(part.start),
+                    runs.after(part.end - 1),
+                ));
+            }
+        }
+    }
+    for chain in figures.chunk_by(is_dashed) {
+        if let [low, high] = chain
+            && is_span(runs, low, high)
+        {
+            let (before, after) = (runs.before(low.start), runs.after(high.end - 1));
+            numbers.extend([low, high].map(|end| number(runs, end, before, after)));
+        }
+    }
+    numbers.sort_by_key(|number| number.place.start);
+    numbers
+}
+
+/// The sign of each figure and its place with its marks, for less work than its values take.
+pub fn signs(runs: &Runs) -> impl Iterator<Item = (Sign, Range<usize>)> {
+    figures(runs, &[]).into_iter().map(|figure| sign(runs.text, with_point(runs, &figure)))
+}
+
+/// The runs of digits that marks or spaces hold together, as in "1 234,50".
+fn figures(runs: &Runs, dates: &[Date]) -> Vec<Range<usize>> {
+    let mut dates = dates.iter().filter(|date| date.is_sure).peekable();
+    let (mut figures, mut is_whole) = (Vec::<Range<usize>>::new(), false);
+    for run in 0..runs.count() {
+        while dates.next_if(|date| date.runs.end <= run).is_some() {}
+        if dates.peek().is_some_and(|date| date.runs.contains(&run)) {
+            continue;
+        }
+        let gap = run.checked_sub(1).and_then(|last| runs.gap(last)?.parse::<char>().ok());
+        let is_grouped = is_whole && gap.is_some_and(is_group_space) && runs.digits(run).len() == 3;
+        match figures.last_mut() {
+            Some(last)
+                if last.end == run
+                    && (is_grouped || gap.is_some_and(|it| ".,'’٫٬".contains(it))) =>
+            {
+                (last.end, is_whole) = (run + 1, is_grouped);
+            }
+            _ => {
+                figures.push(run..run + 1);
+                is_whole = is_first_group(runs.digits(run)) && !leads_in(runs.before(run));
+            }
+        }
+    }
+    figures
+}
+
+/// A figure, and the numbers that it may be a list of.
+fn parts(runs: &Runs, figure: &Range<usize>) -> Vec<Range<usize>> {
+    let mut parts = vec![figure.clone()];
+    if figure.len() == 1 {
+        return parts;
+    }
+    let (before, after) = (runs.before(figure.start), runs.after(figure.end - 1));
+    let is_cell = before.ends_with(',')
+        || after.strip_prefix(',').is_some_and(|next| next.starts_with(is_letter))
+        || before.ends_with('[') && after.starts_with(']');
+    let next_column = || after.trim_start_matches(|it| it == ' ' || is_currency(it));
+    let mut cuts = Vec::new();
+    if is_cell || plain_forms(runs, figure).is_empty() {
+        cuts.extend((figure.start + 1..figure.end).filter(|run| runs.gap(run - 1) == Some(",")));
+    } else if runs.gap(figure.start) == Some(" ") && next_column().starts_with(is_digit) {
+        // In the row "2 150.00 300.00", a count may stand before a price.
+        cuts.push(figure.start + 1);
+    }
+    if !cuts.is_empty() {
+        let starts = [figure.start].into_iter().chain(cuts.clone());
+        parts.extend(
+            starts.zip(cuts.into_iter().chain([figure.end])).map(|(start, end)| start..end),
+        );
+    }
+    parts
+}
+
+/// A telephone or account number: "+49 30 1234", "DE89 3704 0044".
+fn is_spaced_code(runs: &Runs, row: &[Range<usize>]) -> bool {
+    let is_padded = |figure: &Range<usize>| {
+        let digits = runs.digits(figure.start);
+        digits.len() > 2 && digits.starts_with('0')
+    };
+    let is_whole = |figure: &Range<usize>| !runs.text[runs.span(figure)].contains(['.', ',']);
+    row.len() > 1
+        && row.iter().all(is_whole)
+        && (runs.before(row[0].start).ends_with('+') || row.len() > 2 && row.iter().any(is_padded))
+}
+
+/// "10-12" gives its two ends, and the code "2026-017" does not.
+fn is_span(runs: &Runs, low: &Range<usize>, high: &Range<usize>) -> bool {
+    let size = |end: &Range<usize>| {
+        let first = runs.digits(end.start);
+        let is_plain = first == "0" || is_first_group(first);
+        plain_forms(runs, end).first().filter(|_| is_plain)?.parse::<f64>().ok()
+    };
+    size(low).zip(size(high)).is_some_and(|(low, high)| low < high)
+}
+
+/// `before` and `after` are what stands around the figure, or around the span that it ends.
+fn number(runs: &Runs, figure: &Range<usize>, before: &str, after: &str) -> Number {
+    let place = with_point(runs, figure);
+    let written = &runs.text[place.clone()];
+    let mut forms = match written.strip_prefix(['.', ',']) {
+        Some(fraction) => vec![format!("0.{fraction}")],
+        None => plain_forms(runs, figure),
+    };
+    let (exponent, after) = exponent(after).unwrap_or((0, after));
+    let is_exponent = figure.start > 0
+        && runs.gap(figure.start - 1).is_some_and(|gap| matches!(gap, "e+" | "E+"));
+    if is_exponent || follows_code(before, written) || precedes_code(after) {
+        forms.clear();
+    }
+    let mut values = Vec::new();
+    for power in [0].into_iter().chain(powers(before, after)) {
+        let scaled = |form| Decimal::parse(&format!("{form}e{}", exponent + power));
+        values.extend(forms.iter().filter_map(scaled).map(|value| value.to_string()));
+    }
+    let (sign, place) = sign(runs.text, place);
+    Number { place, sign, values }
+}
+
+/// The figure with a point for its decimal mark and no other, once for each way to read it.
+fn plain_forms(runs: &Runs, figure: &Range<usize>) -> Vec<String> {
+    let whole = |groups: Range<usize>| {
+        is_grouped(runs, &groups).then(|| groups.map(|run| runs.digits(run)).collect::<String>())
+    };
+    let last = figure.end - 1;
+    let with_fraction = || {
+        let mark = runs.gap(last.checked_sub(1).filter(|_| figure.len() > 1)?)?;
+        let is_decimal = matches!(mark, "." | "," | "٫")
+            && (figure.len() == 2 || runs.gap(figure.start) != Some(mark));
+        Some([&whole(figure.start..last).filter(|_| is_decimal)?, ".", runs.digits(last)].concat())
+    };
+    whole(figure.clone()).into_iter().chain(with_fraction()).collect()
+}
+
+/// Whether the runs are one, or are groups of three, or of two before the last as in India.
+fn is_grouped(runs: &Runs, groups: &Range<usize>) -> bool {
+    let (first, last) = (groups.start, groups.end - 1);
+    let are_all = |size| (first + 1..last).all(|run| runs.digits(run).len() == size);
+    first == last
+        || is_first_group(runs.digits(first))
+            && runs.digits(last).len() == 3
+            && runs.gap(first) != Some("٫")
+            && (first..last).all(|run| runs.gap(run) == runs.gap(first))
+            && (are_all(3)
+                || are_all(2)
+                    && runs.digits(first).len() <= 2
+                    && matches!(runs.gap(first), Some("," | "٬")))
+}
+
+fn is_first_group(digits: &str) -> bool {
+    digits.len() <= 3 && !digits.starts_with('0')
+}
+
+/// A figure's place, with the point of ".5" but not that of "No.5" or "...5".
+fn with_point(runs: &Runs, figure: &Range<usize>) -> Range<usize> {
+    let (place, before) = (runs.span(figure), runs.before(figure.start));
+    let is_end = |it: char| it.is_alphanumeric() || is_letter(it) || ".)]\"'".contains(it);
+    let has_point = before.strip_suffix('.').is_some_and(|lead| !lead.ends_with(is_end))
+        || before.ends_with(" ,");
+    place.start - usize::from(has_point && figure.len() == 1)..place.end
+}
+
+/// The "e-7" of "1.5e-7", and what follows it.
+fn exponent(after: &str) -> Option<(i32, &str)> {
+    let signed = after.strip_prefix(['e', 'E'])?;
+    let digits = signed.strip_prefix(['+', '-']).unwrap_or(signed);
+    let rest = digits.trim_start_matches(|it: char| it.is_ascii_digit());
+    let power = signed[..signed.len() - rest.len()].parse::<i8>().ok()?;
+    (!rest.starts_with(is_word)).then_some((power.into(), rest))
+}
+
+/// The powers of ten that a percent sign or a word such as "million" may add.
+fn powers(before: &str, after: &str) -> Vec<i32> {
+    let after = after.strip_prefix(is_group_space).unwrap_or(after);
+    if after.starts_with(['%', '٪']) || before.ends_with(['%', '٪']) {
+        return vec![-2];
+    }
+    let Some(first) = after.chars().next().filter(|it| is_letter(*it)) else {
+        return if after.starts_with('‰') { vec![-3] } else { Vec::new() };
+    };
+    // Nothing parts the "万" of "3万円" from the next word.
+    let end = if is_cased(first) { 0 } else { first.len_utf8() };
+    let names = words(after).take(1).chain(words(&after[..end]));
+    names.flat_map(|name| Vec::from_iter(locale::scales(&name))).map(i32::from).collect()
+}
+
+/// Letters before digits make a code, but for the "x" of "x2" and the currency of "EUR12.50".
+fn follows_code(before: &str, written: &str) -> bool {
+    let lead = before.trim_end_matches(is_cased);
+    let letters = &before[lead.len()..];
+    let is_currency = letters.len() <= 3
+        && letters.starts_with(char::is_uppercase)
+        && has_cents_or_groups(written);
+    leads_in(before) && !(matches!(letters, "x" | "X") || is_currency && !leads_in(lead))
+}
+
+/// "12AB34", "10:30", "10²" and "2041-B", but not "500g", "2x3", "30-day" or "12/hour".
+fn precedes_code(after: &str) -> bool {
+    let mut characters = after.chars();
+    match (characters.next(), characters.as_str()) {
+        (Some(first), _) if first.is_numeric() && !first.is_alphabetic() => true,
+        (Some('x' | 'X'), _) => false,
+        (Some(first), rest) if is_cased(first) => {
+            rest.trim_start_matches(is_cased).starts_with(is_digit)
+        }
+        (Some('-' | '‐'), rest) => {
+            let word = rest.split(|it| !is_word(it)).next().unwrap_or_default();
+            word.contains(is_digit) || !word.is_empty() && !word.contains(char::is_lowercase)
+        }
+        (Some('/' | ':' | '^' | '⁄'), rest) => rest.starts_with(is_digit),
+        (Some('_'), rest) => rest.starts_with(is_word),
+        (Some('@'), rest) => rest.starts_with(is_cased),
+        _ => false,
+    }
+}
