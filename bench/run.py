@@ -5,17 +5,20 @@ import argparse
 import os
 import re
 import resource
+import selectors
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import servers
+from dialects import DIALECTS
 from servers import ROOT, Server
 from traffic import TRAFFIC
 
@@ -25,6 +28,7 @@ PATHS = {
     "rule": "The same with one Rust check rule",
     "agent": "200 KB agent request, 40 tools, streamed, one call judged",
 }
+STREAMS = {"held": "A held answer", "live": "A live answer", "prose": "Prose beside tools"}
 SCRIPT = """
 wrk.method = "POST"
 wrk.headers["content-type"] = "application/json"
@@ -34,7 +38,30 @@ wrk.body = io.open("body"):read("*a")
 
 def target(name: str) -> str:
     contract = TRAFFIC[name].contract
-    return f"{contract and '/contracts/'}{contract}/v1/chat/completions?{name}"
+    return f"{contract and '/contracts/'}{contract}{TRAFFIC[name].path}?{name}"
+
+
+def post(server: Server, name: str) -> socket.socket:
+    body = TRAFFIC[name].request
+    head = f"POST {target(name)} HTTP/1.1\r\nhost: bench\r\nconnection: close\r\ncontent-length: {len(body)}"
+    app = socket.create_connection(("127.0.0.1", server.port))
+    app.sendall(f"{head}\r\n\r\n".encode() + body)
+    return app
+
+
+def read_all(apps: list[socket.socket], silence: float) -> list[bytes]:
+    """Reads until every reply has ended, or none has gone on for `silence` seconds."""
+    replies = {app: bytearray() for app in apps}
+    with selectors.DefaultSelector() as selector:
+        for app in apps:
+            selector.register(app, selectors.EVENT_READ, app)
+        while selector.get_map() and (ready := selector.select(silence)):
+            for key, _ in ready:
+                if more := key.data.recv(1 << 16):
+                    replies[key.data] += more
+                else:
+                    selector.unregister(key.data)
+    return list(map(bytes, replies.values()))
 
 
 @dataclass(frozen=True)
@@ -45,9 +72,13 @@ class Bench:
     workers: int
     seconds: int
     rounds: int
+    only: str
 
     def shapegate(self) -> AbstractContextManager[Server]:
         return servers.shapegate(self.binary, self.folder, self.model, self.workers)
+
+    def chosen(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if re.search(self.only, name)]
 
     def load(self, server: Server, name: str, seconds: int, connections: int = 32) -> float:
         """Sends one kind of traffic, checks how it ended, and returns CPU microseconds a request."""
@@ -77,18 +108,55 @@ class Bench:
 
     def cpu(self) -> None:
         table(f"CPU µs a request, median of {self.rounds}", "nginx", "shapegate", "Ratio")
+        self.beside_nginx(PATHS, lambda server, name: self.load(server, name, self.seconds))
+
+    def tokens(self) -> None:
+        table(f"CPU µs an event, median of {self.rounds}", "nginx", "shapegate", "Ratio")
+        self.beside_nginx(STREAMS, lambda server, kind: self.stream(server, f"tokens-{kind}"))
+
+    def beside_nginx(self, labels: dict[str, str], cost: Callable[[Server, str], float]) -> None:
         with servers.nginx(self.folder, self.model, self.workers) as nginx, self.shapegate() as gate:
-            for name, label in PATHS.items():
-                rounds = [
-                    [self.load(server, name, self.seconds) for server in (nginx, gate)]
-                    for _ in range(self.rounds)
-                ]
+            for name in self.chosen(labels):
+                rounds = [[cost(server, name) for server in (nginx, gate)] for _ in range(self.rounds)]
                 floor, ours = map(statistics.median, zip(*rounds, strict=True))
-                row(label, f"{floor:.1f}", f"{ours:.1f}", f"{ours / floor:.2f}")
+                row(labels[name], f"{floor:.1f}", f"{ours:.1f}", f"{ours / floor:.2f}")
+
+    def stream(self, server: Server, name: str, count: int = 100) -> float:
+        """Reads streams side by side, checks how they ended, and returns CPU microseconds an event."""
+        outcome = TRAFFIC[name].outcome if server.admin else None
+        counted, cpu = server.exchanges(outcome) if outcome else 0, server.cpu_seconds()
+        with ExitStack() as stack:
+            replies = read_all([stack.enter_context(post(server, name)) for _ in range(count)], 30)
+        cpu = server.cpu_seconds() - cpu
+        finished = all(b"data: [DONE]" in reply[-64:] for reply in replies)
+        if not finished or (outcome and server.exchanges(outcome) - counted < count):
+            sys.exit(f"{name}: not every stream ended as it should")
+        return cpu / count / len(TRAFFIC[name].reply) * 1e6
+
+    def token_memory(self) -> None:
+        table("KB for each open stream of 1,000 tokens", "")
+        for kind in self.chosen(STREAMS):
+            with self.shapegate() as gate, ExitStack() as stack:
+                # The first batch pays for all that is only needed once.
+                sizes = []
+                for _ in range(4):
+                    apps = [stack.enter_context(post(gate, f"unfinished-{kind}")) for _ in range(100)]
+                    read_all(apps, 0.5)
+                    gate.wait_until_idle()
+                    sizes.append(gate.megabytes())
+                if gate.count("exchanges", ""):
+                    sys.exit(f"{kind}: not all streams are open")
+                row(STREAMS[kind], f"{(sizes[-1] - sizes[0]) / 300 * 1000:.0f}")
 
     def growth(self) -> None:
+        self.grow(["request", "answer", "mended"])
+
+    def dialects(self) -> None:
+        self.grow([f"{dialect}-{kind}" for dialect in DIALECTS for kind in ("held", "live")])
+
+    def grow(self, kinds: list[str]) -> None:
         table("CPU µs a request, and peak MB", "1 ×", "10 ×", "100 ×")
-        for kind in ("request", "answer", "mended", "held", "live"):
+        for kind in self.chosen(kinds):
             cells = []
             for times in (1, 10, 100):
                 with self.shapegate() as gate:
@@ -126,12 +194,9 @@ class Bench:
         return time.perf_counter() - started
 
     def open_streams(self, name: str, count: int) -> float:
-        body = TRAFFIC[name].request
-        head = f"POST {target(name)} HTTP/1.1\r\nhost: bench\r\ncontent-length: {len(body)}\r\n\r\n"
         with self.shapegate() as gate, ExitStack() as apps:
             for _ in range(count):
-                app = apps.enter_context(socket.create_connection(("127.0.0.1", gate.port)))
-                app.sendall(head.encode() + body)
+                apps.enter_context(post(gate, name))
                 time.sleep(0.001)
             time.sleep(2)
             if len(os.listdir(f"/proc/{gate.pid}/fd")) < 2 * count:
@@ -142,7 +207,7 @@ class Bench:
         table("Minute of mixed traffic", "MB", "Exchanges")
         with self.shapegate() as gate:
             for minute in range(1, 11):
-                for name in ("valid", "rule", "agent", "repaired", "rejected", "live-1"):
+                for name in ("valid", "rule", "agent", "repaired", "rejected", "openai-chat-live-1"):
                     self.load(gate, name, 10)
                 total = sum(map(gate.exchanges, ("valid", "repaired", "rejected")))
                 row(str(minute), f"{gate.megabytes():.0f}", f"{total:,}")
@@ -159,9 +224,18 @@ def row(*cells: str) -> None:
 
 
 def main() -> None:
-    parts = {"cpu": Bench.cpu, "growth": Bench.growth, "memory": Bench.memory, "soak": Bench.soak}
+    parts = {
+        "cpu": Bench.cpu,
+        "tokens": Bench.tokens,
+        "growth": Bench.growth,
+        "dialects": Bench.dialects,
+        "memory": Bench.memory,
+        "token-memory": Bench.token_memory,
+        "soak": Bench.soak,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", action="append", choices=parts, help="default: all but the ten-minute soak")
+    parser.add_argument("--only", default="", metavar="REGEX", help="rows by name, as `held` or `gemini`")
     parser.add_argument("--seconds", type=int, default=3, help="the length of each run")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each path beside nginx")
     parser.add_argument("--workers", type=int, default=os.cpu_count(), help="for nginx and shapegate alike")
@@ -174,8 +248,9 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
     with tempfile.TemporaryDirectory() as folder, servers.upstream(Path(folder)) as model:
-        for part in args.part or ["cpu", "growth", "memory"]:
-            parts[part](Bench(binary, Path(folder), model, args.workers, args.seconds, args.rounds))
+        bench = Bench(binary, Path(folder), model, args.workers, args.seconds, args.rounds, args.only)
+        for part in args.part or [part for part in parts if part != "soak"]:
+            parts[part](bench)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Starts the servers under test on loopback, and reads what they cost from /proc."""
 
+import json
 import os
 import re
 import socket
@@ -11,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from traffic import SCHEMA
 
 ROOT = Path(__file__).parent.parent
 
@@ -34,6 +37,8 @@ SHAPEGATE = """
 workers = {workers}
 data_dir = "data"
 contracts.live.stream = "live"
+contracts.review-held.schema = "review.json"
+contracts.review-live = {{ schema = "review.json", stream = "live" }}
 contracts.rule.rules = [{{ plugin = "range", settings = {{ path = "/sentiment", min = -1, max = 1 }} }}]
 """
 
@@ -53,6 +58,12 @@ class Server:
             for pid in [str(self.pid), *children]
         ]
         return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+    def wait_until_idle(self) -> None:
+        before = -1.0
+        while (now := self.cpu_seconds()) > before:
+            before = now
+            time.sleep(1)
 
     def megabytes(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -110,6 +121,7 @@ def nginx(folder: Path, model: Server, workers: int) -> Iterator[Server]:
 def shapegate(binary: Path, folder: Path, model: Server, workers: int) -> Iterator[Server]:
     port, admin = free_port(), f"127.0.0.1:{free_port()}"
     (folder / "shapegate.toml").write_text(SHAPEGATE.format(workers=workers))
+    (folder / "review.json").write_text(json.dumps(SCHEMA))
     addresses = [
         "--listen",
         f"127.0.0.1:{port}",

@@ -1,10 +1,10 @@
 """The requests and replies that the benchmarks send."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-Json = dict[str, Any]
+from dialects import DIALECTS, Json, chat
 
 WORDS = 'The parcel came "early", and the mug was well packed.\nI would order from this shop again. '
 
@@ -35,6 +35,9 @@ class Traffic:
     reply: tuple[bytes, ...]
     contract: str = ""
     outcome: str | None = "valid"
+    path: str = "/v1/chat/completions"
+    # The upstream pauses after each piece, so that a proxy reads each by itself.
+    is_paced: bool = False
 
 
 def text(size: int) -> str:
@@ -83,17 +86,20 @@ def stream(deltas: list[Json], finish: str) -> tuple[bytes, ...]:
     ]
     choices.append({"delta": {}, "finish_reason": finish})
     lines = [json.dumps(envelope("chat.completion.chunk", choice)) for choice in choices]
-    events = [f"data: {line}\n\n".encode() for line in [*lines, "[DONE]"]]
+    return chunked(f"data: {line}\n\n".encode() for line in [*lines, "[DONE]"])
+
+
+def chunked(events: Iterable[bytes]) -> tuple[bytes, ...]:
     head = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
     return (head, *(b"%x\r\n%s\r\n" % (len(event), event) for event in events), b"0\r\n\r\n")
 
 
-def pieces(content: str) -> list[str]:
-    return [content[start : start + 16] for start in range(0, len(content), 16)]
+def pieces(content: str, size: int = 16) -> list[str]:
+    return [content[start : start + size] for start in range(0, len(content), size)]
 
 
-def streamed_text(size: int) -> tuple[bytes, ...]:
-    return stream([{"content": piece} for piece in pieces(answer(size))], "stop")
+def tokens(content: str) -> tuple[bytes, ...]:
+    return chunked(chat(pieces(content, 4)))
 
 
 def agent() -> Traffic:
@@ -112,6 +118,9 @@ def agent() -> Traffic:
 
 
 USUAL = whole(answer(1000))
+# About 1,000 tokens each.
+TOKENS, PROSE = tokens(answer(4000)), tokens(text(4000))
+TOOLS = [{"type": "function", "function": {"name": "triage", "parameters": SCHEMA}}]
 
 TRAFFIC: dict[str, Traffic] = {
     "forwarded": Traffic(request(1600, schema=False), USUAL, outcome=None),
@@ -122,8 +131,13 @@ TRAFFIC: dict[str, Traffic] = {
         request(1600), whole(answer(1000).replace("delivery", "DELIVERY")), outcome="repaired"
     ),
     "rejected": Traffic(request(1600), whole(answer(1000).replace("0.8", "85")), outcome="rejected"),
-    "open-forwarded": Traffic(request(1600, schema=False, stream=True), streamed_text(1000)[:31]),
-    "open-held": Traffic(request(1600, stream=True), streamed_text(1000)[:31]),
+    "open-forwarded": Traffic(request(1600, schema=False, stream=True), TOKENS[:31]),
+    "open-held": Traffic(request(1600, stream=True), TOKENS[:31]),
+    "tokens-held": Traffic(request(1600, stream=True), TOKENS, is_paced=True),
+    "tokens-live": Traffic(request(1600, stream=True), TOKENS, contract="live", is_paced=True),
+    "tokens-prose": Traffic(
+        request(1600, schema=False, tools=TOOLS, stream=True), PROSE, outcome=None, is_paced=True
+    ),
 }
 for times in (1, 10, 100):
     TRAFFIC[f"request-{times}"] = Traffic(request(1600 * times), USUAL)
@@ -131,7 +145,12 @@ for times in (1, 10, 100):
     TRAFFIC[f"mended-{times}"] = Traffic(
         request(1600), whole(f"Here: {answer(1000 * times)}"), outcome="repaired"
     )
-    TRAFFIC[f"held-{times}"] = Traffic(request(1600, stream=True), streamed_text(1000 * times))
-    TRAFFIC[f"live-{times}"] = Traffic(
-        request(1600, stream=True), streamed_text(1000 * times), contract="live"
-    )
+    for name, dialect in DIALECTS.items():
+        reply = chunked(dialect.events(pieces(answer(1000 * times))))
+        for kind in ("held", "live"):
+            TRAFFIC[f"{name}-{kind}-{times}"] = Traffic(
+                json.dumps(dialect.request).encode(), reply, f"review-{kind}", path=dialect.path
+            )
+for kind in ("held", "live", "prose"):
+    whole_stream = TRAFFIC[f"tokens-{kind}"]
+    TRAFFIC[f"unfinished-{kind}"] = replace(whole_stream, reply=whole_stream.reply[:-4])
