@@ -4,6 +4,7 @@ use std::{
     future::poll_fn,
     io,
     pin::{Pin, pin},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     task::{Context, Poll, ready},
     time::Duration,
 };
@@ -12,19 +13,30 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{Response, response::Parts};
 use hyper::body::Frame;
-use tokio::{
-    sync::mpsc,
-    time::{Instant, timeout_at},
+use tokio::time::Instant;
+
+use crate::net::{
+    alarm::Alarm,
+    body::{self, Body},
 };
 
-use crate::net::body::{self, Body};
-
 pub struct App {
-    parts: mpsc::Sender<Part>,
+    slot: Slot,
     /// The first reply's status and headers, until they leave.
     pub head: Option<Box<Parts>>,
     /// When a held stream must next show a sign of life, and how often after that.
     beat: Option<(Instant, Duration)>,
+    alarm: Alarm,
+}
+
+/// The part on its way to the app. One task holds both ends, so neither has to wake the other.
+#[derive(Clone, Default)]
+struct Slot(Arc<Mutex<Option<Part>>>);
+
+impl Slot {
+    fn part(&self) -> MutexGuard<'_, Option<Part>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 enum Part {
@@ -42,9 +54,9 @@ impl App {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let (sender, parts) = mpsc::channel(2);
-        let app = Self { parts: sender, head: None, beat: None };
-        let mut driven = Driven { exchange: Some(Box::pin(exchange(app))), parts, aborted: false };
+        let slot = Slot::default();
+        let app = Self { slot: slot.clone(), head: None, beat: None, alarm: Alarm::default() };
+        let mut driven = Driven { exchange: Some(Box::pin(exchange(app))), slot, aborted: false };
         match poll_fn(|cx| driven.poll_part(cx)).await {
             Some(Part::Whole(response)) => *response,
             Some(Part::Head(head)) => Response::from_parts(*head, body::boxed(driven)),
@@ -65,10 +77,18 @@ impl App {
         let mut future = pin!(future);
         loop {
             let Some((at, every)) = self.beat else { return future.await };
-            // A steady upstream would otherwise keep the timer from ever being looked at.
-            if Instant::now() < at
-                && let Ok(done) = timeout_at(at, &mut future).await
-            {
+            let alarm = &mut self.alarm;
+            let done = poll_fn(|cx| {
+                let now = Instant::now();
+                // A steady upstream would otherwise keep the alarm from ever being looked at.
+                if now < at
+                    && let Poll::Ready(done) = future.as_mut().poll(cx)
+                {
+                    return Poll::Ready(Some(done));
+                }
+                alarm.poll(cx, now, at).map(|()| None)
+            });
+            if let Some(done) = done.await {
                 return done;
             }
             self.beat = Some((Instant::now() + every, every));
@@ -100,29 +120,24 @@ impl App {
     }
 
     async fn send(&self, part: Part) {
-        // The receiver owns this future, so it cannot be gone.
-        let _ = self.parts.send(part).await;
+        // Whoever takes the part before it polls this future again.
+        poll_fn(|_| if self.slot.part().is_none() { Poll::Ready(()) } else { Poll::Pending }).await;
+        *self.slot.part() = Some(part);
     }
 }
 
 struct Driven {
     exchange: Option<BoxFuture<'static, ()>>,
-    parts: mpsc::Receiver<Part>,
+    slot: Slot,
     aborted: bool,
 }
 
 impl Driven {
     fn poll_part(&mut self, cx: &mut Context<'_>) -> Poll<Option<Part>> {
-        loop {
-            if let Ok(part) = self.parts.try_recv() {
-                return Poll::Ready(Some(part));
-            }
-            let Some(exchange) = &mut self.exchange else { return Poll::Ready(None) };
-            match exchange.as_mut().poll(cx) {
-                Poll::Ready(()) => self.exchange = None,
-                Poll::Pending if self.parts.is_empty() => return Poll::Pending,
-                Poll::Pending => {}
-            }
+        self.exchange.take_if(|exchange| exchange.as_mut().poll(cx).is_ready());
+        match self.slot.part().take() {
+            None if self.exchange.is_some() => Poll::Pending,
+            part => Poll::Ready(part),
         }
     }
 }

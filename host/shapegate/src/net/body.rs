@@ -15,8 +15,10 @@ use http::{HeaderMap, header};
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
 use shapegate_enforce::{Fault, Reason};
-use tokio::time::{Sleep, sleep};
+use tokio::time::Instant;
 use tokio_util::io::{ReaderStream, StreamReader};
+
+use super::alarm::Alarm;
 
 pub type Body = UnsyncBoxBody<Bytes, io::Error>;
 pub type Chunks = Pin<Box<dyn Stream<Item = io::Result<Bytes>> + Send>>;
@@ -34,13 +36,14 @@ pub struct Timed<K> {
     body: Incoming,
     silence: Duration,
     /// Set only while waiting, so a body that has already arrived costs no timer.
-    timer: Option<Pin<Box<Sleep>>>,
+    waiting_since: Option<Instant>,
+    alarm: Alarm,
     _kept: K,
 }
 
 impl<K> Timed<K> {
     pub fn new(body: Incoming, silence: Duration, kept: K) -> Self {
-        Self { body, silence, timer: None, _kept: kept }
+        Self { body, silence, waiting_since: None, alarm: Alarm::default(), _kept: kept }
     }
 }
 
@@ -54,10 +57,14 @@ impl<K: Unpin> HttpBody for Timed<K> {
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let this = self.get_mut();
         if let Poll::Ready(frame) = Pin::new(&mut this.body).poll_frame(cx) {
-            this.timer = None;
+            this.waiting_since = None;
             return Poll::Ready(frame.map(|frame| frame.map_err(io::Error::other)));
         }
-        ready!(this.timer.get_or_insert_with(|| Box::pin(sleep(this.silence))).as_mut().poll(cx));
+        let now = Instant::now();
+        let Some(deadline) = this.waiting_since.get_or_insert(now).checked_add(this.silence) else {
+            return Poll::Pending;
+        };
+        ready!(this.alarm.poll(cx, now, deadline));
         Poll::Ready(Some(Err(io::ErrorKind::TimedOut.into())))
     }
 

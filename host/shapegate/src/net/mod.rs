@@ -1,5 +1,6 @@
 //! HTTP plumbing that knows nothing of exchanges.
 
+pub mod alarm;
 pub mod body;
 pub mod capacity;
 pub mod headers;
