@@ -37,6 +37,10 @@ const PUSH_TIME_PER_BYTE: Duration = Duration::from_micros(1);
 const SINGLE_REPAIRS: usize = 32;
 const REPAIR_SHARE: u32 = 4;
 
+/// What a parsed member and a container take, with the spare room of lists and tables.
+const MEMBER_BYTES: usize = size_of::<Value>() + 56;
+const CONTAINER_BYTES: usize = 64;
+
 /// One answer across all its attempts. It remembers what has left, which is final.
 pub struct Live {
     terms: Terms,
@@ -77,6 +81,8 @@ struct Attempt {
     agreed: usize,
     /// How many values rules have repaired, and how long that took.
     repairs: (usize, Duration),
+    /// About how much memory the reader's values take, beside their strings.
+    tree_bytes: usize,
 }
 
 impl Attempt {
@@ -88,6 +94,7 @@ impl Attempt {
             time: terms.limits.time,
             agreed: 0,
             repairs: (0, Duration::ZERO),
+            tree_bytes: 0,
         }
     }
 }
@@ -133,6 +140,15 @@ impl Live {
     /// The JSON text that has left. It may end within a long string.
     pub fn sent(&self) -> &str {
         &self.sent.text
+    }
+
+    /// About how much memory it holds.
+    pub fn held_bytes(&self) -> usize {
+        let attempt =
+            self.attempt.as_ref().map_or(0, |Attempt { text, track, tree_bytes, .. }| {
+                text.capacity() + text.len() + tree_bytes + track.held_bytes()
+            });
+        self.sent.text.capacity() + attempt
     }
 
     /// The text that completes what has left to `answer`, which has passed its whole judgement.
@@ -326,11 +342,13 @@ impl Attempt {
     /// Reads on until something needs a rule or stops the attempt.
     fn next_task<'t>(&mut self, terms: &'t Terms, releasing: bool) -> Option<Task<'t>> {
         loop {
-            let Self { text, reader, track, agreed, .. } = self;
+            let Self { text, reader, track, agreed, tree_bytes, .. } = self;
             let Some(event) = reader.next(text, false) else {
                 track.flow(terms, reader);
                 return None;
             };
+            *tree_bytes +=
+                if matches!(event, Event::Member) { MEMBER_BYTES } else { CONTAINER_BYTES };
             let task = match event {
                 Event::Reset => {
                     (*track, *agreed) = (Track::default(), 0);

@@ -134,6 +134,18 @@ impl Exchange {
         self.replies.get(self.first)
     }
 
+    /// About how much memory its replies and their live judging take now. Requests, schemas and the
+    /// passing work of [`Self::judge`] are not in it.
+    pub fn held_bytes(&self) -> usize {
+        let replies = self.replies.iter().map(Reply::held_bytes).sum::<usize>();
+        replies + self.outlet.as_ref().map_or(0, Outlet::held_bytes)
+    }
+
+    /// How many bytes of the present reply wait for the end of their frame, and so are not parsed yet.
+    pub fn unread_bytes(&self) -> usize {
+        self.replies.last().map_or(0, Reply::unread_bytes)
+    }
+
     /// The upstream has answered with success.
     pub fn begin_reply(&mut self, status: u16, content_type: &str) {
         self.record.attempt().status = Some(status);
@@ -155,6 +167,9 @@ impl Exchange {
             self.heard.stopped = self.follow(&mut progress).await;
             progress.is_hopeless = self.heard.stopped.is_some();
         }
+        let is_first = self.first + 1 == self.replies.len();
+        let relay = self.outlet.as_ref().filter(|_| is_first).map(|outlet| &outlet.relay);
+        self.replies.last_mut().expect("a reply has begun").pack(relay);
         Ok(progress)
     }
 

@@ -62,6 +62,10 @@ impl Outlet {
         Sent { headers: self.has_begun, text: live.map_or("", |(live, _)| live.sent()), live }
     }
 
+    pub fn held_bytes(&self) -> usize {
+        self.relay.held_bytes() + self.growing.as_ref().map_or(0, |it| it.live.held_bytes())
+    }
+
     /// What may leave now. Often nothing.
     pub fn flow(&mut self, first: &Reply) -> Bytes {
         if let Some(prose) = &mut self.prose {

@@ -98,6 +98,11 @@ impl Track {
         &self.text[..self.settled]
     }
 
+    pub fn held_bytes(&self) -> usize {
+        let level = |level: &Level| size_of::<Level>() + level.seen.capacity() * size_of::<u64>();
+        self.text.capacity() + self.levels.iter().map(level).sum::<usize>()
+    }
+
     /// Whether [`Track::written`] ends within a string.
     pub fn ends_in_string(&self) -> bool {
         self.ends_in_string

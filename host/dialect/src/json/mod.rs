@@ -10,6 +10,7 @@ mod write;
 
 use std::borrow::Cow;
 
+pub use scan::string_end;
 pub use unescape::Unescaper;
 pub(crate) use write::object;
 pub use write::{Raw, ToJson};

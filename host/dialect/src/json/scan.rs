@@ -34,7 +34,7 @@ pub fn find_near(bytes: &[u8], byte: u8) -> Option<usize> {
 }
 
 /// The end of the string that goes on at `at`.
-fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
+pub fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     let mut starts_escaped = escaped(bytes, at);
     while at < bytes.len() {
         let block = Block::at(bytes, at);

@@ -1,5 +1,7 @@
 //! Decodes the text of strings.
 
+use std::borrow::Cow;
+
 use super::scan::find_near;
 
 /// Decodes strings one after another, so that a surrogate pair may be split between two.
@@ -10,6 +12,16 @@ pub struct Unescaper {
 }
 
 impl Unescaper {
+    /// Like [`Self::push`], with no copy of a text that has no escapes.
+    pub fn decode<'a>(&mut self, escaped: &'a str) -> Cow<'a, str> {
+        if self.high_surrogate.is_none() && !escaped.contains('\\') {
+            return escaped.into();
+        }
+        let mut text = String::new();
+        self.push(escaped, &mut text);
+        text.into()
+    }
+
     /// `rest` is what stands between the quotes.
     pub fn push(&mut self, mut rest: &str, text: &mut String) {
         text.reserve(rest.len());

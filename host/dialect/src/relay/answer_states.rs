@@ -20,12 +20,19 @@ pub struct AnswerState {
     /// How much of a text may leave as prose, if not all.
     pub flowable: Option<usize>,
     /// The latest piece of a text that has left as it came.
-    pub last_piece: Option<usize>,
+    pub last_piece: Option<SentPiece>,
     /// There once it has begun to be written.
     pub position: Option<Position>,
     pub written: bool,
     /// The call of a later reply that lends it its ids and signatures.
     pub adopted: Option<(Role, Raw)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct SentPiece {
+    pub number: usize,
+    pub part: usize,
+    pub text_end: usize,
 }
 
 /// Where an answer is written, as [`crate::reply::Draft`] says it.
@@ -88,6 +95,10 @@ impl AnswerStates {
 
     pub fn get_mut(&mut self, place: usize) -> &mut AnswerState {
         self.0.entry(place).or_default()
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        2 * self.0.len() * size_of::<AnswerState>()
     }
 
     pub fn of(

@@ -3,9 +3,14 @@
 mod live;
 mod position;
 mod prose;
+mod stencil;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
+use self::stencil::Stencil;
 use super::{
     Settled,
     answer_states::{AnswerState, AnswerStates},
@@ -40,6 +45,10 @@ pub struct Editor {
     new_blocks: usize,
     /// The call whose start has left through [`Self::grow`], and whose rest has not.
     live_call: Option<usize>,
+    /// The frame of the latest live answer, by its place, from its second piece on.
+    stencil: Option<(usize, Option<Stencil>)>,
+    /// How much text has left through [`Self::grow`].
+    grown_bytes: usize,
 }
 
 enum Block {
@@ -50,6 +59,11 @@ enum Block {
 impl Editor {
     pub fn new(first: &Reply) -> Self {
         Self { is_editing: first.request.hides_tool(), ..Self::default() }
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        let block = size_of::<Block>() + 2 * size_of::<(usize, usize)>();
+        self.grown_bytes + self.blocks.capacity() * block + self.answer_states.held_bytes()
     }
 
     pub fn settle(&mut self, place: usize, settled: Settled) {
@@ -90,28 +104,27 @@ impl Editor {
         usage: Json<'_>,
         out: &mut Vec<Outgoing<'a>>,
     ) {
-        let frame = &first.all.frames[number];
-        let pieces = first.all.pieces_in(frame);
+        let frame = first.all.frames.get(number).expect("only frames that have left are let go");
         if first.is_stream() {
-            frame.pieces.clone().for_each(|piece| self.note_leaving(first, piece));
+            frame.numbered_pieces().for_each(|(at, piece)| self.note_leaving(first, at, piece));
         }
-        if let ([piece], Some(blocks)) = (pieces, first.blocks())
+        if let ([piece], Some(blocks)) = (&frame.pieces[..], first.blocks())
             && piece.raw.len() == frame.data.len()
         {
             return self.edit_block_frame(first, frame, blocks, out);
         }
         if frame.data.is_empty() || !self.is_editing && !usage.exists() {
-            for piece in pieces {
+            for piece in &frame.pieces {
                 self.keep(first, piece.part);
             }
             return out.push(Outgoing::Kept(frame));
         }
-        let mut candidates = self.replace_pieces(first, frame);
+        let mut candidates = self.replace_pieces(first, &frame);
         for &candidate in &frame.finishes {
             if first.all.candidates[candidate].finish_frame == Some(number) {
                 self.finish(
                     first,
-                    number,
+                    (number, &frame),
                     candidate,
                     candidates.entry(candidate).or_default(),
                     out,
@@ -120,23 +133,26 @@ impl Editor {
         }
         let (streamed, request) = (first.is_stream(), &first.request);
         let edit = Edit { streamed, request, usage, candidates, new_texts: &self.new_texts };
-        let data = Json::new(&frame.data);
-        let rewritten = first.request.dialect().rewrite(data, &edit);
+        let rewritten = first.request.dialect().rewrite(Json::new(&frame.data), &edit);
         out.extend(rewritten.map(|new| {
-            if new.json() == data { Outgoing::Kept(frame) } else { Outgoing::New(new) }
+            if new.json() == Json::new(&frame.data) {
+                Outgoing::Kept(frame)
+            } else {
+                Outgoing::New(new)
+            }
         }));
     }
 
     fn edit_block_frame<'a>(
         &mut self,
         first: &Reply,
-        frame: &'a Frame,
+        frame: Cow<'a, Frame>,
         blocks: &dyn Blocks,
         out: &mut Vec<Outgoing<'a>>,
     ) {
-        let (piece, part) = (frame.pieces.start, first.all.pieces[frame.pieces.start].part);
+        let (piece, part) = (frame.first_piece, frame.pieces[0].part);
         match self.answer_states.lifted(first, part) {
-            Some(place) if self.is_written_at(first, piece, place) => {
+            Some(place) if self.is_written_at(first, piece, part, place) => {
                 self.write_block(first, place, blocks, out)
             }
             Some(_) => {}
@@ -151,7 +167,7 @@ impl Editor {
                 };
                 out.push(moved.map_or(Outgoing::Kept(frame), Outgoing::New));
                 let Part { is_withdrawn, pieces, .. } = first.part(part);
-                if *is_withdrawn && pieces.last() == Some(&piece) {
+                if *is_withdrawn && pieces.last() == Some(piece) {
                     self.blocks.pop_if(|last| matches!(last, Block::Kept(kept) if *kept == part));
                 }
             }
@@ -161,12 +177,12 @@ impl Editor {
     /// The new pieces of each candidate that has a lifted one in `frame`.
     fn replace_pieces(&mut self, first: &Reply, frame: &Frame) -> BTreeMap<usize, CandidateEdit> {
         let (mut lists, mut changed) = (BTreeMap::<usize, Vec<_>>::new(), BTreeSet::new());
-        for (number, piece) in frame.pieces.clone().zip(first.all.pieces_in(frame)) {
+        for (number, piece) in frame.numbered_pieces() {
             let candidate = first.part(piece.part).candidate;
             let list = lists.entry(candidate).or_default();
             if let Some(place) = self.answer_states.lifted(first, piece.part) {
                 changed.insert(candidate);
-                if self.is_written_at(first, number, place) {
+                if self.is_written_at(first, number, piece.part, place) {
                     list.push(self.write_part(first, place));
                 }
             } else {
@@ -189,7 +205,7 @@ impl Editor {
     fn finish(
         &mut self,
         first: &Reply,
-        frame: usize,
+        (number, frame): (usize, &Frame),
         candidate: usize,
         edit: &mut CandidateEdit,
         out: &mut Vec<Outgoing<'_>>,
@@ -197,14 +213,14 @@ impl Editor {
         let due = self.answer_states.of(first, candidate).filter(|(_, place)| place.is_due());
         let due: Vec<_> = due.map(|(number, _)| number).collect();
         // No block can come before the frame that starts the stream.
-        let is_head = first.all.candidates[candidate].first_frame == Some(frame);
+        let is_head = first.all.candidates[candidate].first_frame == Some(number);
         match first.blocks().filter(|_| !is_head) {
             Some(blocks) if self.is_editing => {
                 due.into_iter().for_each(|place| self.write_block(first, place, blocks, out));
                 edit.parts = (!first.all.repeats_nothing).then(|| self.all_blocks(first));
             }
             None if !due.is_empty() => {
-                let pieces = first.all.pieces_in(&first.all.frames[frame]).iter();
+                let pieces = frame.pieces.iter();
                 let own = pieces.filter(|piece| first.part(piece.part).candidate == candidate);
                 let parts =
                     edit.parts.get_or_insert_with(|| own.map(|piece| kept(first, piece)).collect());
@@ -259,15 +275,15 @@ impl Editor {
 
     /// A call stands where it began. Text stands where it ended, after all that led up to it,
     /// unless it is live and may still grow.
-    fn is_written_at(&self, first: &Reply, piece: usize, place: usize) -> bool {
-        let part = first.part(first.all.pieces[piece].part);
+    fn is_written_at(&self, first: &Reply, piece: usize, part: usize, place: usize) -> bool {
+        let part = first.part(part);
         let last_text = first.all.candidates[part.candidate].text_parts.last();
         let anchor = match part.is_text {
             true => last_text.and_then(|&last| first.part(last).pieces.last()),
             false => part.pieces.first(),
         };
         let place = self.answer_states.get(place);
-        anchor == Some(&piece) && place.is_due() && place.grown.is_none()
+        anchor == Some(piece) && place.is_due() && place.grown.is_none()
     }
 
     fn write_part(&mut self, first: &Reply, place: usize) -> (Role, Raw) {

@@ -9,10 +9,7 @@ const IDENTITY: [&str; 4] = ["id", "model", "created", "created_at"];
 pub fn lend(head: Json<'_>, frames: &mut [Outgoing<'_>]) {
     let identity = holder(head).fields(IDENTITY);
     for frame in frames {
-        let data = match &*frame {
-            Outgoing::Kept(frame) => Json::new(&frame.data),
-            Outgoing::New(data) => data.json(),
-        };
+        let data = frame.data();
         let old = holder(data);
         let members = IDENTITY.into_iter().zip(identity);
         let new = members.fold(old.into_raw(), |new, (key, value)| new.reset(key, value));

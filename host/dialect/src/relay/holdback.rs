@@ -47,8 +47,13 @@ impl Holdback {
     /// Whether nothing waits before the frame in which `part` begins.
     pub fn has_reached(&self, first: &Reply, part: usize) -> bool {
         let start = first.part(part).pieces.first();
-        let waiting = first.all.frames.get(self.next).map(|frame| frame.pieces.end);
-        start.is_some_and(|&start| waiting.is_none_or(|end| start < end))
+        let waiting = first.all.frames.get(self.next).map(|it| it.first_piece + it.pieces.len());
+        start.is_some_and(|start| waiting.is_none_or(|end| start < end))
+    }
+
+    /// How many frames at the start have left.
+    pub fn sent(&self) -> usize {
+        if self.is_open && self.ready.is_empty() { self.next } else { 0 }
     }
 
     /// The frames that leave now.
@@ -58,10 +63,10 @@ impl Holdback {
         }
         while let Some(frame) = first.all.frames.get(self.next) {
             if !self.ahead.remove(&self.next) {
-                if !self.may_leave(frame, first, answer_states) {
+                if !self.may_leave(&frame, first, answer_states) {
                     break;
                 }
-                self.admit(self.next, frame);
+                self.admit(self.next, &frame);
             }
             self.next += 1;
         }
@@ -70,6 +75,10 @@ impl Holdback {
             self.overtake(first, answer_states);
         }
         if self.is_open { std::mem::take(&mut self.ready) } else { Vec::new() }
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        (2 * self.ahead.len() + self.ready.capacity()) * size_of::<usize>()
     }
 
     /// The frames that have not left, in the upstream's order.
@@ -124,19 +133,19 @@ impl Holdback {
         // The last frames carry the ending, the usage and the mark.
         !frame.is_final
             && frame.finishes.iter().all(ends_well)
-            && first.all.pieces_in(frame).iter().all(piece_may_leave)
+            && frame.pieces.iter().all(piece_may_leave)
     }
 
     /// Lets prose and reasoning past what waits, but only as far as there is something to show.
     fn overtake(&mut self, first: &Reply, answer_states: &AnswerStates) {
         let frames = &first.all.frames;
-        let last_shown = (self.searched..frames.len()).rfind(|&number| self.shows(&frames[number]));
+        let shows = |&number: &usize| frames.get(number).is_some_and(|frame| self.shows(&frame));
+        let last_shown = (self.searched.max(self.next)..frames.len()).rfind(shows);
         self.searched = frames.len();
         let Some(last_shown) = last_shown else { return };
-        for (number, frame) in
-            frames[..=last_shown].iter().enumerate().skip(self.offered.max(self.next))
-        {
-            let parts = || first.all.pieces_in(frame).iter().map(|piece| first.part(piece.part));
+        for number in self.offered.max(self.next)..=last_shown {
+            let Some(frame) = &frames.get(number) else { continue };
+            let parts = || frame.pieces.iter().map(|piece| first.part(piece.part));
             let passes = !frame.pieces.is_empty()
                 && frame.finishes.is_empty()
                 && self.may_leave(frame, first, answer_states)

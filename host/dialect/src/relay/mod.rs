@@ -22,6 +22,9 @@ use crate::{
     reply::{Role, usage},
 };
 
+/// How many frames of a held stream are unpacked at a time.
+const BATCH: usize = 64;
+
 /// What may leave before the whole judgement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
@@ -80,6 +83,15 @@ impl Relay {
     pub fn flow(&mut self, first: &Reply) -> Bytes {
         let out = self.release(first);
         self.writer.write(first, out)
+    }
+
+    /// About how much memory it holds.
+    pub fn held_bytes(&self) -> usize {
+        self.holdback.held_bytes() + self.editor.held_bytes()
+    }
+
+    pub(crate) fn sent_frames(&self) -> usize {
+        self.holdback.sent()
     }
 
     pub fn settle(&mut self, place: usize, settled: Settled) {
@@ -172,13 +184,20 @@ impl Relay {
         };
         let (rest, mut out) = (self.holdback.rest(first), Vec::new());
         let states_usage = rest.iter().copied().rfind(|&number| {
-            let frame = &first.all.frames[number];
-            frame.has_usage || !frame.finishes.is_empty()
+            let frame = first.all.frames.get(number);
+            frame.is_some_and(|frame| frame.has_usage || !frame.finishes.is_empty())
         });
         self.editor.close_live(first, &mut out);
+        let mut written = Vec::new();
         for number in rest {
             let usage = if Some(number) == states_usage { total.json() } else { Json::ABSENT };
             self.editor.edit(first, number, usage, &mut out);
+            // Unpacked frames are large. The last with JSON in it waits, as it may get the mark.
+            if out.len() >= BATCH && !is_made && out.last().is_some_and(|it| it.data().is_object())
+            {
+                let last = out.split_off(out.len() - 1);
+                written.push(self.writer.write(first, std::mem::replace(&mut out, last)));
+            }
         }
         if let Some(real) = later.iter().rfind(|reply| is_made && !reply.is_made()) {
             envelope::lend(real.head(0), &mut out);
@@ -187,10 +206,14 @@ impl Relay {
         if let Some(mark) = mark.filter(|_| !first.has_error() || ended.is_some()) {
             mark_last(&mut out, mark);
         }
-        match (self.writer.write(first, out), first.pending()) {
-            (bytes, pending) if pending.is_empty() || self.editor.is_editing => bytes,
-            (bytes, pending) => [&bytes, pending].concat().into(),
+        let last = self.writer.write(first, out);
+        let pending = if self.editor.is_editing { &[] } else { first.pending() };
+        if written.is_empty() && pending.is_empty() {
+            return last;
         }
+        let all: Vec<_> =
+            written.iter().chain([&last]).map(|it| &it[..]).chain([pending]).collect();
+        all.concat().into()
     }
 
     /// Ends a stream whose headers have left so that the SDK raises. Nothing held is sent. The
@@ -265,10 +288,7 @@ fn call_id(call: Json<'_>) -> Json<'_> {
 
 fn mark_last(frames: &mut [Outgoing<'_>], mark: &RawValue) {
     for frame in frames.iter_mut().rev() {
-        let data = match &*frame {
-            Outgoing::Kept(frame) => Json::new(&frame.data),
-            Outgoing::New(data) => data.json(),
-        };
+        let data = frame.data();
         // llama.cpp lists several completions in one body.
         let last = if data.is_list() { data.last_object() } else { data };
         if last.exists() {

@@ -1,6 +1,9 @@
 //! Frames JSON for the app.
 
-use std::mem::{replace, take};
+use std::{
+    borrow::Cow,
+    mem::{replace, take},
+};
 
 use bytes::Bytes;
 
@@ -12,8 +15,17 @@ use crate::{
 };
 
 pub enum Outgoing<'a> {
-    Kept(&'a Frame),
+    Kept(Cow<'a, Frame>),
     New(Raw),
+}
+
+impl Outgoing<'_> {
+    pub fn data(&self) -> Json<'_> {
+        match self {
+            Self::Kept(frame) => Json::new(&frame.data),
+            Self::New(data) => data.json(),
+        }
+    }
 }
 
 pub struct Writer {
@@ -46,7 +58,7 @@ impl Writer {
     /// A reply's framing is only a guess until its body has begun.
     fn follow(&mut self, first: &Reply) {
         (self.framing, self.blocks) = (first.framing(), first.blocks());
-        self.is_awaited |= !first.all.frames.is_empty();
+        self.is_awaited |= first.all.frames.len() > 0;
     }
 
     pub fn keep_alive(&mut self) -> Bytes {
@@ -63,14 +75,14 @@ impl Writer {
 
     pub fn write(&mut self, first: &Reply, frames: Vec<Outgoing<'_>>) -> Bytes {
         self.follow(first);
-        let framed = frames.into_iter().map(|frame| match frame {
-            Outgoing::Kept(frame) if self.can_keep(frame) => self.keep(frame),
+        let mut framed = frames.into_iter().map(|frame| match frame {
+            Outgoing::Kept(frame) if self.can_keep(&frame) => self.keep(&frame),
             Outgoing::Kept(frame) => self.frame(Json::new(&frame.data).into_raw()).into(),
             Outgoing::New(data) => self.frame(data).into(),
         });
-        match &mut framed.collect::<Vec<Bytes>>()[..] {
-            [only] => take(only),
-            all => all.concat().into(),
+        match framed.len() {
+            0 | 1 => framed.next().unwrap_or_default(),
+            _ => framed.collect::<Vec<Bytes>>().concat().into(),
         }
     }
 

@@ -31,18 +31,18 @@ impl Reply {
 
     /// Whether shapegate made all of it, its id included.
     pub(crate) fn is_made(&self) -> bool {
-        let head = self.all.candidates.first().and_then(|candidate| candidate.first_frame);
-        head.is_some_and(|head| self.all.frames[head].raw.is_empty())
+        self.all.is_made
     }
 
     /// Puts what the model generated in the place of the last frame, if that is such an error.
     pub(super) fn recover(&mut self) -> Option<()> {
-        let error = self.all.frames.last()?.data.clone();
+        let error = self.all.frames.all_whole().next_back()?.data.clone();
         let generation = Generation::read(&self.request, 200, Json::new(&error)).filter(|_| {
             self.all.finished == 0 && (self.is_stream() || self.all.parts.is_empty())
         })?;
         let mut recovered = self.clone();
-        *recovered.all.frames.last_mut()? = Frame::default();
+        let last = recovered.all.frames.all_whole().next_back()?;
+        *last = Frame { first_piece: last.first_piece, ..Frame::default() };
         recovered.all.has_error = false;
         if self.all.parts.is_empty() && !self.is_stream() {
             recovered.all.candidates.clear();
@@ -144,8 +144,11 @@ impl Reply {
         };
         let mut ended = Self { framer: Framer::new(self.framing()), ..self.clone() };
         ended.void_open_reasoning();
-        let old_ends =
-            ended.all.frames.iter_mut().filter(|frame| frame.is_final && frame.finishes.is_empty());
+        let old_ends = ended
+            .all
+            .frames
+            .all_whole()
+            .filter(|frame| frame.is_final && frame.finishes.is_empty());
         old_ends.for_each(|frame| (frame.raw, frame.data) = (Bytes::new(), Bytes::new()));
         ended.append(frames)?;
         ended.append_sentinel();

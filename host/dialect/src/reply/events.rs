@@ -3,7 +3,10 @@
 use bytes::Bytes;
 use serde_json::Value;
 
-use super::transcript::{Candidate, Frame, Part, Piece, Role, Transcript};
+use super::{
+    Frame, Piece,
+    transcript::{Candidate, Part, Role, Transcript},
+};
 use crate::{Ending, Kind, Request, json::Json};
 
 /// More than any provider allows. It bounds what a wild index can allocate.
@@ -27,6 +30,11 @@ impl Events<'_> {
         }
     }
 
+    /// A value that outlasts its frame, which in a stream is packed away.
+    fn keep(&self, value: Json<'_>) -> Bytes {
+        if self.streamed { Bytes::copy_from_slice(value.bytes()) } else { self.share(value) }
+    }
+
     /// Announces a candidate, and gives the number to use for it.
     pub fn candidate(&mut self, mut number: usize) -> usize {
         if number >= MAX_CANDIDATES {
@@ -35,7 +43,11 @@ impl Events<'_> {
         if self.all.candidates.len() <= number {
             self.all.candidates.resize_with(number + 1, Candidate::default);
         }
-        self.all.candidates[number].first_frame.get_or_insert(self.all.frames.len());
+        let first_frame = &mut self.all.candidates[number].first_frame;
+        if first_frame.is_none() {
+            (*first_frame, self.frame.is_first) = (Some(self.all.frames.len()), true);
+            self.all.is_made |= number == 0 && self.frame.raw.is_empty();
+        }
         number
     }
 
@@ -47,16 +59,17 @@ impl Events<'_> {
             true => self.all.text_place(candidate),
             false => self.all.add_answer(candidate, Kind::Call(name.into())),
         });
-        let (name, block) = (name.into(), self.share(block));
+        self.frame.is_first = true;
+        self.all.part_bytes += 2 * name.len();
         self.all.parts.push(Part {
             candidate,
             role,
             is_text,
-            name,
+            name: name.into(),
             place,
-            block,
             ..Part::default()
         });
+        self.update(id, block);
         let candidate = &mut self.all.candidates[candidate];
         candidate.text_parts.extend(is_text.then_some(id));
         candidate.calls.extend(role.is_call().then_some(id));
@@ -93,9 +106,10 @@ impl Events<'_> {
     /// Lets later frames find `part` by `key`.
     pub fn label(&mut self, part: usize, key: Json<'_>) {
         if self.streamed && key.exists() {
-            self.all.candidates[self.all.parts[part].candidate]
-                .keys
-                .insert(key.bytes().into(), part);
+            let keys = &mut self.all.candidates[self.all.parts[part].candidate].keys;
+            if keys.insert(key.bytes().into(), part).is_none() {
+                self.all.part_bytes += 2 * size_of::<(Vec<u8>, usize)>() + key.bytes().len();
+            }
         }
     }
 
@@ -145,19 +159,32 @@ impl Events<'_> {
         self.all.candidates.get(candidate).map_or(&[], |candidate| &candidate.calls)
     }
 
-    pub fn pieces(&self, part: usize) -> impl DoubleEndedIterator<Item = Json<'_>> {
-        self.all.parts[part].pieces.iter().map(|&piece| Json::new(&self.all.pieces[piece].raw))
+    pub fn pieces(&self, part: usize) -> Vec<Bytes> {
+        let piece = |number: usize| match number.checked_sub(self.all.frames.piece_count()) {
+            Some(position) => Some(self.frame.pieces[position].raw.clone()),
+            None => self.all.frames.piece(number),
+        };
+        self.all.parts[part].pieces.iter().filter_map(piece).collect()
     }
 
     pub fn piece(&mut self, part: usize, raw: Json<'_>) {
-        let (number, raw) = (self.all.pieces.len(), self.share(raw));
-        self.all.parts[part].pieces.push(number);
-        self.all.pieces.push(Piece { part, raw, text_end: 0 });
-        self.frame.pieces.end = number + 1;
+        let number = self.all.frames.piece_count() + self.frame.pieces.len();
+        self.all.part_bytes += self.all.parts[part].pieces.push(number);
+        self.frame.pieces.push(Piece { part, raw: self.share(raw), text_end: 0 });
+    }
+
+    /// The piece of text that has just been added is needed to assemble its part.
+    pub fn keep_piece(&mut self) {
+        self.frame.is_bare_text = false;
     }
 
     pub fn update(&mut self, part: usize, block: Json<'_>) {
-        self.all.parts[part].block = self.share(block);
+        let block = self.keep(block);
+        if self.streamed {
+            self.all.part_bytes += block.len();
+            self.all.part_bytes -= self.all.parts[part].block.len();
+        }
+        self.all.parts[part].block = block;
     }
 
     /// More of a tool's name. Some servers send all of it every time.
@@ -167,6 +194,7 @@ impl Events<'_> {
             return;
         }
         part.name.push_str(more);
+        self.all.part_bytes += 2 * more.len();
         if let Some(answer) =
             part.place.filter(|_| !part.is_text).map(|at| &mut self.all.answers[at])
         {
@@ -180,8 +208,8 @@ impl Events<'_> {
     /// More of a part: a string's text, or any other value as it is written.
     pub fn grow(&mut self, part: usize, text: Json<'_>) {
         if text.is_string() {
-            let (mut decoded, quoted) = (String::new(), text.source());
-            self.all.parts[part].unescaper.push(&quoted[1..quoted.len() - 1], &mut decoded);
+            let quoted = text.source();
+            let decoded = self.all.parts[part].unescaper.decode(&quoted[1..quoted.len() - 1]);
             self.grow_by(part, &decoded);
         } else if text.exists() {
             self.all.parts[part].is_parsed = true;
@@ -205,7 +233,10 @@ impl Events<'_> {
         }
         self.frame.has_prose |= shows && part.role == Role::Text;
         let start = if part.text.is_empty() { answer.text.len() } else { part.text.start };
+        self.frame.is_bare_text = part.role == Role::Text;
+        self.all.part_bytes -= answer.text.capacity();
         answer.text.push_str(more);
+        self.all.part_bytes += answer.text.capacity();
         part.text = start..answer.text.len();
     }
 
@@ -353,7 +384,7 @@ impl Events<'_> {
     pub fn usage(&mut self, usage: Json<'_>) {
         if usage.is_object() && usage.is_filled() {
             let slot = usize::from(!self.all.usage[0].is_empty());
-            self.all.usage[slot] = self.share(usage);
+            self.all.usage[slot] = self.keep(usage);
             self.frame.has_usage = true;
         }
     }

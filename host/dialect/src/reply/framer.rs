@@ -1,5 +1,7 @@
 //! Cuts a body into frames, in linear time however it arrives.
 
+use std::borrow::Cow;
+
 use bytes::{Bytes, BytesMut};
 
 use super::aws;
@@ -69,6 +71,15 @@ impl Framer {
     /// What belongs to no frame yet.
     pub fn pending(&self) -> &[u8] {
         &self.buffer
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.buffer.capacity()
+    }
+
+    /// Stops sharing memory with the frames that have been cut.
+    pub fn detach(&mut self) {
+        self.buffer = BytesMut::from(&self.buffer[..]);
     }
 
     pub fn cut(&mut self) -> Result<Option<Cut>, Malformed> {
@@ -188,25 +199,28 @@ fn event(raw: Bytes) -> Result<Cut, Malformed> {
     if text.starts_with(b"{") {
         return Ok(plain(raw));
     }
-    let (mut data, mut is_error) = (Vec::new(), false);
+    let (mut data, mut is_error) = (None::<Cow<'_, [u8]>>, false);
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
         let line = &text[std::mem::replace(&mut start, end + 1)..end];
         let colon = line.iter().position(|&byte| byte == b':').unwrap_or(line.len());
         let value = line.get(colon + 1..).unwrap_or_default().trim_ascii();
         match line[..colon].trim_ascii() {
-            b"data" => data.push(value),
+            b"data" => match &mut data {
+                Some(lines) => lines.to_mut().extend([b"\n", value].concat()),
+                None => data = Some(value.into()),
+            },
             b"event" => is_error = value == b"error",
             b"error" => is_error = true,
             field if field.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'-') => {}
             _ => return Err(not_json()),
         }
     }
-    let is_sentinel = data == [b"[DONE]"];
-    let data = match data[..] {
+    let is_sentinel = data.as_deref() == Some(b"[DONE]");
+    let data = match data.unwrap_or_default() {
         _ if is_sentinel => Bytes::new(),
-        [line] => raw.slice_ref(line),
-        _ => Bytes::copy_from_slice(data.join(&b'\n').trim_ascii()),
+        Cow::Borrowed(line) => raw.slice_ref(line),
+        Cow::Owned(lines) => Bytes::copy_from_slice(lines.trim_ascii()),
     };
     Ok(Cut { raw, data, is_sentinel, is_error })
 }

@@ -3,10 +3,12 @@
 mod answer;
 pub mod aws;
 mod calls;
+mod difference;
 mod draft;
 mod ending;
 mod events;
 mod framer;
+mod frames;
 mod generation;
 mod prefill;
 mod reasoning;
@@ -19,11 +21,12 @@ pub use draft::Draft;
 pub use events::Events;
 use framer::{Cut, Framer};
 pub use framer::{ends_blank, without_bom};
+pub use frames::{Frame, Piece};
 use transcript::{Candidate, Transcript};
-pub use transcript::{Frame, Part, Piece, Role};
+pub use transcript::{Part, Role};
 
 use crate::{
-    Malformed, Request, ToolChoice,
+    Malformed, Relay, Request, ToolChoice,
     dialect::{Blocks, Framing, Stream, Wire},
     json::{Json, Raw, ToJson},
 };
@@ -60,11 +63,32 @@ impl Reply {
 
     /// Takes more of the decompressed body, cut anywhere.
     pub fn push(&mut self, bytes: Bytes) -> Result<(), Malformed> {
+        self.pack(None);
         self.framer.push(&bytes);
+        let before = self.all.frames.len();
         while let Some(cut) = self.framer.cut()? {
             self.read(cut)?;
         }
+        if self.all.frames.len() > before {
+            self.framer.detach();
+        }
         Ok(())
+    }
+
+    /// Shrinks what the last push brought, as the next would. Of the text that `relay` has sent,
+    /// only the words stay, so no other relay can write this reply.
+    pub fn pack(&mut self, relay: Option<&Relay>) {
+        self.all.frames.pack(self.framer.framing, relay.map_or(0, Relay::sent_frames));
+    }
+
+    /// About how much memory it holds, beside its request.
+    pub fn held_bytes(&self) -> usize {
+        self.all.held_bytes() + self.framer.held_bytes()
+    }
+
+    /// How many bytes wait for the end of their frame, which may be all of a whole body.
+    pub fn unread_bytes(&self) -> usize {
+        self.pending().len()
     }
 
     /// The body has ended. It is an error if the reply has not. Each candidate that made no call
@@ -155,15 +179,8 @@ impl Reply {
             }
             data.clear();
         }
-        let pieces = self.all.pieces.len()..self.all.pieces.len();
-        let frame = Frame {
-            raw,
-            data: data.clone(),
-            pieces,
-            is_sentinel,
-            is_final: is_sentinel,
-            ..Frame::default()
-        };
+        self.all.has_sentinel |= is_sentinel;
+        let frame = Frame { raw, data: data.clone(), is_final: is_sentinel, ..Frame::default() };
         let streamed = self.is_stream();
         let mut events =
             Events { request: &self.request, streamed, all: &mut self.all, frame, fault: None };
@@ -172,11 +189,10 @@ impl Reply {
         } else if !data.is_empty() {
             self.request.dialect().decode(Json::new(&data), &mut events);
         }
-        let Events { frame, fault, .. } = events;
-        for piece in frame.pieces.clone() {
-            let text =
-                self.all.place(self.all.pieces[piece].part).map(|at| &self.all.answers[at].text);
-            self.all.pieces[piece].text_end = text.map_or(0, String::len);
+        let Events { mut frame, fault, .. } = events;
+        for piece in &mut frame.pieces {
+            let text = self.all.place(piece.part).map(|at| &self.all.answers[at].text);
+            piece.text_end = text.map_or(0, String::len);
         }
         self.all.frames.push(frame);
         fault.map_or(Ok(()), |fault| Err(Malformed(format!("the upstream's reply {fault}"))))
@@ -184,12 +200,11 @@ impl Reply {
 
     fn check_end(&self) -> Result<(), Malformed> {
         let finished = self.candidates().all(|number| self.ending(number).is_some());
-        let has_sentinel = || self.all.frames.iter().rev().any(|frame| frame.is_sentinel);
         let ended = match self.framing() {
             Framing::Whole => true,
             _ if self.blocks().is_some() => self.all.done,
-            Framing::List => finished && has_sentinel(),
-            Framing::Events | Framing::Lines | Framing::Aws => finished || has_sentinel(),
+            Framing::List => finished && self.all.has_sentinel,
+            Framing::Events | Framing::Lines | Framing::Aws => finished || self.all.has_sentinel,
         };
         match self.candidates().next() {
             _ if !ended => Err(broken_off()),
@@ -205,7 +220,8 @@ impl Reply {
         // A server that gives no reason may not have let the model stop by itself.
         candidate.ending.get_or_insert(Ending::StopSequence);
         if whole && candidate.finish_frame.replace(first_frame).is_none() {
-            self.all.frames[first_frame].finishes.push(number);
+            let frame = self.all.frames.all_whole().nth(first_frame);
+            frame.expect("a whole body is never packed").finishes.push(number);
         }
         if candidate.calls.is_empty() {
             self.all.text_place(number);
@@ -254,7 +270,8 @@ impl Reply {
     /// A candidate's first frame.
     pub(crate) fn head(&self, candidate: usize) -> Json<'_> {
         let first = self.all.candidates.get(candidate).and_then(|candidate| candidate.first_frame);
-        first.map_or(Json::ABSENT, |first| Json::new(&self.all.frames[first].data))
+        let first = first.and_then(|number| self.all.frames.whole(number));
+        first.map_or(Json::ABSENT, |first| Json::new(&first.data))
     }
 
     pub(crate) fn part(&self, part: usize) -> &Part {
@@ -267,7 +284,9 @@ impl Reply {
 
     pub(crate) fn assembled(&self, part: usize) -> Raw {
         let part = self.part(part);
-        let pieces = part.pieces.iter().map(|&piece| Json::new(&self.all.pieces[piece].raw));
+        let pieces: Vec<_> =
+            part.pieces.iter().filter_map(|it| self.all.frames.piece(it)).collect();
+        let pieces = pieces.iter().map(|piece| Json::new(piece));
         self.request.dialect().assemble(Json::new(&part.block), &pieces.collect::<Vec<_>>())
     }
 

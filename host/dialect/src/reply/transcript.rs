@@ -4,12 +4,12 @@ use std::{collections::BTreeMap, ops::Range};
 
 use bytes::Bytes;
 
+use super::frames::Frames;
 use crate::{Answer, Ending, Kind, json::Unescaper};
 
 #[derive(Clone, Default)]
 pub struct Transcript {
-    pub frames: Vec<Frame>,
-    pub pieces: Vec<Piece>,
+    pub frames: Frames,
     pub parts: Vec<Part>,
     pub candidates: Vec<Candidate>,
     pub answers: Vec<Answer>,
@@ -24,31 +24,11 @@ pub struct Transcript {
     pub generation_error: Option<Bytes>,
     /// How many candidates have ended.
     pub finished: usize,
-}
-
-#[derive(Clone, Default)]
-pub struct Frame {
-    /// Empty if shapegate made the frame.
-    pub raw: Bytes,
-    pub data: Bytes,
-    pub pieces: Range<usize>,
-    /// The candidates that end here.
-    pub finishes: Vec<usize>,
-    /// No candidate goes on after it.
-    pub is_final: bool,
-    pub is_sentinel: bool,
-    pub has_prose: bool,
-    pub has_reasoning: bool,
-    pub has_usage: bool,
-}
-
-/// What one frame holds of one part.
-#[derive(Clone)]
-pub struct Piece {
-    pub part: usize,
-    pub raw: Bytes,
-    /// For a piece of text, how long its candidate's text is after its frame.
-    pub text_end: usize,
+    pub has_sentinel: bool,
+    /// Shapegate made the first candidate's first frame.
+    pub is_made: bool,
+    /// The memory behind the parts and answers: their texts, names, blocks and keys.
+    pub part_bytes: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -83,7 +63,7 @@ pub struct Part {
     pub text: Range<usize>,
     /// Its own JSON, as last seen.
     pub block: Bytes,
-    pub pieces: Vec<usize>,
+    pub pieces: PieceNumbers,
     /// A block of a stream that has not closed.
     pub open: bool,
     /// Reasoning that was cut short. Without its signature it would break the app's next request.
@@ -94,6 +74,43 @@ pub struct Part {
     pub is_parsed: bool,
     pub is_ill_formed: bool,
     pub unescaper: Unescaper,
+}
+
+/// The numbers of a part's pieces, which mostly come at even steps.
+#[derive(Clone, Default)]
+pub struct PieceNumbers(Vec<Steps>);
+
+#[derive(Clone, Copy)]
+struct Steps {
+    first: usize,
+    last: usize,
+    step: usize,
+}
+
+impl PieceNumbers {
+    /// Gives the bytes by which it has grown.
+    pub fn push(&mut self, number: usize) -> usize {
+        let room = self.0.capacity();
+        match self.0.last_mut() {
+            Some(steps) if steps.first == steps.last || steps.last + steps.step == number => {
+                (steps.step, steps.last) = (number - steps.last, number);
+            }
+            _ => self.0.push(Steps { first: number, last: number, step: 1 }),
+        }
+        (self.0.capacity() - room) * size_of::<Steps>()
+    }
+
+    pub fn first(&self) -> Option<usize> {
+        self.0.first().map(|steps| steps.first)
+    }
+
+    pub fn last(&self) -> Option<usize> {
+        self.0.last().map(|steps| steps.last)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().flat_map(|steps| (steps.first..=steps.last).step_by(steps.step))
+    }
 }
 
 #[derive(Clone, Default)]
@@ -140,7 +157,11 @@ impl Transcript {
             .map_or("", |place| &self.answers[place].text[self.parts[part].text.clone()])
     }
 
-    pub fn pieces_in(&self, frame: &Frame) -> &[Piece] {
-        &self.pieces[frame.pieces.clone()]
+    pub fn held_bytes(&self) -> usize {
+        let lists = self.parts.capacity() * size_of::<Part>()
+            + self.candidates.capacity() * size_of::<Candidate>()
+            + self.answers.capacity() * size_of::<Answer>();
+        let usage = self.usage[0].len() + self.usage[1].len();
+        self.frames.held_bytes() + self.part_bytes + lists + usage
     }
 }

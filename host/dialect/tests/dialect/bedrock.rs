@@ -357,3 +357,13 @@ fn events_out_of_order_hide_no_answer() {
     let frames: Vec<_> = sent.iter().map(|(name, it)| message(&(name, it.clone()))).collect();
     no_order_lets_an_old_answer_through(&with_tools("converse-stream", "auto"), &frames);
 }
+
+#[test]
+fn a_held_token_costs_a_few_bytes_and_comes_back_with_its_checksums() {
+    let deltas: Vec<_> = (0..1000).map(|number| json!({"text": format!("{number} ")})).collect();
+    let body = stream(&[block(0, None, &deltas)], "end_turn");
+    let mut reply = read(&request(NOVA, "converse-stream", json!({})), body.clone());
+    reply.pack(None);
+    assert!(reply.held_bytes() < 1000 * 48, "{} bytes", reply.held_bytes());
+    assert!(Relay::new(&reply, Flow::Hold).finish(&reply, &[], None) == body);
+}

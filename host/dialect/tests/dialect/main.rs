@@ -5,6 +5,7 @@ mod disorder;
 mod framing;
 mod generations;
 mod kit;
+mod memory;
 mod properties;
 mod providers;
 mod reasks;

@@ -213,7 +213,8 @@ fn grow_text(part: usize, text: Json<'_>, events: &mut Events<'_>) {
 
 fn close(part: usize, events: &mut Events<'_>) {
     if events.role(part) == Role::Text && may_restart(events) {
-        let deltas = events.pieces(part).map(|piece| piece.get("delta.text"));
+        let pieces = events.pieces(part);
+        let deltas = pieces.iter().map(|piece| Json::new(piece).get("delta.text"));
         let text = Raw::joined([events.block(part).get("text")].into_iter().chain(deltas));
         events.grow(part, text.json());
     }

@@ -125,11 +125,15 @@ fn blank(head: Json<'_>, candidate: usize) -> Raw {
 }
 
 fn decode_part(part: Json<'_>, candidate: usize, events: &mut Events<'_>) {
-    let [text, thought, call] = part.fields(["text", "thought", "functionCall"]);
+    let [text, thought, call, signature] =
+        part.fields(["text", "thought", "functionCall", "thoughtSignature"]);
     if call.exists() {
         decode_call(part, call, candidate, events);
     } else if text.is_filled() && !thought.is_true() {
         events.continued(candidate, Role::Text, part, text);
+        if signature.is_filled() {
+            events.keep_piece();
+        }
     } else {
         // An empty text only carries a signature, which stays where it is.
         events.whole(candidate, Role::Other, "", part, [text]);
@@ -153,7 +157,10 @@ fn decode_call(piece: Json<'_>, call: Json<'_>, candidate: usize, events: &mut E
     if arguments.exists() {
         events.grow(part, arguments);
     } else if let Some(joined) = partial::join(
-        events.pieces(part).flat_map(|piece| piece.get("functionCall.partialArgs").items()),
+        events
+            .pieces(part)
+            .iter()
+            .flat_map(|piece| Json::new(piece).get("functionCall.partialArgs").items()),
     ) {
         events.grow_by(part, &joined.to_string());
     }

@@ -180,6 +180,7 @@ fn decode_delta(delta: Json<'_>, part: usize, events: &mut Events<'_>) {
         "text" if events.block(part).get("type").is("model_output") => {
             events.recast(part, Role::Text);
             events.grow(part, text);
+            events.keep_piece();
         }
         "image" | "audio" | "video" | "document" => events.recast(part, Role::Other),
         "arguments_delta" if events.role(part) == Role::Call => events.grow(part, arguments),

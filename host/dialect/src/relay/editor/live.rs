@@ -1,6 +1,6 @@
 //! Writes a live answer, which leaves a piece at a time.
 
-use super::{Block, Editor};
+use super::{Block, Editor, Stencil};
 use crate::{
     Kind, Reply,
     json::{Raw, ToJson},
@@ -23,7 +23,24 @@ impl Editor {
     pub fn grow(&mut self, first: &Reply, place: usize, text: &str, out: &mut Vec<Outgoing<'_>>) {
         let grown = self.go_live(first, place);
         let goes_on = !grown.is_empty();
+        let room = grown.capacity();
         grown.push_str(text);
+        self.grown_bytes += grown.capacity() - room;
+        if goes_on && self.stencil.as_ref().is_none_or(|(own, _)| *own != place) {
+            let stencil = Stencil::of(|text| self.live_frames(first, place, text, true).pop());
+            self.stencil = Some((place, stencil));
+        }
+        match &self.stencil {
+            Some((_, Some(stencil))) if goes_on => out.push(Outgoing::New(stencil.fill(text))),
+            _ => {
+                let frames = self.live_frames(first, place, text, goes_on);
+                out.extend(frames.into_iter().map(Outgoing::New));
+            }
+        }
+    }
+
+    /// Once the answer has begun to leave, this is one frame, and changes nothing.
+    fn live_frames(&mut self, first: &Reply, place: usize, text: &str, goes_on: bool) -> Vec<Raw> {
         let answer = &first.answers()[place];
         let (role, name) = match &answer.kind {
             Kind::Call(tool) => (Role::Call, &**tool),
@@ -36,19 +53,21 @@ impl Editor {
                 draft.origin =
                     draft.part.filter(|_| !goes_on).map(|part| first.assembled(part)).into_raw();
             }
-            return out.extend(chunk(first, answer.candidate, (role, draft.encode())));
+            return Vec::from_iter(chunk(first, answer.candidate, (role, draft.encode())));
         };
         draft = self.position(first, place, role).apply(draft);
+        let mut frames = Vec::new();
         // Assembling the block, or copying its text, for every value would be quadratic.
         if self.open_block.replace(place).is_none() {
             draft.origin =
                 draft.part.map(|part| first.assembled(part).remove("content")).into_raw();
             self.blocks[draft.index] = Block::Written(draft.origin.clone());
-            out.extend(blocks.open(&draft).into_iter().map(Outgoing::New));
+            frames = blocks.open(&draft);
         } else if let Block::Written(origin) = &self.blocks[draft.index] {
             draft.origin = origin.clone();
         }
-        out.extend(blocks.grow(&draft, text).map(Outgoing::New));
+        frames.extend(blocks.grow(&draft, text));
+        frames
     }
 
     /// Writes the rest of a live call once it is settled, so that what follows it can leave.
@@ -70,12 +89,12 @@ impl Editor {
             self.write_block(first, place, blocks, out);
         } else if let Some(place) = call {
             let rest = self.write_part(first, place);
-            out.extend(chunk(first, first.answers()[place].candidate, rest));
+            out.extend(chunk(first, first.answers()[place].candidate, rest).map(Outgoing::New));
         }
     }
 }
 
-fn chunk<'a>(first: &Reply, candidate: usize, part: (Role, Raw)) -> Option<Outgoing<'a>> {
+fn chunk(first: &Reply, candidate: usize, part: (Role, Raw)) -> Option<Raw> {
     let edit = CandidateEdit { parts: Some(vec![part]), ..CandidateEdit::default() };
-    first.chunk(candidate, edit).map(Outgoing::New)
+    first.chunk(candidate, edit)
 }

@@ -4,21 +4,21 @@ use super::{Block, Editor};
 use crate::{
     Reply,
     json::{Json, Raw},
-    relay::answer_states::Position,
-    reply::{Draft, Part, Role},
+    relay::answer_states::{Position, SentPiece},
+    reply::{Draft, Part, Piece, Role},
 };
 
 impl Editor {
     /// Notes a piece of a stream that is about to leave, unless its answer is written anew.
-    pub(super) fn note_leaving(&mut self, first: &Reply, number: usize) {
-        let piece = &first.all.pieces[number];
+    pub(super) fn note_leaving(&mut self, first: &Reply, number: usize, piece: &Piece) {
         let (part, place) = (first.part(piece.part), first.all.place(piece.part));
         let Some(place) = place.filter(|&place| !self.answer_states.get(place).is_lifted()) else {
             return;
         };
         if part.is_text {
-            self.answer_states.get_mut(place).last_piece = Some(number);
-        } else if part.pieces.first() == Some(&number) {
+            self.answer_states.get_mut(place).last_piece =
+                Some(SentPiece { number, part: piece.part, text_end: piece.text_end });
+        } else if part.pieces.first() == Some(number) {
             self.take_number(first, part.candidate, Some(piece.part));
         }
     }

@@ -11,18 +11,18 @@ impl Editor {
     pub(super) fn resolve_prose(&mut self, first: &Reply, place: usize) {
         let (text, state) = (&first.answers()[place].text, self.answer_states.get_mut(place));
         let Some(Settled::Prose { keep, more }) = state.settled.clone() else { return };
-        let last = state.last_piece.map(|number| (number, &first.all.pieces[number]));
-        let left = last.map_or(0, |(_, piece)| piece.text_end);
+        let last = state.last_piece;
+        let left = last.map_or(0, |piece| piece.text_end);
         let kept = &text[..keep.clamp(left, text.len())];
         let gap = if kept.trim().is_empty() || more.is_empty() { "" } else { "\n\n" };
         let new = [kept, gap, &more].concat();
 
         // A block that the app has seen open must be closed, with all the text that is in it.
-        let open = last.filter(|(number, piece)| {
+        let open = last.filter(|piece| {
             let part = first.part(piece.part);
-            first.blocks().is_some() && (part.open || part.pieces.last() != Some(number))
+            first.blocks().is_some() && (part.open || part.pieces.last() != Some(piece.number))
         });
-        let open = open.map(|(_, piece)| piece.part);
+        let open = open.map(|piece| piece.part);
         let shown = open.map(|part| first.part(part).text.clone()).filter(|own| !own.is_empty());
         let start = shown.map_or(left, |own| own.start.min(left));
         state.settled = Some(match &new[start..] {
