@@ -1,4 +1,4 @@
-//! Bounds on time and stack.
+//! Bounds on CPU time and stack.
 //!
 //! The validator has no way to be cancelled, so work that is past a limit unwinds out of it, without
 //! the panic hook. Our own recursive code leaves the same way.
@@ -9,16 +9,17 @@ compile_error!("judging enforces its limits by unwinding");
 use std::{
     cell::Cell,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use crate::Limit;
+use crate::{Limit, Stopwatch};
 
 /// Steps between two looks at the clock. A step is some tens of nanoseconds.
 const STRIDE: usize = 512;
 
 thread_local! {
-    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+    /// What the current run has spent, and what it may.
+    static RUN: Cell<Option<(Stopwatch, Duration)>> = const { Cell::new(None) };
     static STEPS_LEFT: Cell<usize> = const { Cell::new(STRIDE) };
 }
 
@@ -44,16 +45,15 @@ impl Budget {
         if self.0.is_zero() {
             return Err(Limit::Time);
         }
-        let start = Instant::now();
-        let outer = DEADLINE.replace(start.checked_add(self.0));
+        let outer = RUN.replace(Some((Stopwatch::lazy(), self.0)));
         let result = catch_unwind(AssertUnwindSafe(work));
-        DEADLINE.set(outer);
-        self.0 = self.0.saturating_sub(start.elapsed());
+        let (mut stopwatch, _) = RUN.replace(outer).expect("an inner run puts it back");
+        self.0 = self.0.saturating_sub(stopwatch.read());
         result.map_err(limit_of)
     }
 }
 
-/// Runs `work` under the current deadline, and returns the limit that it met.
+/// Runs `work` within the current run, and returns the limit that it met.
 pub(crate) fn attempt<T>(work: impl FnOnce() -> T) -> Result<T, Limit> {
     catch_unwind(AssertUnwindSafe(work)).map_err(limit_of)
 }
@@ -72,15 +72,23 @@ pub(crate) fn give_up(limit: Limit) -> ! {
 pub(crate) fn spend(steps: usize) {
     match STEPS_LEFT.get().checked_sub(steps) {
         Some(left) => STEPS_LEFT.set(left),
-        None => need(Duration::ZERO),
+        None => look(Duration::ZERO, |_| {}),
     }
 }
 
 /// Ends the run unless `time` is left. It goes before work that cannot be interrupted.
-#[cold]
 pub(crate) fn need(time: Duration) {
+    look(time, Stopwatch::make_exact);
+}
+
+#[cold]
+fn look(needed: Duration, prepare: fn(&mut Stopwatch)) {
     STEPS_LEFT.set(STRIDE);
-    if DEADLINE.get().is_some_and(|deadline| Instant::now() + time > deadline) {
+    let Some((mut stopwatch, allowed)) = RUN.get() else { return };
+    prepare(&mut stopwatch);
+    let spent = stopwatch.read();
+    RUN.set(Some((stopwatch, allowed)));
+    if spent + needed > allowed {
         give_up(Limit::Time);
     }
 }
@@ -89,4 +97,23 @@ pub(crate) fn need(time: Duration) {
 pub(crate) fn descend<T>(level: impl FnOnce() -> T) -> T {
     spend(16);
     stacker::maybe_grow(512 << 10, 4 << 20, level)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_not_counted_and_work_is() {
+        let time = Duration::from_millis(20);
+        let paused = || {
+            for _ in 0..3 {
+                std::thread::sleep(2 * time);
+                spend(2 * STRIDE);
+            }
+        };
+        assert_eq!(Budget::new(time).run(paused), Ok(()));
+        let endless = || std::iter::repeat(1).for_each(spend);
+        assert_eq!(Budget::new(time).run(endless), Err(Limit::Time));
+    }
 }

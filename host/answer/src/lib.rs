@@ -20,6 +20,7 @@ mod prompt;
 mod read;
 mod rule;
 mod schema;
+mod stopwatch;
 mod subschemas;
 mod symbol;
 mod union;
@@ -38,3 +39,4 @@ pub use rule::{
     Call, CallReport, Context, Evaluation, Finding, Objection, Origin, Rejection, Rule, Stage,
 };
 pub use schema::{DeclaredField, Ignored, Schema, SchemaError, SchemaOptions, bundle};
+pub use stopwatch::Stopwatch;

@@ -23,7 +23,13 @@ pub(crate) use self::{
     kinds::Kinds,
     node::{Node, NodeId},
 };
-use crate::{Limit, Limits, Violation, budget::Budget, json, subschemas::Subschemas, validate};
+use crate::{
+    Limit, Limits, Violation,
+    budget::{self, Budget},
+    json,
+    subschemas::Subschemas,
+    validate,
+};
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -74,7 +80,10 @@ pub struct Ignored {
 
 impl Schema {
     pub fn compile(json: Value, options: SchemaOptions) -> Result<Self, SchemaError> {
-        let compiled = Budget::new(options.compile_time).run(|| Document::compile(json, options));
+        let compiled = Budget::new(options.compile_time).run(|| {
+            budget::need(Duration::ZERO);
+            Document::compile(json, options)
+        });
         let document = compiled.map_err(|limit| {
             SchemaError::PastLimit(match limit {
                 Limit::Time => {
@@ -109,6 +118,11 @@ impl Schema {
         &self.fingerprint
     }
 
+    /// Like [`Schema::fingerprint`], but it changes only when the names of the fields do.
+    pub fn fields_fingerprint(&self) -> Arc<str> {
+        fingerprint(&self.fields().into_iter().map(|field| field.path).collect::<String>())
+    }
+
     /// The keywords that a lenient reading left out.
     pub fn ignored(&self) -> impl Iterator<Item = &Ignored> {
         self.documents.iter().flat_map(|document| &document.ignored)
@@ -119,13 +133,13 @@ impl Schema {
         fields::under(self.roots())
     }
 
-    /// About how many bytes it keeps alive. A pattern that it shares with others counts in full.
+    /// About how many bytes it keeps alive. Of a pattern that others hold too, it counts its share.
     pub fn footprint(&self) -> usize {
         self.documents.iter().map(|document| document.footprint()).sum()
     }
 
     /// Whether judging a small answer stops within a millisecond or so of its time limit. It does
-    /// not with a pattern that has lookaround or backreferences, or with thousands of subschemas.
+    /// not with a large or backtracking pattern for keys, or with thousands of subschemas.
     pub fn is_interruptible(&self) -> bool {
         self.documents.iter().all(|document| document.is_interruptible())
     }

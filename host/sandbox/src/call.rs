@@ -94,7 +94,9 @@ impl Invocation {
             Ok(export(rule, store).await?)
         });
         let served = trace.clone();
-        let mut running = poll_fn(move |context| served.host_stack.poll(guest.as_mut(), context));
+        let mut running = poll_fn(move |context| {
+            served.clock.count(|| served.host_stack.poll(guest.as_mut(), context))
+        });
 
         // Nearly every call ends before it first yields, and needs neither a timer nor a task.
         if let Poll::Ready(outcome) =

@@ -55,7 +55,7 @@ pub fn bundled_names() -> impl Iterator<Item = &'static str> {
 /// What one call may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// Running or sleeping. Waiting for a slot or for its turn is not the plugin's time.
+    /// On a CPU, or sleeping. Waiting for a slot or for its turn is not the plugin's time.
     pub time: Duration,
     /// Over all of an instance's memories.
     pub memory_bytes: usize,

@@ -2,6 +2,7 @@
 
 use std::{
     borrow::Cow,
+    collections::HashMap,
     sync::{
         Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
@@ -58,6 +59,7 @@ pub(super) struct Validators {
     root: OnceLock<Root>,
     /// Holds each subschema under its index as a key. A valid answer never needs it.
     parts: OnceLock<Validator<Metering>>,
+    has_slow_enum: OnceLock<bool>,
 }
 
 struct Root {
@@ -68,7 +70,12 @@ struct Root {
 
 impl Validators {
     pub fn new(options: SchemaOptions) -> Self {
-        Self { options, root: OnceLock::new(), parts: OnceLock::new() }
+        Self {
+            options,
+            root: OnceLock::new(),
+            parts: OnceLock::new(),
+            has_slow_enum: OnceLock::new(),
+        }
     }
 
     pub fn compile_root(document: &Document) -> Result<(), SchemaError> {
@@ -211,6 +218,14 @@ fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, 
             Ok(Box::new(Matches(pattern)))
         });
     }
+    if *cached(&document.validators.has_slow_enum, || document.subschemas().any(has_slow_enum)) {
+        options = options.with_keyword("enum", |_, members, _| {
+            let members = members.as_array();
+            Ok(Box::new(Among::new(
+                members.ok_or_else(|| ValidationError::schema("an enum is a list"))?,
+            )))
+        });
+    }
     if lenient {
         // Under draft 7 the library checks these, and wants padding and spare bits that Zod does not.
         options = options
@@ -235,6 +250,36 @@ impl<'a> Keyword<'a, Metering> for Matches {
 
     fn is_valid(&self, value: Metered<'a>) -> bool {
         value.as_string().is_none_or(|text| self.0.is_match(&text))
+    }
+}
+
+/// The library looks strings up, and compares other values with each member in turn.
+fn has_slow_enum(node: Node<'_>) -> bool {
+    let members = node.get("enum").and_then(Value::as_array).filter(|members| members.len() > 16);
+    members.into_iter().flatten().any(|member| !member.is_string() && !member.is_null())
+}
+
+/// `enum`, with its members by their digests.
+struct Among(HashMap<u64, Vec<Value>>);
+
+impl Among {
+    fn new(members: &[Value]) -> Self {
+        let mut by_digest = HashMap::<_, Vec<_>>::new();
+        for member in members {
+            by_digest.entry(crate::json::digest(member)).or_default().push(member.clone());
+        }
+        Self(by_digest)
+    }
+}
+
+impl<'a> Keyword<'a, Metering> for Among {
+    fn validate(&self, value: Metered<'a>) -> Result<(), ValidationError<'a>> {
+        self.is_valid(value).then_some(()).ok_or_else(|| ValidationError::custom("it is no member"))
+    }
+
+    fn is_valid(&self, value: Metered<'a>) -> bool {
+        let alike = self.0.get(&crate::json::digest(&value.to_value()));
+        alike.into_iter().flatten().any(|member| value.equals_value(member))
     }
 }
 

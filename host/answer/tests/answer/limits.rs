@@ -233,16 +233,31 @@ fn a_pattern_that_backtracks() {
     for schema in
         [json!({"items": {"pattern": pattern}}), json!({"items": {"not": {"pattern": pattern}}})]
     {
-        assert!(!compile(schema.clone()).is_interruptible());
-        assert_eq!(judged(&terms(schema), &many).verdict, Verdict::PastLimit(Limit::Pattern));
+        let mut terms = terms(schema);
+        assert_eq!(judged(&terms, &many).verdict, Verdict::PastLimit(Limit::Pattern));
+        // With little time, the long match is not begun.
+        terms.limits.time = std::time::Duration::from_millis(40);
+        assert_eq!(judged(&terms, &many).verdict, Verdict::PastLimit(Limit::Time));
     }
     let keyed = json!({"patternProperties": {pattern: {"type": "null"}}});
     for schema in [json!({"not": keyed}), keyed] {
+        assert!(!compile(schema.clone()).is_interruptible());
         assert_eq!(
             summary(&judged(&terms(schema), &json!({&text: 1}).to_string())),
             "pattern-limit"
         );
     }
+}
+
+#[test]
+fn a_long_enum_of_any_values_is_looked_up() {
+    let members: Vec<_> = (0..20_000).map(|n| json!(f64::from(n) + 0.5)).collect();
+    let terms = terms(json!({"items": {"enum": members}}));
+    let mut answer = vec!["199995e-1"; 20_000];
+    expect(&terms, &[(&format!("[{}]", answer.join(",")), "valid")]);
+    answer[7] = "20000.5";
+    let violations = judged(&terms, &format!("[{}]", answer.join(","))).violations;
+    assert_eq!((&*violations[0].path, &*violations[0].code), ("/7", "enum"));
 }
 
 #[test]

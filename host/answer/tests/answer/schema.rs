@@ -354,7 +354,8 @@ fn a_footprint_counts_patterns_and_a_pattern_is_compiled_once() {
     let schema = |pattern: &str, id: u32| json!({"pattern": pattern, "not": {"const": id}});
     let large = r"^[\p{L} .'-]{1,100}$";
     assert!(compile(schema("^a+$", 1)).footprint() < 64 << 10);
-    assert!(compile(schema(large, 1)).footprint() > 1 << 20);
+    let first = compile(schema(large, 1));
+    assert!(first.footprint() > 1 << 20);
     // Compiling so large a pattern is refused at once unless 200 ms are left.
     let compile_time = std::time::Duration::from_millis(199);
     let hurried =

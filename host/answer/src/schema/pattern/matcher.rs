@@ -30,6 +30,11 @@ const SHARED_BYTES: u64 = 32 << 20;
 /// lower limit, whose product with its length stays under [`MAX_WORK`].
 pub const BACKTRACKS: [usize; 5] = [100_000, 30_000, 10_000, 1000, 30];
 const MAX_WORK: usize = 1 << 28;
+/// Nearly every match ends within this tier of [`BACKTRACKS`] and this much work, which a hurried
+/// judgement can risk. Any other match needs more time to be left than such a judgement has.
+const BRIEF_TIER: usize = 3;
+const BRIEF_WORK: usize = 1 << 19;
+const LONG_MATCH: Duration = Duration::from_millis(50);
 
 /// Apps send the same few patterns in schemas that differ with each request.
 static SHARED: LazyLock<quick_cache::sync::Cache<String, Compiled, ByFootprint>> =
@@ -111,12 +116,17 @@ impl Matcher {
                 step_through(dfa, caches.get().get_or_insert_with(|| dfa.create_cache()), text)
             }
             Engine::Backtracking { source, width, regexes } => {
-                budget::need(Duration::ZERO);
-                let fits = |limit: &usize| limit.max(width).saturating_mul(text.len()) <= MAX_WORK;
-                BACKTRACKS.iter().position(fits).and_then(|tier| {
+                let work = |limit: usize| limit.max(*width).saturating_mul(text.len());
+                let run = |tier: usize| {
                     let build =
                         || backtracking(source, self.size, tier).expect("it has compiled before");
                     regexes[tier].get_or_init(build).is_match(text).ok()
+                };
+                let brief = work(BACKTRACKS[BRIEF_TIER]);
+                budget::spend(brief.min(BRIEF_WORK) / 64);
+                (brief <= BRIEF_WORK).then(|| run(BRIEF_TIER)).flatten().or_else(|| {
+                    budget::need(LONG_MATCH);
+                    BACKTRACKS.into_iter().position(|limit| work(limit) <= MAX_WORK).and_then(run)
                 })
             }
         };
@@ -142,10 +152,10 @@ impl Engine {
             Err(error) if error.size_limit().is_some() => return Ok(None),
             _ => {}
         }
-        match backtracking(source, size, 0) {
+        match backtracking(source, size, BRIEF_TIER) {
             Ok(regex) => {
                 let mut regexes = Box::<[OnceLock<Regex>; BACKTRACKS.len()]>::default();
-                regexes[0] = regex.into();
+                regexes[BRIEF_TIER] = regex.into();
                 Ok(Some(Self::Backtracking {
                     source: source.into(),
                     width: width(source),

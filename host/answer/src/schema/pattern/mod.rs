@@ -206,14 +206,16 @@ impl Patterns {
     }
 
     pub fn footprint(&self) -> usize {
-        let for_values = self.for_values.values().map(|pattern| pattern.matcher.footprint());
+        // The shared cache is one of the holders.
+        let share =
+            |matcher: &Arc<Matcher>| matcher.footprint() / (Arc::strong_count(matcher) - 1).max(1);
+        let for_values = self.for_values.values().map(|pattern| share(&pattern.matcher));
         // The validator compiles each of these again, for the root and for the parts.
         for_values.chain(self.for_keys.values().map(|matcher| 4 * matcher.footprint())).sum()
     }
 
     pub fn are_interruptible(&self) -> bool {
         self.for_keys.values().all(|matcher| matcher.is_small() && !matcher.backtracks())
-            && self.for_values.values().all(|pattern| !pattern.matcher.backtracks())
     }
 
     pub fn has_some_for_keys(&self) -> bool {
