@@ -27,13 +27,16 @@ pub struct Limits {
 /// All that one answer is held to.
 pub struct Binding {
     pub contract: Arc<Contract>,
-    /// The contract's name, else the schema's or tool's name, else its title, else a fingerprint.
+    /// The contract's name, else the schema's or tool's name, else its title, else
+    /// [`Binding::UNTITLED`] with a fingerprint of its fields.
     pub label: Arc<str>,
     pub request_schema: Option<Schema>,
     /// The same, as the request gave it.
     pub(crate) wire_schema: Option<WireSchema>,
     pub terms: Terms,
     prompt: OnceLock<String>,
+    /// What its host wants to live as long as it does.
+    pub kept: OnceLock<Box<dyn Send + Sync>>,
 }
 
 /// A binding before its schema is compiled.
@@ -92,6 +95,8 @@ impl Wanted {
 }
 
 impl Binding {
+    pub const UNTITLED: &str = "untitled";
+
     /// `name` is what the request calls its schema or tool, and `arguments` says that it is a
     /// tool's. None if there is no schema on either side.
     pub fn new(
@@ -107,7 +112,10 @@ impl Binding {
         };
         let label = match &contract.name {
             Some(name) => name.clone(),
-            None => name.or(schema.title()).unwrap_or(schema.fingerprint()).into(),
+            None => name.or(schema.title()).map_or_else(
+                || format!("{}-{}", Self::UNTITLED, schema.fields_fingerprint()).into(),
+                Arc::from,
+            ),
         };
         let terms = Terms {
             name: name.or(contract.family()).map(Arc::from),
@@ -125,6 +133,7 @@ impl Binding {
             wire_schema: None,
             terms,
             prompt: OnceLock::new(),
+            kept: OnceLock::new(),
         })
     }
 

@@ -11,6 +11,9 @@ use crate::{
     record::Record,
 };
 
+/// Or the mark of a long answer could be many times its size.
+const MOST_CHANGES: usize = 100;
+
 #[derive(Serialize)]
 pub struct Mark<'a> {
     outcome: Outcome,
@@ -20,6 +23,7 @@ pub struct Mark<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<Reason>,
     changes: Vec<OfAnswer<&'a Change>>,
+    changes_total: usize,
     violations: Vec<OfAnswer<&'a Violation>>,
     usage: Vec<Spent<'a>>,
 }
@@ -61,7 +65,8 @@ impl<'a> Mark<'a> {
             attempts: record.attempts.len(),
             contract: &record.contract,
             reason: record.reason,
-            changes: with_ids(answers, |answer| &answer.changes).collect(),
+            changes: with_ids(answers, |answer| &answer.changes).take(MOST_CHANGES).collect(),
+            changes_total: answers.iter().map(|answer| answer.changes.len()).sum(),
             violations: with_ids(answers, violations).take(most_violations).collect(),
             usage: spent.collect(),
         }

@@ -7,7 +7,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::Notify,
-    time::sleep,
+    time::{Instant, sleep},
 };
 
 use crate::{
@@ -20,6 +20,9 @@ use crate::{
 const SETTLE: Duration = Duration::from_millis(100);
 /// Network file systems and folders that do not exist yet give no events.
 const LOOK_ANYWAY: Duration = Duration::from_secs(2);
+/// An error does not tell reliably whether its cause will pass, as a lack of file descriptors does.
+/// So every failed reload is tried again, after as long as it has been failing, up to this.
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 /// Starts listening for changes at once. The future acts on them, and never ends.
 pub fn watch(
@@ -30,6 +33,7 @@ pub fn watch(
     let mut hangups = signal(SignalKind::hangup())?;
     let mut folders = Folders::new()?;
     Ok(async move {
+        let mut failing: Option<Failing> = None;
         loop {
             folders.follow(sources.folders());
             let asked = tokio::select! {
@@ -38,7 +42,9 @@ pub fn watch(
                 () = sleep(LOOK_ANYWAY) => false,
             };
             let mut seen = sources.current();
-            if !asked && seen == sources {
+            if asked || seen != sources {
+                failing = None;
+            } else if failing.as_ref().is_none_or(|failing| Instant::now() < failing.retry) {
                 continue;
             }
             loop {
@@ -48,12 +54,19 @@ pub fn watch(
                     break;
                 }
             }
-            sources = reload(&services, &options).await;
+            sources = reload(&services, &options, &mut failing).await;
         }
     })
 }
 
-async fn reload(services: &Services, options: &Options) -> Sources {
+/// The files as they are have failed to load.
+struct Failing {
+    error: String,
+    since: Instant,
+    retry: Instant,
+}
+
+async fn reload(services: &Services, options: &Options, failing: &mut Option<Failing>) -> Sources {
     let serving = services.state();
     let mut sources = Sources::default();
     let built = async {
@@ -68,13 +81,19 @@ async fn reload(services: &Services, options: &Options) -> Sources {
         // It may mix two versions of the files. The change brings another reload.
         _ if sources.current() != sources => {}
         Ok(state) => {
+            *failing = None;
             call_out(&serving, &state);
             services.swap(state);
             tracing::info!("reloaded config, schemas and plugins");
         }
         Err(error) => {
-            tracing::error!("reload failed, and the last good state keeps serving: {error:#}");
-            services.note_failed_reload(format!("{error:#}"));
+            let (error, now) = (format!("{error:#}"), Instant::now());
+            if failing.as_ref().is_none_or(|before| before.error != error) {
+                tracing::error!("reload failed, and the last good state keeps serving: {error}");
+                services.note_failed_reload(error.clone());
+            }
+            let since = failing.as_ref().map_or(now, |before| before.since);
+            *failing = Some(Failing { error, since, retry: now + LONGEST_RETRY.min(now - since) });
         }
     }
     sources

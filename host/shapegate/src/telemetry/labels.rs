@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use parking_lot::RwLock;
+use shapegate_enforce::Binding;
 
 const MOST_VALUES: usize = 200;
 const MOST_BYTES: usize = 200;
@@ -39,6 +40,8 @@ impl Values {
 pub struct Labels {
     apps: Values,
     contracts: Values,
+    /// Apart, so that schemas without a name cannot crowd out those that have one.
+    untitled: Values,
     models: Values,
     codes: Values,
     paths: Values,
@@ -52,7 +55,11 @@ impl Labels {
     }
 
     pub fn contract<'a>(&self, name: &'a str, configured: bool) -> &'a str {
-        if configured { name } else { self.contracts.admit(name) }
+        match name {
+            _ if configured => name,
+            _ if name.starts_with(Binding::UNTITLED) => self.untitled.admit(name),
+            _ => self.contracts.admit(name),
+        }
     }
 
     pub fn model<'a>(&self, name: &'a str) -> &'a str {
