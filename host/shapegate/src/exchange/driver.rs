@@ -6,7 +6,6 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use http::{HeaderValue, Response, StatusCode, header, response::Parts};
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
 use shapegate_dialect::Dialect;
 use shapegate_enforce::{Conclusion, Exchange, Fault, Plan, Reason};
 use tokio::time::{Instant, timeout_at};
@@ -17,10 +16,13 @@ use super::{
     inbound::Inbound,
     recorder::{Recorded, new_id},
 };
-use crate::net::{
-    body::{self, Body, Timed},
-    capacity::Lease,
-    headers, reply,
+use crate::{
+    net::{
+        body::{self, Body, Timed},
+        capacity::Lease,
+        headers, reply,
+    },
+    upstream::UpstreamBody,
 };
 
 /// After a certain violation, a stream gets this long to end by itself. One that does has told
@@ -112,7 +114,7 @@ impl Driver {
     /// Reads a reply to its end, or until it is hopeless, and lets flow what may.
     async fn read(
         &mut self,
-        response: Response<Incoming>,
+        response: Response<UpstreamBody>,
         mut deadline: Option<Instant>,
     ) -> Result<(), Fault> {
         let (head, incoming) = response.into_parts();
@@ -143,7 +145,7 @@ impl Driver {
     /// An error may report a bad generation, which counts as a reply.
     async fn read_error(
         &mut self,
-        response: Response<Incoming>,
+        response: Response<UpstreamBody>,
         deadline: Option<Instant>,
     ) -> Result<(), Fault> {
         let (head, incoming) = response.into_parts();

@@ -3,7 +3,6 @@
 use std::{io, sync::Arc};
 
 use http::{HeaderMap, Method, Request, Response};
-use hyper::body::Incoming;
 use shapegate_dialect::Failure;
 use shapegate_enforce::{Contract, Fault, Reason};
 use tokio::time::Instant;
@@ -17,7 +16,7 @@ use crate::{
     },
     services::Services,
     state::State,
-    upstream::Upstream,
+    upstream::{Upstream, UpstreamBody},
 };
 
 pub struct Inbound {
@@ -73,7 +72,7 @@ impl Inbound {
         target: &str,
         headers: HeaderMap,
         body: Body,
-    ) -> Result<Response<Incoming>, Fault> {
+    ) -> Result<Response<UpstreamBody>, Fault> {
         let mut request = Request::new(body);
         (*request.method_mut(), *request.headers_mut()) = (self.method.clone(), headers);
         let mut response = self.upstream.send(self.pool, target, request).await?;
@@ -93,7 +92,7 @@ impl Inbound {
     }
 
     /// The request counts as open until this reply's body ends.
-    pub fn flow(&mut self, response: Response<Incoming>) -> Response<Body> {
+    pub fn flow(&mut self, response: Response<UpstreamBody>) -> Response<Body> {
         let (silence, open) = (self.state.limits().upstream_silence, self.open.take());
         response.map(|body| body::boxed(Timed::new(body, silence, open)))
     }

@@ -17,6 +17,7 @@ use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
 use shapegate_enforce::{Fault, Reason};
 use tokio::time::Instant;
 use tokio_util::io::{ReaderStream, StreamReader};
+use tower::BoxError;
 
 use super::alarm::Alarm;
 
@@ -32,8 +33,8 @@ pub fn whole(bytes: Bytes) -> Body {
 }
 
 /// A body that fails with `TimedOut` after too long a silence, and keeps `K` until it is dropped.
-pub struct Timed<K> {
-    body: Incoming,
+pub struct Timed<K, B = Incoming> {
+    body: B,
     silence: Duration,
     /// Set only while waiting, so a body that has already arrived costs no timer.
     waiting_since: Option<Instant>,
@@ -41,13 +42,16 @@ pub struct Timed<K> {
     _kept: K,
 }
 
-impl<K> Timed<K> {
-    pub fn new(body: Incoming, silence: Duration, kept: K) -> Self {
+impl<K, B> Timed<K, B> {
+    pub fn new(body: B, silence: Duration, kept: K) -> Self {
         Self { body, silence, waiting_since: None, alarm: Alarm::default(), _kept: kept }
     }
 }
 
-impl<K: Unpin> HttpBody for Timed<K> {
+impl<K: Unpin, B> HttpBody for Timed<K, B>
+where
+    B: HttpBody<Data = Bytes, Error: Into<BoxError>> + Unpin,
+{
     type Data = Bytes;
     type Error = io::Error;
 
@@ -95,7 +99,7 @@ impl Collected {
 
 /// `hold` accounts for each chunk's bytes, and `broken` says what an error in the body means.
 pub async fn collect<E>(
-    mut body: Timed<()>,
+    mut body: impl HttpBody<Data = Bytes, Error = io::Error> + Send + Unpin + 'static,
     limit: usize,
     mut hold: impl FnMut(usize) -> Result<(), E>,
     broken: impl Fn(io::Error) -> E,
