@@ -5,6 +5,7 @@
 
 mod position;
 mod track;
+mod weight;
 
 use std::{
     sync::Arc,
@@ -16,6 +17,7 @@ use serde_json::Value;
 use self::{
     position::Position,
     track::{Task, Track},
+    weight::Weight,
 };
 use crate::{
     Context, Limit, Objection, Rejection, Rule, Stage, Terms, Violation,
@@ -36,10 +38,6 @@ const PUSH_TIME_PER_BYTE: Duration = Duration::from_micros(1);
 /// when the repairs have taken this share of the time limit.
 const SINGLE_REPAIRS: usize = 32;
 const REPAIR_SHARE: u32 = 4;
-
-/// What a parsed member and a container take, with the spare room of lists and tables.
-const MEMBER_BYTES: usize = size_of::<Value>() + 56;
-const CONTAINER_BYTES: usize = 64;
 
 /// One answer across all its attempts. It remembers what has left, which is final.
 pub struct Live {
@@ -81,8 +79,7 @@ struct Attempt {
     agreed: usize,
     /// How many values rules have repaired, and how long that took.
     repairs: (usize, Duration),
-    /// About how much memory the reader's values take, beside their strings.
-    tree_bytes: usize,
+    weight: Weight,
 }
 
 impl Attempt {
@@ -94,7 +91,7 @@ impl Attempt {
             time: terms.limits.time,
             agreed: 0,
             repairs: (0, Duration::ZERO),
-            tree_bytes: 0,
+            weight: Weight::default(),
         }
     }
 }
@@ -144,10 +141,9 @@ impl Live {
 
     /// About how much memory it holds.
     pub fn held_bytes(&self) -> usize {
-        let attempt =
-            self.attempt.as_ref().map_or(0, |Attempt { text, track, tree_bytes, .. }| {
-                text.capacity() + text.len() + tree_bytes + track.held_bytes()
-            });
+        let attempt = self.attempt.as_ref().map_or(0, |Attempt { text, track, weight, .. }| {
+            text.capacity() + text.len() + weight.bytes() + track.held_bytes()
+        });
         self.sent.text.capacity() + attempt
     }
 
@@ -342,13 +338,12 @@ impl Attempt {
     /// Reads on until something needs a rule or stops the attempt.
     fn next_task<'t>(&mut self, terms: &'t Terms, releasing: bool) -> Option<Task<'t>> {
         loop {
-            let Self { text, reader, track, agreed, tree_bytes, .. } = self;
+            let Self { text, reader, track, agreed, weight, .. } = self;
             let Some(event) = reader.next(text, false) else {
                 track.flow(terms, reader);
                 return None;
             };
-            *tree_bytes +=
-                if matches!(event, Event::Member) { MEMBER_BYTES } else { CONTAINER_BYTES };
+            weight.follow(&event, reader.containers().len());
             let task = match event {
                 Event::Reset => {
                     (*track, *agreed) = (Track::default(), 0);
@@ -359,7 +354,13 @@ impl Attempt {
                     None
                 }
                 Event::Opened => track.opened(terms, reader),
-                Event::Member => track.member(terms, reader),
+                Event::Member => {
+                    let task = track.member(terms, reader);
+                    if !track.needs_items(reader.containers().len()) && reader.shed() {
+                        weight.shed();
+                    }
+                    task
+                }
                 Event::Closed => track.ended(None, reader),
                 Event::Broke(violation) => track.ended(violation, reader),
             };

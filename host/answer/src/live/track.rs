@@ -77,6 +77,8 @@ struct Level {
     seen: HashSet<u64>,
     /// Its remaining members wait until it closes.
     is_held: bool,
+    /// It is a list that can have an item too many.
+    is_bounded: bool,
 }
 
 impl Level {
@@ -257,6 +259,11 @@ impl Track {
         None
     }
 
+    /// Whether rules may be shown all the items of the list at `depth` before it closes.
+    pub fn needs_items(&self, depth: usize) -> bool {
+        self.following(depth).is_some_and(|level| level.is_bounded)
+    }
+
     /// The container at `depth`, if its members are being judged as they come.
     fn following(&self, depth: usize) -> Option<&Level> {
         self.levels.last().filter(|level| self.levels.len() == depth && !level.is_held)
@@ -317,6 +324,8 @@ impl Track {
             self.text.push_str(&lead);
             self.text.push(if container.is_object() { '{' } else { '[' });
         }
+        let is_bounded = (subschemas.nodes())
+            .any(|node| node.get("maxItems").is_some() || node.prefix_items().next().is_some());
         let (steps, subschemas, cursor) = (position.steps, subschemas.ids(), self.text.len());
         self.levels.push(Level {
             steps,
@@ -326,6 +335,7 @@ impl Track {
             count: 0,
             seen: HashSet::new(),
             is_held: false,
+            is_bounded,
         });
     }
 

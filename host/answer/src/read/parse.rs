@@ -7,12 +7,15 @@ use super::{
     mend, phrases, prose,
 };
 use crate::{
-    Change, Violation, json,
+    Change, Limit, Violation, budget, json,
     number::{self, Spellings},
 };
 
 /// How many mends are recorded with their path. After that, only the first of each code is.
 const MAX_MENDS: usize = 20;
+
+/// A list whose text is shorter than this is not worth reading twice.
+const SHED_BYTES: usize = 512;
 
 const COMMENT: Flaw = Flaw { expected: "every value written out, and no comment,", ..PLACEHOLDER };
 
@@ -45,6 +48,10 @@ pub(crate) struct Container {
     pub value: Value,
     /// The key whose value is being read.
     pub key: Option<String>,
+    /// Where its bracket is.
+    start: usize,
+    /// How many of a list's first items are not in `value`.
+    shed: usize,
 }
 
 pub(super) struct Parser {
@@ -97,6 +104,42 @@ impl Parser {
         self.lexer.open_string().filter(|_| is_value)
     }
 
+    /// Values take many times the memory of their text. So the innermost container, if it is a long
+    /// list, can let go of its items, and they are read again when it ends.
+    pub fn shed(&mut self) -> bool {
+        match self.containers.last_mut() {
+            Some(Container { value: Value::Array(items), start, shed, .. })
+                if self.lexer.at - *start >= SHED_BYTES =>
+            {
+                *shed += std::mem::take(items).len();
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn restore(&mut self, text: &str, spellings: &mut Spellings) {
+        let Some(Container { value: Value::Array(later), start, shed: shed @ 1.., .. }) =
+            self.containers.last_mut()
+        else {
+            return;
+        };
+        // Earlier mends decide how a later fault is read.
+        let mut again = Self { mends: self.mends.clone(), ..Self::new(*start, self.levels) };
+        while *shed > 0 {
+            match again.step(text, false, spellings) {
+                Step::Member if again.containers.len() == 1 => *shed -= 1,
+                Step::Opened | Step::Member => {}
+                // The same text gives the same items. If it did not, no verdict could be trusted.
+                _ => budget::give_up(Limit::Depth),
+            }
+        }
+        if let Some(Container { value: Value::Array(items), .. }) = again.containers.pop() {
+            let rest = std::mem::replace(later, items);
+            later.extend(rest);
+        }
+    }
+
     pub fn into_mends(self) -> Vec<Change> {
         self.mends
     }
@@ -124,7 +167,7 @@ impl Parser {
             || self.lexer.open_quote().is_some() && self.expect != Expect::Colon;
         let mut inner = (awaits_value && !prose::is_placeholder(&text[self.lexer.start..]))
             .then_some(Value::Null);
-        while let Some(Container { mut value, key }) = self.containers.pop() {
+        while let Some(Container { mut value, key, .. }) = self.pop(text) {
             match (&mut value, key, inner) {
                 (Value::Object(members), Some(key), Some(inner)) => {
                     drop(members.insert(key, inner))
@@ -135,6 +178,11 @@ impl Parser {
             inner = Some(value);
         }
         inner.unwrap_or_default()
+    }
+
+    fn pop(&mut self, text: &str) -> Option<Container> {
+        self.restore(text, &mut Spellings::default());
+        self.containers.pop()
     }
 
     pub fn step(&mut self, text: &str, ended: bool, spellings: &mut Spellings) -> Step {
@@ -148,7 +196,12 @@ impl Parser {
                     Ok(()) => continue,
                     Err(flaw) => Err(flaw),
                 },
-                Ok(Some(token)) => self.take(token, spellings),
+                Ok(Some(token)) => {
+                    if matches!(token, Token::Close(']')) {
+                        self.restore(text, spellings);
+                    }
+                    self.take(token, spellings)
+                }
                 Ok(None) => return Step::Hungry,
                 Err(flaw) => Err(flaw),
             };
@@ -239,7 +292,12 @@ impl Parser {
                 } else {
                     Value::Array(Vec::new())
                 };
-                self.containers.push(Container { value, key: None });
+                self.containers.push(Container {
+                    value,
+                    key: None,
+                    start: self.lexer.start,
+                    shed: 0,
+                });
                 self.expect = Expect::Member { after_comma: false };
                 return Ok(Some(Step::Opened));
             }
@@ -370,7 +428,9 @@ impl Parser {
         let outer = self.containers.len().saturating_sub(1);
         self.containers.iter().enumerate().fold(String::new(), |path, (level, container)| {
             match (&container.value, &container.key) {
-                (Value::Array(items), _) if level < outer => format!("{path}/{}", items.len()),
+                (Value::Array(items), _) if level < outer => {
+                    format!("{path}/{}", container.shed + items.len())
+                }
                 (_, Some(key)) => json::join(&path, key),
                 _ => path,
             }

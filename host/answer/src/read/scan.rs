@@ -90,6 +90,11 @@ impl Reader {
         if let Mode::Value(parser) = &self.mode { parser.containers() } else { &[] }
     }
 
+    /// Lets go of the items of the innermost container until it closes, if it is a long list.
+    pub fn shed(&mut self) -> bool {
+        if let Mode::Value(parser) = &mut self.mode { parser.shed() } else { false }
+    }
+
     /// What has come of the string that is the next member of the last of [`Reader::containers`].
     pub fn open_string(&self) -> Option<&str> {
         if let Mode::Value(parser) = &self.mode { parser.open_string() } else { None }

@@ -356,3 +356,37 @@ fn a_stop_hides_no_objection_that_allows_no_reask() {
     let stop = wait(Live::new(terms, false).push(r#"{"b": 2, "#, &context(), &mut String::new()));
     assert!(matches!(stop, Err(Stop::Rejected(it)) if it.objection == Objection::Final));
 }
+
+fn rows(count: usize) -> String {
+    (0..count).map(|number| format!(r#"{{"a":{number}e1}}"#)).collect::<Vec<_>>().join(",")
+}
+
+#[test]
+fn an_open_list_costs_a_few_times_its_text_and_a_closed_one_is_counted_in_full() {
+    let start = format!(r#"{{"rows":[{}"#, rows(2000));
+    for releasing in [false, true] {
+        let mut live = Live::new(terms(json!({"properties": {"rows": {}}})), releasing);
+        start.split_inclusive(',').for_each(|piece| drop(push(&mut live, piece)));
+        let held = live.held_bytes();
+        assert!((start.len()..7 * start.len()).contains(&held), "{held} for {}", start.len());
+        push(&mut live, "]");
+        assert!(live.held_bytes() > 2000 * 3 * size_of::<Value>());
+    }
+}
+
+#[test]
+fn a_long_list_is_judged_with_all_its_items() {
+    let with = |list: Value| terms(json!({"properties": {"rows": list}}));
+    let (open, whole) = (format!(r#"{{"rows":[{}"#, rows(100)), format!("[{}]", rows(100)));
+    let closed = format!("{open}]");
+    let first = json!({"contains": {"properties": {"a": {"const": 0}}}, "minItems": 100});
+    expect(&with(first), true, &[(&closed, &closed)]);
+    expect(&with(json!({"minItems": 101})), false, &[(&closed, " !minItems/rows")]);
+    expect(&with(json!({"maxItems": 99})), false, &[(&closed, " !maxItems/rows")]);
+    let broken = format!(r#"{open},{{"a":1,"a":2}}"#);
+    expect(&with(json!({})), false, &[(&broken, " !duplicate-key/rows/100/a")]);
+    let nested = format!(r#"{{"rows":[{whole},{whole}]"#);
+    expect(&with(json!({})), true, &[(&nested, &nested)]);
+    // The same answer once more is no rival.
+    expect(&terms(json!({"type": "array"})), false, &[(&format!("{whole}\n{whole}"), "")]);
+}
