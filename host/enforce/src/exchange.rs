@@ -154,6 +154,25 @@ impl Exchange {
 
     /// Takes more of the reply's body, decompressed.
     pub async fn push(&mut self, chunk: Bytes) -> Result<Progress, Fault> {
+        let is_stream = self.hear(chunk)?.is_stream();
+        let mut progress = Progress::default();
+        if is_stream && self.plan.mode == Mode::Enforce && self.heard.stopped.is_none() {
+            self.heard.stopped = self.follow(&mut progress).await;
+            progress.is_hopeless = self.heard.stopped.is_some();
+        }
+        let is_first = self.first + 1 == self.replies.len();
+        let relay = self.outlet.as_ref().filter(|_| is_first).map(|outlet| &outlet.relay);
+        self.replies.last_mut().expect("a reply has begun").pack(relay);
+        Ok(progress)
+    }
+
+    /// Like [`Self::push`], for a reply that goes to the app by another way.
+    pub fn push_observed(&mut self, chunk: Bytes) -> Result<(), Fault> {
+        self.hear(chunk)?.pack(None);
+        Ok(())
+    }
+
+    fn hear(&mut self, chunk: Bytes) -> Result<&mut Reply, Fault> {
         let limit = self.plan.host.limits().reply_bytes;
         self.heard.bytes += chunk.len();
         if self.heard.bytes > limit {
@@ -162,15 +181,7 @@ impl Exchange {
         }
         let reply = self.replies.last_mut().expect("a reply has begun");
         reply.push(chunk)?;
-        let mut progress = Progress::default();
-        if reply.is_stream() && self.plan.mode == Mode::Enforce && self.heard.stopped.is_none() {
-            self.heard.stopped = self.follow(&mut progress).await;
-            progress.is_hopeless = self.heard.stopped.is_some();
-        }
-        let is_first = self.first + 1 == self.replies.len();
-        let relay = self.outlet.as_ref().filter(|_| is_first).map(|outlet| &outlet.relay);
-        self.replies.last_mut().expect("a reply has begun").pack(relay);
-        Ok(progress)
+        Ok(reply)
     }
 
     /// The reply's body has ended, or with `is_early`, is read no further because it is hopeless.

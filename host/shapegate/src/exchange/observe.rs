@@ -24,6 +24,9 @@ use crate::net::{
     headers,
 };
 
+/// Events up to this size are read as they pass, which leaves only their differences to be kept.
+const SMALL_EVENT: usize = 64 << 10;
+
 pub async fn observe(mut inbound: Inbound, plan: Plan) -> Response<Body> {
     let (id, span) = new_id();
     let exchange = span.in_scope(|| Exchange::new(plan.with_listener(inbound.services.clone())));
@@ -68,7 +71,15 @@ fn tee(
     recorded.clock.rest();
     let headers = response.headers().clone();
     recorded.subject.begin_reply(response.status().as_u16(), headers::content_type(&headers));
-    let copy = ReplyCopy { inbound, recorded, headers, chunks: Vec::new(), bytes: 0 };
+    let copy = ReplyCopy {
+        inbound,
+        recorded,
+        headers,
+        chunks: Vec::new(),
+        bytes: 0,
+        charged: 0,
+        fault: None,
+    };
     response
         .map(|body| body::boxed(Tee { body, copy: Some(Box::new(copy)), has_ended: false, span }))
 }
@@ -78,8 +89,13 @@ struct ReplyCopy {
     inbound: Inbound,
     recorded: Recorded<Exchange>,
     headers: HeaderMap,
+    /// Those that have not been read yet.
     chunks: Vec<Bytes>,
     bytes: usize,
+    /// The most that the exchange has held of the chunks that have been read.
+    charged: usize,
+    /// Why those could not be read.
+    fault: Option<Fault>,
 }
 
 impl ReplyCopy {
@@ -88,12 +104,23 @@ impl ReplyCopy {
         if self.bytes > self.inbound.state.limits().reply_size {
             return Err(Reason::ReplyLimit);
         }
-        if !self.inbound.buffered.grow(chunk.len()) {
-            return Err(Reason::Overloaded);
-        }
-        // A slice would keep the connection's whole read buffer alive.
-        self.chunks.push(Bytes::copy_from_slice(chunk));
-        Ok(())
+        let exchange = &mut self.recorded.subject;
+        let more = if self.fault.is_some() {
+            0
+        } else if self.chunks.is_empty()
+            && exchange.unread_bytes() < SMALL_EVENT
+            && !self.headers.contains_key(header::CONTENT_ENCODING)
+        {
+            self.fault = exchange.push_observed(chunk.clone()).err();
+            let more = exchange.held_bytes().saturating_sub(self.charged);
+            self.charged += more;
+            more
+        } else {
+            // A slice would keep the connection's whole read buffer alive.
+            self.chunks.push(Bytes::copy_from_slice(chunk));
+            chunk.len()
+        };
+        if self.inbound.buffered.grow(more) { Ok(()) } else { Err(Reason::Overloaded) }
     }
 
     fn is_skipped(&self) -> bool {
@@ -112,13 +139,15 @@ impl ReplyCopy {
     }
 
     async fn read(&mut self) -> Result<(), Fault> {
+        self.fault.take().map_or(Ok(()), Err)?;
         drop(self.inbound.buffered.take());
+        self.inbound.hold(self.charged)?;
         let chunks = stream::iter(std::mem::take(&mut self.chunks)).map(Ok).boxed();
         let mut chunks = body::decompress(chunks, &self.headers)?;
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| self.inbound.upstream.broken(&error))?;
             self.inbound.hold(chunk.len())?;
-            self.recorded.subject.push(chunk).await?;
+            self.recorded.subject.push_observed(chunk)?;
             tokio::task::consume_budget().await;
         }
         self.recorded.subject.end_reply(false)
