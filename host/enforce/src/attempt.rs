@@ -1,10 +1,13 @@
 //! The request that one attempt sends. Each is built afresh from the app's, for its own model.
 
+use std::sync::Arc;
+
 use shapegate_dialect::{Instruction, Output, Reply, Request};
 
 use crate::{
     binding::Binding,
     contract::Contract,
+    model::Model,
     plan::Plan,
     record::AttemptKind,
     settings::{Delivery, OnFailure},
@@ -12,6 +15,8 @@ use crate::{
 
 pub struct Attempt {
     pub request: Request,
+    /// The upstream that it goes to, if that is not the app's own.
+    pub other_upstream: Option<Arc<str>>,
     pub kind: AttemptKind,
     /// How the model learns of the schema.
     pub told: Told,
@@ -48,22 +53,30 @@ impl Attempt {
     pub fn first(plan: &Plan) -> Self {
         let (request, told) = instruct(&plan.request, plan.enforced_text().map(AsRef::as_ref));
         let (kind, turns) = (AttemptKind::First, Vec::new());
-        Self { request, kind, told, candidate: None, is_escalated: false, turns }
+        Self {
+            request,
+            other_upstream: None,
+            kind,
+            told,
+            candidate: None,
+            is_escalated: false,
+            turns,
+        }
     }
 
     /// Asks for `candidate` again, on `model` if that is given. With no `turns` it is a fresh sample.
     pub(crate) fn again(
         plan: &Plan,
         candidate: usize,
-        model: Option<&str>,
+        model: Option<&Model>,
         mut turns: Vec<FailedTurn>,
         replies: &[Reply],
     ) -> Self {
         let first = Self::first(plan);
         let (base, told) = match model {
             // Another model may need another delivery.
-            Some(_) => {
-                instruct(&plan.request.again(model), plan.enforced_text().map(AsRef::as_ref))
+            Some(model) => {
+                instruct(&model.request(&plan.request), plan.enforced_text().map(AsRef::as_ref))
             }
             None => (first.request.again(None), first.told),
         };
@@ -77,6 +90,7 @@ impl Attempt {
         let kind = if turns.is_empty() { AttemptKind::Resample } else { AttemptKind::Feedback };
         Self {
             request,
+            other_upstream: model.and_then(|model| model.upstream.clone()),
             kind,
             told,
             candidate: Some(candidate),

@@ -142,7 +142,8 @@ impl Ended<'_> {
 
     /// The status of the upstream's own error, if that is why the exchange has failed.
     fn upstream_status(&self) -> Option<u16> {
-        let status = self.record.attempts.last()?.status?;
+        // Another upstream's error is the operator's business, and may quote their key.
+        let status = self.record.attempts.last().filter(|it| it.other_upstream.is_none())?.status?;
         let is_cause = self.record.reason == Some(Reason::UpstreamError) && self.fault.is_some();
         (is_cause && status >= 300).then_some(status)
     }
@@ -162,7 +163,7 @@ impl Ended<'_> {
             return Fault::new(reason, cause).into();
         }
         let why = match (reason, &self.plan.request.ask().token_limit, fault) {
-            (Reason::Attempts, ..) => String::new(),
+            (Reason::Attempts | Reason::Unconfirmed, ..) => String::new(),
             (Reason::TokenLimit, Some(limit), _) => {
                 format!(" (it was cut off by the token limit {limit})")
             }

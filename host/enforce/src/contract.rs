@@ -5,7 +5,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use shapegate_answer::{Rule, Schema, Stage};
 
-use crate::settings::{Match, Mode, Settings};
+use crate::{
+    confirm::Confirm,
+    settings::{Match, Mode, Settings, Stream},
+};
 
 /// All the contracts of a config.
 pub struct Contracts {
@@ -25,6 +28,7 @@ pub struct Contract {
     pub settings: Settings,
     /// The name of the contract that judges its first answers too, on the side.
     pub shadow: Option<Arc<str>>,
+    pub confirm: Option<Confirm>,
     /// JSON text.
     pub fallback: Option<String>,
     /// Those of `[defaults]`, then its own.
@@ -53,9 +57,24 @@ impl Contract {
         self.name.is_some() && self.is_enforced()
     }
 
-    /// Whether a rule may refuse an answer that meets its schema.
+    /// What tells it from other contracts, since one that is added to another is made anew each time.
+    pub(crate) fn names(&self) -> [Option<Arc<str>>; 2] {
+        [self.name.clone(), self.added_to.clone()]
+    }
+
+    /// Whether its answers wait for a second model, where it is enforced.
+    pub(crate) fn holds_for_vote(&self) -> bool {
+        self.confirm.as_ref().is_some_and(Confirm::holds_answers)
+    }
+
+    /// Whether the values of a streamed answer leave as they come.
+    pub(crate) fn is_live(&self) -> bool {
+        self.settings.stream == Stream::Live && !self.holds_for_vote()
+    }
+
+    /// Whether a rule or a vote may refuse an answer that meets its schema.
     pub(crate) fn has_checks(&self) -> bool {
-        self.rules.iter().any(|rule| rule.serves(Stage::Check))
+        self.holds_for_vote() || self.rules.iter().any(|rule| rule.serves(Stage::Check))
     }
 
     /// This contract, which has no schema, together with all that `matched` demands.
@@ -68,6 +87,7 @@ impl Contract {
             matches: matched.matches.clone(),
             settings: self.settings.added_to(&matched.settings, &defaults.settings),
             shadow: self.shadow.clone().or_else(|| matched.shadow.clone()),
+            confirm: Confirm::both(self.confirm.as_ref(), matched.confirm.as_ref()),
             fallback: self.fallback.clone().or_else(|| matched.fallback.clone()),
             rules: [&matched.rules, &self.rules[own.clone()]].concat().into(),
             plugins: [&matched.plugins, &self.plugins[own]].concat().into(),

@@ -4,7 +4,11 @@
 //! `begin_reply`, `push` for each chunk, and `end_reply`; or `take_error`; or `take_fault`. Then it
 //! calls `judge` and `reask`. When that is false, `finish` says what the app gets.
 
+mod opinions;
+
 use bytes::Bytes;
+pub use opinions::Need;
+use opinions::Panel;
 use shapegate_dialect::{Kind, Reply};
 
 use crate::{
@@ -37,6 +41,8 @@ pub struct Exchange {
     /// There once the first attempt has been answered.
     outlet: Option<Outlet>,
     feedback_is_refused: bool,
+    /// There if a contract has `confirm`.
+    panel: Option<Box<Panel>>,
 }
 
 /// What has come of the present attempt.
@@ -121,6 +127,7 @@ impl Exchange {
             answers: Vec::new(),
             outlet: None,
             feedback_is_refused: false,
+            panel: None,
         }
     }
 
@@ -253,6 +260,7 @@ impl Exchange {
             first: self.first,
             last: &self.attempt,
             attempts_made: self.record.attempts.len() as u32,
+            upstream: &self.record.upstream,
             feedback_is_refused: self.feedback_is_refused,
             sent: outlet.sent(),
         };
@@ -262,6 +270,7 @@ impl Exchange {
                 tracing::debug!(kind = ?attempt.kind, told = ?attempt.told, "it is asked again");
                 outlet.restart();
                 self.record.begin_attempt(attempt.kind, attempt.request.ask().model.clone());
+                self.record.attempt().other_upstream.clone_from(&attempt.other_upstream);
                 (self.attempt, self.heard) = (attempt, Heard::default());
                 self.settle(0);
                 true
@@ -291,6 +300,9 @@ impl Exchange {
 
     /// Settles the answers that are still failed, and concludes the record.
     pub async fn finish(&mut self) -> Conclusion {
+        if self.has_opinions() {
+            Box::pin(self.count_votes()).await;
+        }
         if let Some(outlet) = &mut self.outlet {
             for id in 0..self.answers.len() {
                 if !self.answers[id].has_failed() {
@@ -424,7 +436,10 @@ impl Exchange {
     /// Lets the good answers from the id `from` on leave, while the others are still worked on.
     fn settle(&mut self, from: usize) {
         let Some(outlet) = &mut self.outlet else { return };
-        for answer in self.answers[from..].iter().filter(|answer| !answer.is_dropped) {
+        let is_held = |contract| self.panel.is_some() && opinions::is_held(&self.plan, contract);
+        for answer in
+            self.answers[from..].iter().filter(|it| !it.is_dropped && !is_held(&it.contract))
+        {
             outlet.settle(answer, &self.replies, &self.replies[self.first]);
         }
     }

@@ -93,11 +93,25 @@ async fn usable_fallback(
     if answer.outcome == Outcome::Failed {
         terms.rules = [].into();
     }
-    let beside = answers.iter().filter(|it| it.candidate == answer.candidate && !it.has_failed());
+    fitted(plan, (answers, id), text, &terms, first, sent).await
+}
+
+/// What the reply would hold if `text` took an answer's place. None unless it is valid there.
+pub(crate) async fn fitted(
+    plan: &Plan,
+    (answers, id): (&[AnswerState], usize),
+    text: &str,
+    terms: &Terms,
+    first: &Reply,
+    sent: Sent<'_>,
+) -> Option<String> {
+    let (answer, binding) = (&answers[id], answers[id].binding.as_ref()?);
+    let beside = answers[..id].iter().chain(&answers[id + 1..]);
+    let beside = beside.filter(|it| it.candidate == answer.candidate && !it.has_failed());
     let others = || beside.filter_map(|it| it.as_other_call(first)).collect();
     let context = plan.rule_context(binding, answer.tool(), &plan.request, 0, others);
-    let verdict = plan.host.judge(text, Finish::Stop, &terms, context).await.verdict;
-    tracing::debug!(is_valid = verdict == Verdict::Valid, "the fallback was judged");
+    let verdict = plan.host.judge(text, Finish::Stop, terms, context).await.verdict;
+    tracing::debug!(is_valid = verdict == Verdict::Valid, "a stand-in was judged");
     let prefill = answer.place.map_or("", |place| first.prefill(place));
     let text = sent.continuation(prefill, text).ok()?;
     (verdict == Verdict::Valid).then_some(text)

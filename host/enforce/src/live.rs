@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use shapegate_answer::{Context, Live, Rejection, Stop};
 
-use crate::{attempt::Attempt, binding::Binding, plan::Plan, settings::Stream};
+use crate::{attempt::Attempt, binding::Binding, plan::Plan};
 
 pub struct GrowingAnswer {
     pub live: Live,
@@ -19,7 +19,7 @@ pub struct GrowingAnswer {
 
 impl GrowingAnswer {
     pub fn new(binding: Arc<Binding>, call: Option<(String, usize)>) -> Self {
-        let releases = binding.contract.settings.stream == Stream::Live;
+        let releases = binding.contract.is_live();
         Self {
             live: Live::new(binding.terms.clone(), releases),
             binding,
@@ -31,7 +31,7 @@ impl GrowingAnswer {
 
     /// Whether its values leave as they come. Otherwise it is only searched for a violation.
     pub fn releases(&self) -> bool {
-        self.binding.contract.settings.stream == Stream::Live
+        self.binding.contract.is_live()
     }
 
     /// A new attempt begins, whose answer must begin with the values that have left.

@@ -8,7 +8,7 @@ use crate::{
     answers::AnswerState,
     judge::describe,
     outcome::{Outcome, Reason},
-    record::Record,
+    record::{Comparison, Record},
 };
 
 /// Or the mark of a long answer could be many times its size.
@@ -25,6 +25,8 @@ pub struct Mark<'a> {
     changes: Vec<OfAnswer<&'a Change>>,
     changes_total: usize,
     violations: Vec<OfAnswer<&'a Violation>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    comparisons: &'a [Comparison],
     usage: Vec<Spent<'a>>,
 }
 
@@ -52,7 +54,7 @@ impl<'a> Mark<'a> {
             outcome if outcome.is_grave() => answer.last_violations(),
             _ => &[],
         };
-        let spent = record.attempts.iter().map(|attempt| Spent {
+        let spent = record.calls().map(|(_, attempt)| Spent {
             model: &attempt.model,
             input_tokens: attempt.tokens.input.unwrap_or(0),
             output_tokens: attempt.tokens.output.unwrap_or(0),
@@ -68,6 +70,7 @@ impl<'a> Mark<'a> {
             changes: with_ids(answers, |answer| &answer.changes).take(MOST_CHANGES).collect(),
             changes_total: answers.iter().map(|answer| answer.changes.len()).sum(),
             violations: with_ids(answers, violations).take(most_violations).collect(),
+            comparisons: &record.comparisons,
             usage: spent.collect(),
         }
     }

@@ -25,6 +25,8 @@ pub struct Situation<'a> {
     pub first: usize,
     pub last: &'a Attempt,
     pub attempts_made: u32,
+    /// The name of the app's own upstream.
+    pub upstream: &'a str,
     /// The provider has refused a request that carried feedback.
     pub feedback_is_refused: bool,
     pub sent: Sent<'a>,
@@ -68,7 +70,9 @@ impl Situation<'_> {
             || if self.sent.text.is_empty() { prefers_sample } else { open().any(has_doubted) };
 
         let is_futile = resamples && plan.request.ask().deterministic && !is_void;
-        let model = settings.escalate_to.as_deref().filter(|_| left == 1 || is_futile);
+        let model = (settings.escalate_to.as_ref().filter(|_| left == 1 || is_futile))
+            .map(|model| model.seen_from(self.upstream))
+            .filter(|model| model.is_unlocked_by(self.replies) && model.can_follow(&plan.request));
         if is_futile && model.is_none() {
             return Err(Reason::Deterministic);
         }
@@ -88,7 +92,7 @@ impl Situation<'_> {
             escalates = model.is_some(),
             "there is hope in asking again"
         );
-        Ok(Attempt::again(plan, candidate, model, turns, self.replies))
+        Ok(Attempt::again(plan, candidate, model.as_ref(), turns, self.replies))
     }
 
     fn check_hope(&self, candidate: usize, attempts_left: usize) -> Result<(), Reason> {

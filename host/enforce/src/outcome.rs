@@ -109,6 +109,7 @@ reasons! {
     AnswerLimit = "answer-limit", 422;
     ReplyLimit = "reply-limit", 422;
     AlreadySent = "already-sent", 422;
+    Unconfirmed = "unconfirmed", 422;
     PluginFailed = "plugin-failed", 424;
     // It could not be judged.
     BadSchema = "bad-schema", 422;

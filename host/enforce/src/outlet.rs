@@ -12,7 +12,6 @@ use crate::{
     live::GrowingAnswer,
     outcome::Outcome,
     plan::Plan,
-    settings::Stream,
 };
 
 /// The app's reply is the first attempt's, with good answers in the places of failed ones.
@@ -130,7 +129,7 @@ impl Outlet {
         {
             self.next_live_call = place + 1;
             let contract = plan.governing(kind).contract;
-            if contract.settings.stream == Stream::Live
+            if contract.is_live()
                 && plan.enforces(&contract)
                 && plan.request.tool(tool).is_some()
                 && self.relay.can_grow(first, place)

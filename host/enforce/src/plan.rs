@@ -20,6 +20,7 @@ use crate::{
     unjudged::Unjudged,
 };
 
+#[derive(Clone)]
 pub struct Plan {
     pub(crate) host: Arc<dyn Host>,
     pub(crate) listener: Option<Arc<dyn RuleListener>>,
@@ -34,7 +35,7 @@ pub struct Plan {
 }
 
 /// What a caller set in place of the contract's settings.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Overrides {
     pub attempts: Option<u32>,
     pub fallback: Option<String>,

@@ -84,7 +84,9 @@ impl Replacing<'_> {
             !has_kept && new.iter().all(|it| it.kind == Kind::Text) && open.iter().any(is_tied);
         // The provider's copy of a stored first reply would wait for the failed calls' results.
         if (ask.stored && ask.offers_tools) || orphans_reasoning {
-            let is_possible = !round.sent.headers && repeats_all;
+            // The app could not go on from a reply that another upstream keeps.
+            let is_own = round.attempt.other_upstream.is_none();
+            let is_possible = !round.sent.headers && repeats_all && is_own;
             tracing::debug!(is_possible, "the model changes course, and the first reply cannot");
             return if is_possible {
                 Some(StartOver)

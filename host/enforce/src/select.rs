@@ -18,6 +18,7 @@ pub struct Traits<'a> {
 }
 
 /// The contracts that attach to one request.
+#[derive(Clone)]
 pub struct Selection {
     defaults: Arc<Contract>,
     /// The one that the path or the header names.
@@ -86,6 +87,14 @@ impl Selection {
         self.named.is_none() && self.matched.is_empty()
     }
 
+    pub(crate) fn has_confirm(&self) -> bool {
+        self.attached().any(|contract| contract.confirm.is_some())
+    }
+
+    fn attached(&self) -> impl Iterator<Item = &Arc<Contract>> {
+        [&self.defaults].into_iter().chain(&self.named).chain(&self.matched)
+    }
+
     pub(crate) fn named(&self) -> Option<&Arc<Contract>> {
         self.named.as_ref()
     }
@@ -110,8 +119,7 @@ impl Selection {
     /// altering the exchanges that it attaches to. `has_others` says whether the request has a
     /// schema that is not one of the given tools'.
     pub(crate) fn is_enforced(&self, has_others: impl FnOnce(&[&str]) -> bool) -> bool {
-        let attached = self.named.iter().chain(&self.matched);
-        let tools: Vec<_> = attached.filter_map(|contract| contract.tool()).collect();
+        let tools: Vec<_> = self.attached().filter_map(|contract| contract.tool()).collect();
         let calls = tools.iter().map(|tool| Subject::Call(tool));
         let mut subjects = [Subject::Text, Subject::OtherCall].into_iter().chain(calls);
         let defaults_apply = self.named.as_ref().is_none_or(|named| named.is_enforced())

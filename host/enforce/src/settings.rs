@@ -10,6 +10,8 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{confirm::Confirm, model::Model};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -118,6 +120,7 @@ macro_rules! settings {
             /// What the app gets when there is no good answer: a value, or the path of a JSON file.
             #[schemars(with = "Option<serde_json::Value>")]
             pub fallback: Option<toml::Value>,
+            pub confirm: Option<Confirm>,
             /// Another contract, which judges each first answer too, on the side, and alters nothing.
             pub shadow: Option<String>,
             $($(#[$doc])* pub $key: Option<$kind>,)*
@@ -156,8 +159,9 @@ settings! {
     attempts: NonZeroU32 = NonZeroU32::new(3).expect("it is not zero"),
     /// `auto` (default) gives feedback, and takes a fresh sample when that does not help.
     reask: Reask = Reask::Auto,
-    /// Another model on the same upstream, for the last attempt.
-    escalate_to: Option<String> = None,
+    /// Another model, for the last attempt and to break a tie under `confirm`. It is a name, or a
+    /// table with `model` and `upstream`.
+    escalate_to: Option<Model> = None,
     /// With no good answer and no fallback: `reject` (default), or `forward` the first one
     /// if only its schema refused it.
     on_failure: OnFailure = OnFailure::Reject,

@@ -9,6 +9,7 @@ mod gemini;
 mod interactions;
 mod llama;
 mod ollama;
+mod portable;
 mod responses;
 
 use crate::Dialect;

@@ -86,6 +86,9 @@ pub struct UpstreamConfig {
     pub ca_file: Option<PathBuf>,
     /// What /v1/structured speaks. A proxied request's dialect comes from its path.
     pub dialect: UpstreamDialect,
+    /// The environment variable that holds the operator's own key for it. With this, no app can
+    /// reach it, and it serves only `confirm` and `escalate_to`.
+    pub key_env: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -24,6 +24,8 @@ use crate::{
 pub const MOST_BYTES: usize = 1 << 20;
 const MOST_ANSWERS: usize = 5;
 const NO_SCHEMA: &str = "There is no schema. Paste the JSON Schema that the app sends, or pick a contract that has one.";
+const NO_OPINIONS: &str =
+    "The playground asks no second model, so it shows what would happen without `confirm`.";
 
 /// One at a time, so that the playground cannot take the proxy's threads.
 static PERMIT: Semaphore = Semaphore::const_new(1);
@@ -88,9 +90,13 @@ async fn output(state: &State, input: &Input) -> Result<Output> {
     }
 
     let schema = binding.terms.schema.clone();
-    let (example, advice) =
+    let (example, mut advice) =
         off_thread(move || (shapegate_answer::example(&schema), shapegate_answer::advise(&schema)))
             .await;
+    if binding.contract.confirm.is_some() {
+        let message = NO_OPINIONS.into();
+        advice.insert(0, Advice { path: String::new(), code: "confirm", message });
+    }
     let example =
         example.map_or_else(|why| format!("None could be made: {why}"), |json| format!("{json:#}"));
     let with_example = scripted::play(plan, &setup.chat, &[Turn::Whole(example.clone())]).await?;

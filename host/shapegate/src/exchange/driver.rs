@@ -14,6 +14,7 @@ use tracing::Instrument;
 use super::{
     app::App,
     inbound::Inbound,
+    opinions::Opinions,
     recorder::{Recorded, new_id},
 };
 use crate::{
@@ -35,6 +36,7 @@ struct Driver {
     app: App,
     /// The upstream's errors, by the index of their attempt. The app may get one in the end.
     errors: Vec<(usize, Response<Body>)>,
+    opinions: Option<Box<Opinions>>,
 }
 
 /// An error of shapegate's own takes the shape of `error_dialect`.
@@ -45,18 +47,20 @@ pub async fn enforce(
 ) -> Response<Body> {
     let (id, span) = new_id();
     let exchange = span.in_scope(|| Exchange::new(plan.with_listener(inbound.services.clone())));
+    let exchange = exchange.with_opinions(fastrand::f64);
+    let opinions = Opinions::of(&exchange, &inbound);
     let recorded = Recorded::new(exchange, &inbound, id);
-    let driver = |app| Box::new(Driver { inbound, recorded, app, errors: Vec::new() });
+    let driver = |app| Box::new(Driver { inbound, recorded, app, errors: Vec::new(), opinions });
     App::respond(|app| driver(app).run(error_dialect).instrument(span)).await
 }
 
 impl Driver {
     /// The whole way, for every dialect, streamed or not.
     async fn run(mut self: Box<Self>, error_dialect: &dyn Dialect) {
-        let budget = self.inbound.state.file.config.reask_budget;
-        if budget.is_some() {
+        if self.inbound.state.file.config.reask_budget.is_some() {
             self.inbound.services.recent.count_exchange();
         }
+        self.start_opinions();
         loop {
             if let Err(fault) = self.call().await {
                 self.recorded.subject.take_fault(fault);
@@ -64,44 +68,56 @@ impl Driver {
             self.recorded.stop_attempt_clock();
             self.recorded.subject.judge().await;
 
-            let (deadline, recent) = (self.reask_deadline(), &self.inbound.services.recent);
-            let may_reask = || match budget {
-                _ if Instant::now() >= deadline => Err(Reason::Deadline),
-                Some(budget) if !recent.spend_reask(budget) => Err(Reason::ReaskBudget),
-                _ => Ok(()),
-            };
-            if !self.recorded.subject.reask(may_reask) {
+            if !self.recorded.subject.reask(|| self.inbound.may_ask_again(true)) {
                 break;
             }
             let settled = self.recorded.subject.flow();
             self.recorded.clock.idle(self.app.write(settled)).await;
         }
+        if self.opinions.is_some() {
+            Box::pin(self.hear_opinions()).await;
+        }
         let conclusion = self.recorded.subject.finish().await;
         self.conclude(conclusion, error_dialect).await;
+        if self.recorded.subject.has_side_checks() {
+            let work = self.inbound.services.work.clone();
+            work.spawn(self.check_aside().in_current_span());
+        }
+    }
+
+    fn start_opinions(&mut self) {
+        if let Some(opinions) = &mut self.opinions {
+            opinions.start_early(&mut self.recorded.subject);
+        }
+    }
+
+    async fn hear_opinions(&mut self) -> Option<()> {
+        let opinions = self.opinions.as_mut()?;
+        loop {
+            let (index, call) = opinions.next(&mut self.recorded.subject)?;
+            let heard = wait(&mut self.recorded, &mut self.app, None, call).await?.ok()?;
+            opinions.take(&mut self.recorded.subject, index, heard);
+        }
+    }
+
+    async fn check_aside(mut self: Box<Self>) {
+        if let Some(opinions) = &mut self.opinions {
+            opinions.check_aside(&mut self.recorded).await;
+        }
     }
 
     /// Sends the present attempt, and feeds the exchange with what comes of it.
     async fn call(&mut self) -> Result<(), Fault> {
         let attempt = self.recorded.subject.attempt();
-        let (request, is_first) = (attempt.request.clone(), attempt.is_first());
-        let mut headers = self.inbound.headers.clone();
-        headers::forget_body(&mut headers);
-        headers.remove(header::EXPECT);
-        // Decompressing would cost more than the bytes do. A compressed reply is read all the same.
-        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        if !is_first {
-            // It stands for the first request's body.
-            headers.remove("idempotency-key");
-        }
-        let body = request.body();
-        self.inbound.hold(body.len())?;
+        let is_first = attempt.is_first();
+        let (target, headers, body) = self.inbound.prepare(attempt)?;
 
         // The first attempt takes as long as the app will wait.
-        let deadline = (!is_first).then(|| self.reask_deadline());
+        let deadline = (!is_first).then(|| self.inbound.reask_deadline());
         self.recorded.start_attempt_clock();
         let response = {
             // Pinned here, or each layer of waiting would keep room for its own copy.
-            let call = pin!(self.inbound.send(request.target(), headers, body::whole(body)));
+            let call = pin!(self.inbound.send(&target, headers, body));
             wait(&mut self.recorded, &mut self.app, deadline, call).await.ok_or_else(too_late)??
         };
         if response.status().is_success() {
@@ -132,6 +148,7 @@ impl Driver {
             let chunk = chunk.map_err(|error| self.inbound.upstream.broken(&error))?;
             self.inbound.hold(chunk.len())?;
             let progress = self.recorded.subject.push(chunk).await?;
+            self.start_opinions();
             if !progress.for_app.is_empty() {
                 self.recorded.clock.idle(self.app.write(progress.for_app)).await;
             }
@@ -193,10 +210,6 @@ impl Driver {
         self.app.head = Some(Box::new(head));
     }
 
-    fn reask_deadline(&self) -> Instant {
-        self.inbound.came + self.inbound.state.limits().reask_time
-    }
-
     async fn conclude(&mut self, conclusion: Conclusion, error_dialect: &dyn Dialect) {
         let mut response = match conclusion {
             Conclusion::Reply(bytes) => {
@@ -223,6 +236,14 @@ impl Driver {
     }
 }
 
+impl Drop for Driver {
+    fn drop(&mut self) {
+        if let Some(opinions) = &mut self.opinions {
+            opinions.dismiss(&mut self.recorded.subject);
+        }
+    }
+}
+
 /// Waits for the upstream, and keeps a held stream alive meanwhile. None once `deadline` has passed.
 async fn wait<T>(
     Recorded { subject, clock, .. }: &mut Recorded<Exchange>,
@@ -240,7 +261,7 @@ async fn wait<T>(
     clock.idle(app.wait(limited, || subject.keep_alive())).await
 }
 
-fn too_late() -> Fault {
+pub fn too_late() -> Fault {
     Fault::new(Reason::Deadline, "limits.reask_time has passed")
 }
 

@@ -2,16 +2,16 @@
 
 use std::{io, sync::Arc};
 
-use http::{HeaderMap, Method, Request, Response};
-use shapegate_dialect::Failure;
-use shapegate_enforce::{Contract, Fault, Reason};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, header};
+use shapegate_dialect::{Dialect, Failure};
+use shapegate_enforce::{Attempt, Contract, Fault, Reason};
 use tokio::time::Instant;
 
 use crate::{
     net::{
         body::{self, Body, Collected, Timed, causes},
         capacity::Lease,
-        headers,
+        headers, key,
         reply::failure,
     },
     services::Services,
@@ -80,6 +80,77 @@ impl Inbound {
         Ok(response)
     }
 
+    /// The target, headers and body with which `attempt` is sent. An attempt for another upstream
+    /// turns this request to it for good.
+    pub fn prepare(&mut self, attempt: &Attempt) -> Result<(String, HeaderMap, Body), Fault> {
+        let request = &attempt.request;
+        let mut target = request.target();
+        if let Some(name) = &attempt.other_upstream {
+            self.turn_to(name, request.dialect())?;
+            target = under_base(&self.upstream, target);
+        }
+        let mut headers = self.headers.clone();
+        headers::forget_body(&mut headers);
+        headers.remove(header::EXPECT);
+        // Decompressing would cost more than the bytes do. A compressed reply is read all the same.
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        if !attempt.is_first() {
+            headers.remove(headers::IDEMPOTENCY_KEY);
+        }
+        let body = request.body();
+        self.hold(body.len())?;
+        Ok((target.into(), headers, body::whole(body)))
+    }
+
+    /// The app's headers and the upstream change together, so that no key can go to the wrong one.
+    fn turn_to(&mut self, name: &str, dialect: &dyn Dialect) -> Result<(), Fault> {
+        let (upstream, key) = match self.state.keyed_upstreams.get(name) {
+            Some((upstream, key)) => (upstream, Some(key)),
+            None => (&self.state.upstreams[name], None),
+        };
+        if upstream.dialect.name() != self.upstream.dialect.name() {
+            let cause = format!("upstream {name:?} has another dialect than the app's own");
+            return Err(Fault::new(Reason::ReaskRefused, cause));
+        }
+        self.headers = key::headers_for(key, dialect, &self.headers);
+        self.upstream = upstream.clone();
+        Ok(())
+    }
+
+    /// The same request, for a call that is made beside the app's own.
+    pub fn beside(&self) -> Self {
+        let (services, mut headers) = (&self.services, self.headers.clone());
+        headers.remove(headers::IDEMPOTENCY_KEY);
+        headers::detach(&mut headers);
+        Self {
+            services: services.clone(),
+            state: self.state.clone(),
+            app: self.app.clone(),
+            upstream: self.upstream.clone(),
+            named: self.named.clone(),
+            method: self.method.clone(),
+            target: self.target.clone(),
+            headers,
+            buffered: services.buffered.lease(self.state.limits().buffered),
+            open: services.open_requests.lease(0),
+            came: self.came,
+            pool: self.pool,
+        }
+    }
+
+    pub fn reask_deadline(&self) -> Instant {
+        self.came + self.state.limits().reask_time
+    }
+
+    /// Whether there is time for a further call, and room in the budget if it `is_budgeted`.
+    pub fn may_ask_again(&self, is_budgeted: bool) -> Result<(), Reason> {
+        match self.state.file.config.reask_budget.filter(|_| is_budgeted) {
+            _ if Instant::now() >= self.reask_deadline() => Err(Reason::Deadline),
+            Some(budget) if !self.services.recent.spend_reask(budget) => Err(Reason::ReaskBudget),
+            _ => Ok(()),
+        }
+    }
+
     /// Sends the request as it came, and lets the reply flow back.
     pub async fn forward(mut self, body: Body) -> Result<Response<Body>, Failure> {
         self.forward_and_keep(body).await
@@ -106,6 +177,12 @@ impl Inbound {
         let limit = self.state.limits().request_size;
         format!("the request is past limits.request_size ({limit} bytes)")
     }
+}
+
+/// An upstream's URL may end in the version that a provider's usual path starts with.
+pub fn under_base<'a>(upstream: &Upstream, usual: &'a str) -> &'a str {
+    let (version, rest) = usual.split_at(usual[1..].find('/').map_or(0, |end| end + 1));
+    if upstream.base_path.ends_with(version) { rest } else { usual }
 }
 
 pub fn overloaded(services: &Services, limit: &str) -> Fault {

@@ -4,6 +4,7 @@ mod app;
 mod driver;
 mod inbound;
 mod observe;
+mod opinions;
 mod recorder;
 mod structured;
 mod unjudged;

@@ -16,6 +16,7 @@ use tracing::{Instrument, Span};
 
 use super::{
     inbound::Inbound,
+    opinions::Opinions,
     recorder::{Recorded, new_id},
     unjudged::only_attempt,
 };
@@ -30,13 +31,15 @@ const SMALL_EVENT: usize = 64 << 10;
 pub async fn observe(mut inbound: Inbound, plan: Plan) -> Response<Body> {
     let (id, span) = new_id();
     let exchange = span.in_scope(|| Exchange::new(plan.with_listener(inbound.services.clone())));
+    let exchange = exchange.with_opinions(fastrand::f64);
+    let opinions = Opinions::of(&exchange, &inbound);
     let mut recorded = Recorded::new(exchange, &inbound, id);
     let mut response = forward(&mut inbound, &mut recorded).await;
     recorded.stamp_id(response.headers_mut());
     if !response.status().is_success() {
         recorded.record().conclude(Outcome::Skipped, Some(Reason::UpstreamError));
     }
-    tee(response, inbound, recorded, span)
+    tee(response, inbound, recorded, opinions, span)
 }
 
 /// For a request that was read but cannot be judged. The copy only tells what the reply cost.
@@ -50,7 +53,7 @@ pub async fn count(mut inbound: Inbound, why: Unjudged, plan: Plan) -> Response<
     let mut response = forward(&mut inbound, &mut recorded).await;
     recorded.record().conclude(Outcome::Skipped, Some(reason));
     recorded.stamp(response.headers_mut());
-    tee(response, inbound, recorded, span)
+    tee(response, inbound, recorded, None, span)
 }
 
 async fn forward(inbound: &mut Inbound, recorded: &mut Recorded<Exchange>) -> Response<Body> {
@@ -63,6 +66,7 @@ fn tee(
     response: Response<Body>,
     inbound: Inbound,
     mut recorded: Recorded<Exchange>,
+    opinions: Option<Box<Opinions>>,
     span: Span,
 ) -> Response<Body> {
     if !response.status().is_success() {
@@ -74,6 +78,7 @@ fn tee(
     let copy = ReplyCopy {
         inbound,
         recorded,
+        opinions,
         headers,
         chunks: Vec::new(),
         bytes: 0,
@@ -88,6 +93,7 @@ fn tee(
 struct ReplyCopy {
     inbound: Inbound,
     recorded: Recorded<Exchange>,
+    opinions: Option<Box<Opinions>>,
     headers: HeaderMap,
     /// Those that have not been read yet.
     chunks: Vec<Bytes>,
@@ -136,6 +142,11 @@ impl ReplyCopy {
             Err(_) => return,
         }
         self.recorded.subject.finish_observed();
+        if let Some(opinions) = &mut self.opinions
+            && self.recorded.subject.has_side_checks()
+        {
+            Box::pin(opinions.check_aside(&mut self.recorded)).await;
+        }
     }
 
     async fn read(&mut self) -> Result<(), Fault> {

@@ -24,6 +24,8 @@ pub struct Clock {
     /// None while waiting.
     busy_since: Option<Instant>,
     attempt_since: Option<Instant>,
+    /// When the exchange ended, if checks on the side go on.
+    ended: Option<Instant>,
 }
 
 impl<T: AsMut<Record>> Recorded<T> {
@@ -35,8 +37,13 @@ impl<T: AsMut<Record>> Recorded<T> {
         record.app.clone_from(&inbound.app);
         record.upstream = inbound.upstream.name.clone();
         let came = inbound.came;
-        let clock =
-            Clock { came, overhead: Duration::ZERO, busy_since: Some(came), attempt_since: None };
+        let clock = Clock {
+            came,
+            overhead: Duration::ZERO,
+            busy_since: Some(came),
+            attempt_since: None,
+            ended: None,
+        };
         Self { subject, clock, services: inbound.services.clone() }
     }
 
@@ -52,6 +59,12 @@ impl<T: AsMut<Record>> Recorded<T> {
         if let Some(since) = self.clock.attempt_since.take() {
             self.record().attempt().upstream = since.elapsed();
         }
+    }
+
+    /// What follows is no part of the exchange's time.
+    pub fn stop_clock(&mut self) {
+        self.clock.rest();
+        self.clock.ended = Some(Instant::now());
     }
 
     pub fn stamp_id(&mut self, headers: &mut HeaderMap) {
@@ -81,7 +94,8 @@ impl<T: AsMut<Record>> Drop for Recorded<T> {
         self.stop_attempt_clock();
         self.clock.rest();
         let mut record = std::mem::take(self.record()).into_counted();
-        (record.duration, record.overhead) = (self.clock.came.elapsed(), self.clock.overhead);
+        let ended = self.clock.ended.unwrap_or_else(Instant::now);
+        (record.duration, record.overhead) = (ended - self.clock.came, self.clock.overhead);
         self.services.record(record);
     }
 }

@@ -9,7 +9,7 @@ use shapegate_enforce::{Overrides, Plan, Wanted, check_fallback};
 
 use super::{
     driver,
-    inbound::{Inbound, named_contract},
+    inbound::{Inbound, named_contract, under_base},
 };
 use crate::{
     config::UpstreamDialect,
@@ -131,12 +131,7 @@ pub fn compose(upstream: &Upstream, conversation: &Conversation) -> Option<Reque
     if has_dot_segment(request.target()) {
         return None;
     }
-    // An upstream's URL may end in the version that the usual path starts with.
-    let (version, rest) = request.target().split_at(request.target()[1..].find('/')? + 1);
-    if upstream.base_path.ends_with(version) {
-        return Request::parse(request.dialect(), rest, request.body()).ok();
-    }
-    Some(request)
+    Request::parse(request.dialect(), under_base(upstream, request.target()), request.body()).ok()
 }
 
 /// Lets a caller send `Authorization: Bearer KEY` to any provider.

@@ -8,6 +8,8 @@ pub const OUTCOME: HeaderName = HeaderName::from_static("x-shapegate-outcome");
 pub const REASON: HeaderName = HeaderName::from_static("x-shapegate-reason");
 pub const ATTEMPTS: HeaderName = HeaderName::from_static("x-shapegate-attempts");
 pub const ID: HeaderName = HeaderName::from_static("x-shapegate-id");
+/// It stands for the body of the app's own request, and of no other.
+pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 
 /// Removes hop-by-hop headers (RFC 9110, 7.6.1), and `x-shapegate-*`, which neither side may forge.
 pub fn strip(headers: &mut HeaderMap) {

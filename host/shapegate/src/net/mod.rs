@@ -4,6 +4,7 @@ pub mod alarm;
 pub mod body;
 pub mod capacity;
 pub mod headers;
+pub mod key;
 pub mod reply;
 pub mod tls;
 

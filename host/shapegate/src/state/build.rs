@@ -21,6 +21,7 @@ use shapegate_sandbox::{RuleOptions, Sandbox, Table};
 use super::{
     host::CachingHost,
     loaded::{LoadedPlugin, State},
+    other_models,
     sources::Sources,
     table::LoadedTable,
 };
@@ -56,7 +57,8 @@ pub async fn build(
         tables: HashMap::new(),
     };
 
-    let upstreams = builder.upstreams()?;
+    let mut upstreams = builder.upstreams()?;
+    let keyed_upstreams = other_models::take_keyed(&file, &mut upstreams)?;
     let tls = config.tls.as_ref().map(|tls| {
         let [cert, key] = [&tls.cert_file, &tls.key_file].map(|path| file.resolve(path));
         tls::acceptor(builder.sources.note(&cert), builder.sources.note(&key))
@@ -86,7 +88,7 @@ pub async fn build(
     }
 
     let (Builder { plugins, tables, .. }, contracts) = (builder, Contracts { defaults, named });
-    Ok(State { file, upstreams, tls, contracts, plugins, tables, host })
+    Ok(State { file, upstreams, keyed_upstreams, tls, contracts, plugins, tables, host })
 }
 
 struct Builder<'a> {
@@ -174,10 +176,12 @@ impl Builder<'_> {
             matches: config.matches.clone(),
             settings,
             shadow: config.shadow.as_deref().map(Arc::from),
+            confirm: config.confirm.clone(),
             fallback: fallback.map(|json| json.to_string()),
             plugins: rules.iter().map(|rule| fingerprint(rule.name())).collect(),
             rules,
         });
+        other_models::check(file, &contract)?;
         // Without a schema of the contract's own, only a request can show whether it fits.
         if let Some((text, binding)) =
             contract.fallback.as_ref().zip(Binding::alone(&contract, self.host.limits()))

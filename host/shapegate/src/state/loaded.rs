@@ -12,12 +12,16 @@ use tokio_rustls::TlsAcceptor;
 use super::table::LoadedTable;
 use crate::{
     config::{ConfigFile, Limits},
+    net::key::Key,
     upstream::Upstream,
 };
 
 pub struct State {
     pub file: ConfigFile,
+    /// Those that apps can reach.
     pub upstreams: IndexMap<String, Arc<Upstream>>,
+    /// Those that have the operator's own key. They are kept apart so that no route can find them.
+    pub keyed_upstreams: IndexMap<String, (Arc<Upstream>, Key)>,
     pub tls: Option<TlsAcceptor>,
     pub contracts: Contracts,
     /// Those that a rule uses.

@@ -4,6 +4,7 @@
 mod build;
 mod host;
 mod loaded;
+mod other_models;
 mod sources;
 mod table;
 

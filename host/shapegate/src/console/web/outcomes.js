@@ -29,6 +29,7 @@ export const REASONS = /** @type {Record<string, string>} */ ({
   "answer-limit": "The answer was past `limits.answer_size`, `limits.answer_depth` or `limits.judging_time`.",
   "reply-limit": "The reply was larger than `limits.reply_size`.",
   "already-sent": "Mending the answer would have altered a value that a live stream had already sent to the app.",
+  unconfirmed: "The contract has `confirm`, and no other model gave the same values, so there was no majority.",
   "plugin-failed": "A rule's plugin failed. That is not the model's fault, so the model was not asked again.",
   "bad-schema": "The request's own schema does not compile.",
   "schema-limit": "The request's own schema is past `limits.schema_size` or `limits.schema_time`.",
