@@ -21,7 +21,7 @@ use super::print;
 use crate::{
     config::{ConfigFile, Options},
     files,
-    journal::{self, Case},
+    journal::{self, Case, Filter},
     state::{self, State},
     telemetry::log::printable,
 };
@@ -32,7 +32,7 @@ const VALUE_CHARS: usize = 200;
 ///
 /// No model is called. It lists each answer whose outcome or value is not what it was, and exits 1
 /// if a good answer is no longer good, has another value, or cannot be judged. The journal has
-/// answers only where `capture = true`.
+/// answers only where `capture = true`, and valid first answers only where `capture_valid` is set.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   shapegate replay --config next.toml            try a fix on the journal's failures
@@ -72,6 +72,8 @@ enum Shift {
     Unchanged,
     /// Only the start of the answer was captured.
     Partial,
+    /// It was refused for the model's turn, which no contract has a say in.
+    BadTurn,
     Fixed,
     Changed,
     Regressed,
@@ -83,6 +85,7 @@ impl Shift {
         match self {
             Self::Unchanged => "unchanged",
             Self::Partial => "stopped early",
+            Self::BadTurn => "bad turn",
             Self::Fixed => "fixed",
             Self::Changed => "changed",
             Self::Regressed => "regressed",
@@ -98,7 +101,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         data_dir: args.data_dir,
         ..Options::default()
     };
-    let file = ConfigFile::read(&options.located())?;
+    let options = options.located();
+    let file = ConfigFile::read(&options)?;
     let mut cases = match &args.file {
         Some(path) => from_file(path)?,
         None => from_journal(&file.data_dir()?)?,
@@ -114,31 +118,42 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let state = state::load(file).await?;
     state.contract(args.instead.as_deref())?;
     let mut shifts = BTreeMap::<Shift, usize>::new();
+    // Of the first answers that were valid as they came: how many were judged, and how many refused.
+    let (mut valid, mut refused) = (0, 0);
+    // One cause may hold for thousands of cases.
+    let mut causes = BTreeSet::new();
     for (location, case) in &mut cases {
-        let (before, contract) = (case.clone(), label(case).to_owned());
+        let before = case.clone();
         case.contract = args.instead.clone().or(case.contract.take());
-        let (shift, details) = match case.stopped_early {
-            true => (Shift::Partial, Vec::new()),
-            false => match judge_again(&state, case).await {
-                Ok(()) => compare(&before, case),
-                Err(error) => (Shift::Unjudged, vec![format!("{error:#}")]),
-            },
-        };
+        let (shift, details) = replay(&state, &before, case).await;
         *shifts.entry(shift).or_default() += 1;
-        if shift >= Shift::Fixed {
-            let outcomes = format!(": {} -> {}", before.outcome.as_str(), case.outcome.as_str());
-            let head = format!(
-                "{:10} {contract}, {location}{}",
-                shift.word(),
-                if shift == Shift::Unjudged { "" } else { &outcomes }
-            );
-            let details: String =
-                details.iter().map(|line| format!("\n{:10} {}", "", printable(line))).collect();
-            print(printable(&head) + &details)?;
+        if before.outcome == Outcome::Valid && before.attempt == 1 && shift != Shift::Unjudged {
+            valid += 1;
+            refused += usize::from(shift == Shift::Regressed);
         }
+        let outcomes = match shift {
+            Shift::Unchanged | Shift::Partial => continue,
+            Shift::Unjudged if !causes.insert(details.clone()) => continue,
+            Shift::Unjudged | Shift::BadTurn => String::new(),
+            _ => format!(": {} -> {}", before.outcome.as_str(), case.outcome.as_str()),
+        };
+        let head = format!("{:10} {}, {location}{outcomes}", shift.word(), label(&before));
+        let details: String =
+            details.iter().map(|line| format!("\n{:10} {}", "", printable(line))).collect();
+        print(printable(&head) + &details)?;
     }
     let counts: Vec<_> = shifts.iter().map(|(shift, n)| format!("{n} {}", shift.word())).collect();
     print(format!("{} replayed: {}", cases.len(), counts.join(", ")))?;
+    if !causes.is_empty() && options.config.is_none() {
+        eprintln!("there is no shapegate.toml here; name the proxy's config with --config");
+    } else if refused > 0 || (valid > 0 && args.file.is_none()) {
+        print(format!("{refused} of {valid} valid first answers would be refused"))?;
+    } else if args.file.is_none() {
+        eprintln!(
+            "no valid first answer was replayed, so this does not show what a stricter contract \
+             would refuse; set `capture_valid = 0.01` to keep a sample of those"
+        );
+    }
     if let Some(path) = &args.save {
         write(path, &cases)?;
     }
@@ -148,6 +163,19 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     } else {
         ExitCode::SUCCESS
     })
+}
+
+/// Puts today's result in `case`, and says how it differs from `before`.
+async fn replay(state: &State, before: &Case, case: &mut Case) -> (Shift, Vec<String>) {
+    if case.stopped_early {
+        return (Shift::Partial, Vec::new());
+    } else if case.bad_turn {
+        return (Shift::BadTurn, case.violations.iter().map(describe).collect());
+    }
+    match judge_again(state, case).await {
+        Ok(()) => compare(before, case),
+        Err(error) => (Shift::Unjudged, vec![format!("{error:#}")]),
+    }
 }
 
 /// Each case, with words that say where to find it.
@@ -185,7 +213,7 @@ fn from_file(path: &Path) -> Result<Cases> {
 fn from_journal(folder: &Path) -> Result<Cases> {
     let db = journal::open_to_read(folder)?;
     let (mut cases, mut place) = (Vec::new(), 0);
-    while let Some((lines, next)) = journal::captures_after(&db, place)? {
+    while let Some((lines, next)) = journal::captures_after(&db, &Filter::default(), place)? {
         for line in lines.lines() {
             let case: Case = serde_json::from_str(line)?;
             cases.push((format!("exchange {}, attempt {}", case.id, case.attempt), case));
@@ -194,7 +222,8 @@ fn from_journal(folder: &Path) -> Result<Cases> {
     }
     ensure!(
         !cases.is_empty(),
-        "the journal in {} has no captures; set `capture = true` to keep failed answers",
+        "the journal in {} has no captures; set `capture = true` to keep failed answers, and \
+         `capture_valid = 0.01` for a sample of valid ones",
         folder.display()
     );
     Ok(cases)
@@ -211,11 +240,7 @@ fn write(path: &Path, cases: &Cases) -> Result<ExitCode> {
 }
 
 fn label(case: &Case) -> &str {
-    case.contract.as_deref().or(case.tool.as_deref()).or(schema_name(case)).unwrap_or("-")
-}
-
-fn schema_name(case: &Case) -> Option<&str> {
-    case.name.as_deref().or_else(|| case.schema.as_ref()?["title"].as_str())
+    case.label().unwrap_or("-")
 }
 
 /// What the proxy would hold the case to, in a request that names the case's contract.
@@ -227,7 +252,7 @@ fn wanted(state: &State, case: &Case) -> Result<Wanted> {
     let tool = named.as_ref().and_then(|named| named.tool()).or(case.tool.as_deref());
     let traits = Traits {
         model: &case.model,
-        schema_name: &|| schema_name(case).filter(|_| tool.is_none()).map(str::to_owned),
+        schema_name: &|| case.schema_name().filter(|_| tool.is_none()).map(str::to_owned),
         offers_tool: &|offered| Some(offered) == tool,
         sole_tool: tool,
     };

@@ -22,7 +22,7 @@ use super::{
     shown::Shown,
 };
 use crate::{
-    journal::{self, Case, Filter, Listing},
+    journal::{self, Case, Filter, Kept, Listing},
     offload::off_thread,
     services::Services,
 };
@@ -36,6 +36,7 @@ pub struct Id {
 pub struct Opened {
     entry: Box<RawValue>,
     captures: Vec<ShownCase>,
+    fallback: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -47,6 +48,7 @@ struct ShownCase {
     name: Option<String>,
     tool: Option<String>,
     finish: Finish,
+    bad_turn: bool,
     source_text: String,
     #[serde(flatten)]
     shown: Shown,
@@ -66,8 +68,8 @@ pub async fn one(
     let journal = &services.journal;
     // It may have ended this very second.
     journal.flush().await;
-    let found = journal.read(move |db| journal::find(db, &id)).await?;
-    let (entry, cases) =
+    let found = journal.read(move |db| Kept::find(db, &bare(&id))).await?;
+    let Kept { entry, cases, fallback } =
         found.ok_or(Refusal(StatusCode::NOT_FOUND, "The journal has no such exchange.".into()))?;
     let capture = |case: Case| ShownCase {
         attempt: case.attempt,
@@ -77,19 +79,30 @@ pub async fn one(
         name: case.name,
         tool: case.tool,
         finish: case.finish,
+        bad_turn: case.bad_turn,
         source_text: case.source_text,
         shown: Shown::new(&case.text, case.repaired.as_deref(), &case.violations, &case.changes),
     };
     let captures = off_thread(move || cases.into_iter().map(capture).collect()).await;
-    Ok(Json(Opened { entry, captures }))
+    Ok(Json(Opened { entry, captures, fallback }))
+}
+
+/// The id in what was pasted, which may be a header's line, in quotes or in upper case.
+fn bare(pasted: &str) -> String {
+    let runs = pasted.split(|c: char| !c.is_ascii_hexdigit());
+    runs.max_by_key(|run| run.len()).unwrap_or_default().to_ascii_lowercase()
 }
 
 /// A page at a time, so that a slow download does not hold the journal.
-pub async fn export(State(services): State<Arc<Services>>) -> impl IntoResponse {
+pub async fn export(
+    State(services): State<Arc<Services>>,
+    Query(filter): Query<Filter>,
+) -> impl IntoResponse {
     services.journal.flush().await;
     let pages = stream::try_unfold(0, move |place| {
-        let services = services.clone();
-        async move { services.journal.read(move |db| journal::captures_after(db, place)).await }
+        let (services, filter) = (services.clone(), filter.clone());
+        let read = move |db: &_| journal::captures_after(db, &filter, place);
+        async move { services.journal.read(read).await }
     });
     let headers = [
         (CONTENT_TYPE, "application/jsonl"),

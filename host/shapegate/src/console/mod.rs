@@ -18,9 +18,11 @@ use axum::{
 };
 use guard::Guard;
 use http::header::CONTENT_TYPE;
-use serde::Deserialize;
 
-use crate::{journal::Report, services::Services};
+use crate::{
+    journal::{Report, Scope},
+    services::Services,
+};
 
 macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("web/", $name)))),*] };
@@ -84,17 +86,11 @@ pub fn router(guard: &Arc<Guard>) -> Router<Arc<Services>> {
     router
 }
 
-#[derive(Deserialize)]
-struct Scope {
-    #[serde(default)]
-    range: String,
-    contract: Option<String>,
-}
-
 async fn report(
     State(services): State<Arc<Services>>,
     Query(scope): Query<Scope>,
 ) -> ApiResult<Report> {
-    let read = move |db: &_| Report::read(db, &scope.range, scope.contract.as_deref());
+    let state = services.state();
+    let read = move |db: &_| Report::read(db, &scope, &state.file.config);
     Ok(Json(services.journal.read(read).await?))
 }

@@ -18,6 +18,8 @@ pub struct Shown {
     repaired: bool,
     violations: Vec<Violation>,
     changes: Vec<Change>,
+    /// How many changes are left out of `changes`.
+    more_changes: usize,
 }
 
 impl Shown {
@@ -39,6 +41,7 @@ impl Shown {
             repaired: repaired.is_some(),
             violations: violations.into(),
             changes: changes.iter().take(MOST_CHANGES).map(change).collect(),
+            more_changes: changes.len().saturating_sub(MOST_CHANGES),
         }
     }
 }

@@ -39,6 +39,7 @@ pub fn status(services: &Services, signed_in: bool) -> Json<Value> {
             "name": name,
             "fingerprint": contract.schema.as_ref().map(|schema| schema.fingerprint()),
             "settings": contract.settings,
+            "shadow": contract.shadow.as_deref(),
             "has_fallback": contract.fallback.is_some(),
             "rules": contract.rules.iter().map(|rule| rule.name()).collect::<Vec<_>>(),
         })
@@ -53,6 +54,8 @@ pub fn status(services: &Services, signed_in: bool) -> Json<Value> {
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "signed_in": signed_in,
+        "listen": config.listen,
+        "tls": config.tls.is_some(),
         "config": {
             "loaded": reloads.loaded,
             "error": reloads.error.map(|(time, message)| json!({ "time": time, "message": message })),

@@ -38,6 +38,9 @@ pub struct Case {
     /// The proxy cancelled the call, so `text` is only the start of an answer.
     #[serde(default)]
     pub stopped_early: bool,
+    /// The violations are of the model's turn, such as a call of an unknown tool, not of `text`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bad_turn: bool,
     pub outcome: Outcome,
     /// The text that the app got, if that is not `text`.
     pub repaired: Option<String>,
@@ -77,6 +80,7 @@ impl Case {
                     text: capture.text.clone(),
                     finish: capture.finish,
                     stopped_early: attempt.stopped_early,
+                    bad_turn: capture.is_bad_turn,
                     outcome: judged.outcome,
                     repaired: capture.repaired.clone(),
                     violations: capture.violations.clone(),
@@ -84,6 +88,15 @@ impl Case {
                 })
             })
         })
+    }
+
+    /// What its answer counts under, unless that is the fingerprint of a schema with no name.
+    pub fn label(&self) -> Option<&str> {
+        self.contract.as_deref().or(self.tool.as_deref()).or(self.schema_name())
+    }
+
+    pub fn schema_name(&self) -> Option<&str> {
+        self.name.as_deref().or_else(|| self.schema.as_ref()?["title"].as_str())
     }
 
     pub fn line(&self) -> String {

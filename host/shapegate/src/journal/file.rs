@@ -15,7 +15,9 @@ pub const NAME: &str = "journal.db";
 /// "SHGT", in SQLite's header.
 const APPLICATION_ID: u32 = 0x5348_4754;
 /// The format version is the number of these that have run.
-const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql")];
+/// Each second's write alone takes two for each table.
+const CACHED_STATEMENTS: usize = 64;
 const BUSY_WAIT: Duration = Duration::from_secs(2);
 
 /// Also returns the lock that keeps other processes out, until it is dropped or this one ends.
@@ -43,17 +45,14 @@ pub fn in_memory() -> Result<Connection> {
     Ok(db)
 }
 
-/// For commands, which may run beside the proxy.
+/// For commands, which may run beside the proxy. An older format is left as it is.
 pub fn open_to_read(folder: &Path) -> Result<Connection> {
     let path = folder.join(NAME);
     let open = || {
         fs::metadata(&path)?;
         let db = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         db.busy_timeout(BUSY_WAIT)?;
-        ensure!(
-            version(&db, MIGRATIONS)? == MIGRATIONS.len(),
-            "its format is an older one; `shapegate serve` upgrades it"
-        );
+        ensure!(version(&db, MIGRATIONS)? > 0, "it is empty");
         Ok(db)
     };
     let hint =
@@ -102,6 +101,7 @@ fn connect(path: &Path) -> Result<Connection> {
     // SQLite gives the files beside it the same mode.
     private(path)?;
     let mut db = Connection::open(path)?;
+    db.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
     db.busy_timeout(BUSY_WAIT)?;
     migrate(&mut db, MIGRATIONS)?;
     db.execute_batch(
@@ -149,7 +149,7 @@ mod tests {
     #[test]
     fn migrations_run_once_and_all_or_not_at_all() {
         let mut db = in_memory().unwrap();
-        db.execute("INSERT INTO answers VALUES (1, 1, 'c', 'm', 21)", []).unwrap();
+        db.execute("INSERT INTO answers VALUES (1, 1, 'c', 'm', '', 21)", []).unwrap();
         let answers = |db: &Connection| {
             db.query_row("SELECT answers FROM answers", [], |row| row.get::<_, i64>(0)).unwrap()
         };

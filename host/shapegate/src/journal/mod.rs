@@ -5,13 +5,13 @@
 
 mod batch;
 mod case;
-mod diagnosis;
 mod field_list;
 mod file;
 mod prune;
 mod report;
 mod rows;
 mod store;
+mod tables;
 mod tally;
 
 use std::{
@@ -33,15 +33,18 @@ pub use file::open_to_read;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::{IntCounterVec, Opts, Registry};
-pub use report::Report;
-pub use rows::{Filter, Listing, captures_after, find};
+pub use report::{Report, Scope};
+pub use rows::{Filter, Kept, Listing, captures_after};
 use rusqlite::Connection;
 use serde::Serialize;
 use shapegate_enforce::Record;
 use store::Store;
 use tokio::sync::oneshot;
 
-use crate::{config::JournalConfig, telemetry::Labels};
+use crate::{
+    config::JournalConfig,
+    telemetry::{Labels, ShadowEntry},
+};
 
 const FLUSH_WAIT: Duration = Duration::from_secs(5);
 
@@ -98,6 +101,10 @@ impl Journal {
         if let Err(what) = batch::add(&self.shared.batch, record, labels) {
             self.shared.lost.with_label_values(&[what]).inc();
         }
+    }
+
+    pub fn shadowed(&self, entry: &ShadowEntry, labels: &Labels) {
+        self.shared.batch.lock().tally.add_shadowed(entry, labels);
     }
 
     pub fn set_bounds(&self, bounds: JournalConfig) {

@@ -3,16 +3,14 @@
 use anyhow::Result;
 use rusqlite::Connection;
 
-use super::tally::{STEPS, TABLES};
+use super::{
+    batch::RowKind,
+    tables::{STEPS, TABLES},
+};
 use crate::config::JournalConfig;
 
-const LEAST_SIZE: u64 = 1 << 20;
 /// About what a row of counts takes.
 const COUNT_BYTES: i64 = 80;
-
-pub fn max_size(bounds: JournalConfig) -> u64 {
-    bounds.max_size.as_u64().max(LEAST_SIZE)
-}
 
 pub fn size(db: &Connection) -> Result<u64> {
     let mut statement = db
@@ -42,7 +40,7 @@ pub fn prune(db: &Connection, bounds: JournalConfig, now: i64) -> Result<()> {
     release(db)?;
 
     // The last quarter is for the next batch and the write-ahead log.
-    let room = max_size(bounds) / 4 * 3;
+    let room = bounds.max_size.as_u64() / 4 * 3;
     db.pragma_update(None, "wal_autocheckpoint", (room / 16 / 4096).min(1000) as u32)?;
     if size(db)? > room {
         while size(db)? > room && evict(db)? > 0 {
@@ -64,11 +62,12 @@ fn release(db: &Connection) -> Result<()> {
 /// Deletes the oldest tenth of whichever kind of row takes the most room, so that a flood of
 /// repaired answers cannot push out the degraded ones, nor rows the counts.
 fn evict(db: &Connection) -> Result<usize> {
-    let mut kinds = vec![
-        ("exchanges", "grave = 0".to_owned(), "place", "size".to_owned()),
-        ("exchanges", "grave = 1".to_owned(), "place", "size".to_owned()),
-        ("outlines", "true".to_owned(), "time", "length(outline)".to_owned()),
-    ];
+    let mut kinds = vec![("outlines", "true".to_owned(), "time", "length(outline)".to_owned())];
+    kinds.extend(
+        RowKind::ALL.map(|kind| {
+            ("exchanges", format!("kind = {}", kind as u8), "place", "size".to_owned())
+        }),
+    );
     for table in TABLES {
         kinds.extend(STEPS.map(|(step, _)| {
             (table.name, format!("step = {step}"), "time", COUNT_BYTES.to_string())

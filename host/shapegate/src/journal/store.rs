@@ -10,11 +10,12 @@ use anyhow::{Result, anyhow};
 use bytesize::ByteSize;
 use rusqlite::{Connection, params, params_from_iter, types::Value};
 
-use super::{Health, batch::Batch, file, prune, tally};
+use super::{Health, batch::Batch, file, prune, tables::TABLES};
 
 const RETRY: Duration = Duration::from_secs(2);
 const MOST_IN_MEMORY: ByteSize = ByteSize::mib(32);
-const ADD_ROW: &str = "INSERT OR IGNORE INTO exchanges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)";
+const ROW_COLUMNS: &str =
+    "id, time, contract, model, app, outcome, kind, size, failures, entry, captures, fallback";
 
 pub struct Store {
     db: Connection,
@@ -128,21 +129,30 @@ impl Store {
     }
 }
 
+fn add_row() -> String {
+    format!(
+        "INSERT OR IGNORE INTO exchanges ({ROW_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    )
+}
+
 fn insert(db: &Connection, batch: &Batch) -> Result<()> {
     let transaction = db.unchecked_transaction()?;
     batch.tally.write(db, batch.began)?;
+    let mut add = db.prepare_cached(&add_row())?;
     for row in &batch.rows {
-        db.prepare_cached(ADD_ROW)?.execute(params![
+        add.execute(params![
             row.id,
             row.time,
             row.contract,
             row.model,
+            row.app,
             row.outcome.as_str(),
-            row.outcome.is_grave(),
+            row.kind as u8,
             row.size() as i64,
             row.failures,
             row.entry,
             row.captures,
+            row.fallback,
         ])?;
     }
     Ok(transaction.commit()?)
@@ -151,13 +161,10 @@ fn insert(db: &Connection, batch: &Batch) -> Result<()> {
 /// Outlines stay behind: the next exchange brings them back.
 fn copy(from: &Connection, to: &Connection) -> Result<()> {
     let transaction = to.unchecked_transaction()?;
-    for (table, add) in tally::TABLES
-        .map(|table| (table.name, table.add))
-        .into_iter()
-        .chain([("exchanges", ADD_ROW)])
-    {
-        let mut add = to.prepare(add)?;
-        let mut select = from.prepare(&format!("SELECT * FROM {table}"))?;
+    let counts = TABLES.map(|table| (table.name, "*", table.add()));
+    for (table, columns, add) in counts.into_iter().chain([("exchanges", ROW_COLUMNS, add_row())]) {
+        let mut add = to.prepare(&add)?;
+        let mut select = from.prepare(&format!("SELECT {columns} FROM {table}"))?;
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
             let values = (0..add.parameter_count()).map(|column| row.get::<_, Value>(column));

@@ -1,84 +1,56 @@
 //! The counts of one batch. The label caps bound every key.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
 
 use rusqlite::{Connection, Result, params};
 use shapegate_answer::Schema;
-use shapegate_enforce::{AttemptRecord, Judged, Label, Mode, Outcome, Record};
+use shapegate_enforce::{AttemptKind, AttemptRecord, Judged, Label, Mode, Reason, Record};
 
-use super::FieldList;
-use crate::telemetry::Labels;
+use super::{
+    FieldList,
+    tables::{self, COMPARISON, PLUGIN_FAILURE, STEPS, Table},
+};
+use crate::telemetry::{Labels, ShadowEntry};
 
 /// Keeps sums from overflowing on what an upstream claims.
 const MOST_TOKENS: u64 = 1 << 32;
 
-/// A table of counts, and how a row is added to it. Its parameters are its columns, in order.
-pub struct Table {
-    pub name: &'static str,
-    pub add: &'static str,
-}
-
-const OUTCOMES: Table = Table {
-    name: "outcomes",
-    add: "INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-          exchanges = exchanges + excluded.exchanges, tokens = tokens + excluded.tokens,
-          reasks = reasks + excluded.reasks, reask_tokens = reask_tokens + excluded.reask_tokens,
-          reask_micros = reask_micros + excluded.reask_micros",
-};
-const OVERHEADS: Table = Table {
-    name: "overheads",
-    add: "INSERT INTO overheads VALUES (?, ?, ?, ?, ?, ?)
-          ON CONFLICT DO UPDATE SET exchanges = exchanges + excluded.exchanges",
-};
-const ANSWERS: Table = Table {
-    name: "answers",
-    add: "INSERT INTO answers VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET answers = answers + excluded.answers",
-};
-const FIELDS: Table = Table {
-    name: "fields",
-    add:
-        "INSERT INTO fields VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-          changed = changed + excluded.changed, failed = failed + excluded.failed,
-          reasked = reasked + excluded.reasked, fixed = fixed + excluded.fixed,
-          rescued = rescued + excluded.rescued, unanswered = unanswered + excluded.unanswered,
-          reask_tokens = reask_tokens + excluded.reask_tokens,
-          first_failure = coalesce(first_failure, excluded.first_failure)",
-};
-const CODES: Table = Table {
-    name: "codes",
-    add: "INSERT INTO codes VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-          ON CONFLICT DO UPDATE SET answers = answers + excluded.answers",
-};
-pub const TABLES: [Table; 5] = [OUTCOMES, OVERHEADS, ANSWERS, FIELDS, CODES];
-
-/// Each resolution in seconds, and for how many seconds its counts are needed.
-pub const STEPS: [(i64, i64); 4] = [(1, 300), (60, 3600), (1200, 86_400), (COARSEST, i64::MAX)];
-pub const COARSEST: i64 = 7200;
+type ByName<T> = HashMap<String, T>;
 
 #[derive(Default)]
 pub struct Tally {
-    contracts: HashMap<String, Contract>,
+    contracts: ByName<Contract>,
 }
 
 #[derive(Default)]
 struct Contract {
     schema: Option<Schema>,
-    models: HashMap<String, Series>,
+    /// By model, and then by app.
+    series: ByName<ByName<Series>>,
 }
 
+/// Each map's key is the keys of its table.
 #[derive(Default)]
 struct Series {
-    outcomes: BTreeMap<(Outcome, &'static str), Totals>,
+    outcomes: BTreeMap<[&'static str; 3], Totals>,
     /// By half powers of two of microseconds.
     overheads: BTreeMap<u32, i64>,
     answers: i64,
-    fields: HashMap<String, Field>,
+    fields: ByName<Field>,
+    calls: ByName<BTreeMap<(&'static str, Cow<'static, str>), Calls>>,
+    events: BTreeMap<&'static str, ByName<i64>>,
+    shadows: ByName<Shadow>,
 }
 
 #[derive(Default)]
 struct Totals {
     exchanges: i64,
+    upstream_errors: i64,
     tokens: i64,
+    unreported: i64,
     reasks: i64,
     reask_tokens: i64,
     reask_micros: i64,
@@ -89,38 +61,87 @@ struct Field {
     changed: i64,
     failed: i64,
     reasked: i64,
+    reasks: i64,
     fixed: i64,
+    escalated: i64,
     rescued: i64,
     unanswered: i64,
     reask_tokens: i64,
-    violations: HashMap<String, i64>,
-    changes: HashMap<String, i64>,
+    disagreed: i64,
+    violations: ByName<i64>,
+    changes: ByName<i64>,
+}
+
+#[derive(Default)]
+struct Calls {
+    calls: i64,
+    input_tokens: i64,
+    output_tokens: i64,
+    unreported: i64,
+}
+
+#[derive(Default)]
+struct Shadow {
+    outcomes: BTreeMap<[&'static str; 3], i64>,
+    /// By path, and then by code.
+    fields: ByName<ByName<i64>>,
 }
 
 impl Tally {
     pub fn add(&mut self, record: &Record, labels: &Labels) {
-        let model = labels.model(&record.model);
-        let reasks = record.attempts.get(1..).unwrap_or_default();
-        let reask_tokens = tokens(reasks);
+        let (model, app) = (labels.model(&record.model), labels.app(&record.app));
+        let contract = labels.contract(&record.contract, record.configured);
+        let reask_tokens = self.series(contract, model, app).add_exchange(record);
+        self.add_first_answers(record, labels, (model, app), reask_tokens);
 
-        let contract =
-            entry(&mut self.contracts, labels.contract(&record.contract, record.configured));
-        let series = entry(&mut contract.models, model);
-        *series.overheads.entry(record.overhead.as_micros().max(1).pow(2).ilog2()).or_default() +=
-            1;
-        let totals = series.outcomes.entry((record.outcome, record.mode.as_str())).or_default();
-        totals.exchanges += 1;
-        totals.tokens += tokens(&record.attempts);
-        totals.reasks += reasks.len() as i64;
-        totals.reask_tokens += reask_tokens;
-        totals.reask_micros +=
-            reasks.iter().map(|attempt| attempt.upstream.as_micros() as i64).sum::<i64>();
+        for (upstream, call) in record.calls() {
+            self.series(contract, labels.model(&call.model), app).add_call(upstream, call);
+            for judged in &call.answers {
+                if let Some(plugin) = &judged.failed_plugin {
+                    let contract = labels.contract(&judged.contract, judged.configured);
+                    self.series(contract, model, app).add_event(PLUGIN_FAILURE, plugin);
+                }
+            }
+        }
+        for comparison in &record.comparisons {
+            let series = self.series(&comparison.contract, model, app);
+            series.add_event(COMPARISON, comparison.result.as_str());
+            let paths = comparison.disagreements.iter().map(|path| labels.path(path, true));
+            for path in paths.collect::<BTreeSet<_>>() {
+                entry(&mut series.fields, path).disagreed += 1;
+            }
+        }
+    }
 
+    pub fn add_shadowed(&mut self, shadowed: &ShadowEntry, labels: &Labels) {
+        let live = &shadowed.live;
+        let (model, app) = (labels.model(&live.model), labels.app(&live.app));
+        if let Some(plugin) = &shadowed.failed_plugin {
+            self.series(&shadowed.contract, model, app).add_event(PLUGIN_FAILURE, plugin);
+        }
+        let shadow =
+            entry(&mut self.series(&live.live_contract, model, app).shadows, &shadowed.contract);
+        let reason = shadowed.reason.unwrap_or_default();
+        let key = [live.live_outcome.as_str(), shadowed.outcome.as_str(), reason];
+        *shadow.outcomes.entry(key).or_default() += 1;
+        if shadowed.is_newly_refused() {
+            for (path, codes) in codes_by_path(&shadowed.violations, true, labels) {
+                let code = codes.first().expect("a path came with a code");
+                *entry(entry(&mut shadow.fields, path), code) += 1;
+            }
+        }
+    }
+
+    fn add_first_answers(
+        &mut self,
+        record: &Record,
+        labels: &Labels,
+        (model, app): (&str, &str),
+        reask_tokens: i64,
+    ) {
         let answers = record.attempts.first().map_or(&[][..], |attempt| &attempt.answers);
         let failed_fields = |judged: &Judged| {
-            let paths =
-                judged.violations.iter().map(|label| labels.path(&label.path, judged.configured));
-            paths.collect::<BTreeSet<_>>().len() as i64
+            codes_by_path(&judged.violations, judged.configured, labels).len() as i64
         };
         let mut unshared = (reask_tokens, answers.iter().map(failed_fields).sum::<i64>());
         for judged in answers {
@@ -129,25 +150,29 @@ impl Tally {
             if contract.schema.is_none() || judged.schema.ignored().next().is_some() {
                 contract.schema = Some(judged.schema.clone());
             }
-            let series = entry(&mut contract.models, model);
+            let series = entry(entry(&mut contract.series, model), app);
             series.answers += 1;
 
-            for (path, codes) in codes_by_path(&judged.changes, judged, labels) {
+            for (path, codes) in codes_by_path(&judged.changes, judged.configured, labels) {
                 let field = entry(&mut series.fields, path);
                 field.changed += 1;
                 codes.into_iter().for_each(|code| *entry(&mut field.changes, code) += 1);
             }
-            for (path, codes) in codes_by_path(&judged.violations, judged, labels) {
+            for (path, codes) in codes_by_path(&judged.violations, judged.configured, labels) {
                 let field = entry(&mut series.fields, path);
                 codes.into_iter().for_each(|code| *entry(&mut field.violations, code) += 1);
                 field.add_failure(record, judged, |other| {
                     labels.path(other, judged.configured) == path
                 });
-                let share = unshared.0 / unshared.1;
+                let share = unshared.0 / unshared.1.max(1);
                 field.reask_tokens += share;
                 unshared = (unshared.0 - share, unshared.1 - 1);
             }
         }
+    }
+
+    fn series(&mut self, contract: &str, model: &str, app: &str) -> &mut Series {
+        entry(entry(&mut entry(&mut self.contracts, contract).series, model), app)
     }
 
     /// Adds the counts to those of the second `now`.
@@ -156,8 +181,10 @@ impl Tally {
             if let Some(schema) = &contract.schema {
                 FieldList::refresh(db, name, schema, now)?;
             }
-            for (model, series) in &contract.models {
-                series.write(db, now, name, model)?;
+            for (model, apps) in &contract.series {
+                for (app, series) in apps {
+                    series.write(db, now, [name, model, app])?;
+                }
             }
         }
         Ok(())
@@ -165,58 +192,90 @@ impl Tally {
 }
 
 impl Series {
-    fn write(&self, db: &Connection, now: i64, contract: &str, model: &str) -> Result<()> {
+    /// Returns the tokens of its re-asks.
+    fn add_exchange(&mut self, record: &Record) -> i64 {
+        *self.overheads.entry(record.overhead.as_micros().max(1).pow(2).ilog2()).or_default() += 1;
+        let reason = record.reason.map_or("", Reason::as_str);
+        let key = [record.mode.as_str(), record.outcome.as_str(), reason];
+        let totals = self.outcomes.entry(key).or_default();
+        totals.exchanges += 1;
+        totals.upstream_errors +=
+            i64::from(record.attempts.last().is_some_and(|last| last.error().is_some()));
+        for (_, call) in record.calls() {
+            totals.tokens += tokens(call);
+            totals.unreported += i64::from(call.is_unreported());
+        }
+        let reasks = record.attempts.get(1..).unwrap_or_default();
+        let reask_tokens = reasks.iter().map(tokens).sum();
+        totals.reasks += reasks.len() as i64;
+        totals.reask_tokens += reask_tokens;
+        totals.reask_micros +=
+            reasks.iter().map(|attempt| attempt.upstream.as_micros() as i64).sum::<i64>();
+        reask_tokens
+    }
+
+    fn add_call(&mut self, upstream: &str, call: &AttemptRecord) {
+        let kind = match call.kind {
+            AttemptKind::First => "first",
+            AttemptKind::Feedback | AttemptKind::Resample => "reask",
+            AttemptKind::Confirm | AttemptKind::Tiebreak => "opinion",
+        };
+        let key = (kind, call.error().unwrap_or_default());
+        let calls = entry(&mut self.calls, upstream).entry(key).or_default();
+        calls.calls += 1;
+        calls.input_tokens += bounded(call.tokens.input);
+        calls.output_tokens += bounded(call.tokens.output);
+        calls.unreported += i64::from(call.is_unreported());
+    }
+
+    fn add_event(&mut self, kind: &'static str, name: &str) {
+        *entry(self.events.entry(kind).or_default(), name) += 1;
+    }
+
+    fn write(&self, db: &Connection, now: i64, [contract, model, app]: [&str; 3]) -> Result<()> {
         let add = |table: Table, rest: &[&dyn rusqlite::ToSql]| {
-            let mut statement = db.prepare_cached(table.add)?;
+            let mut statement = db.prepare_cached(&table.add())?;
             STEPS.iter().try_for_each(|(step, _)| {
-                statement
-                    .execute(&*[params![step, now - now % step, contract, model], rest].concat())
-                    .map(drop)
+                let key = params![step, now - now % step, contract, model, app];
+                statement.execute(&*[key, rest].concat()).map(drop)
             })
         };
-        for ((outcome, mode), t) in &self.outcomes {
-            add(
-                OUTCOMES,
-                params![
-                    mode,
-                    outcome.as_str(),
-                    t.exchanges,
-                    t.tokens,
-                    t.reasks,
-                    t.reask_tokens,
-                    t.reask_micros
-                ],
-            )?;
+        for ([mode, outcome, reason], t) in &self.outcomes {
+            let counts = params![t.exchanges, t.upstream_errors, t.tokens, t.unreported];
+            let reasks = params![t.reasks, t.reask_tokens, t.reask_micros];
+            add(tables::OUTCOMES, &[params![mode, outcome, reason], counts, reasks].concat())?;
         }
         for (&bucket, exchanges) in &self.overheads {
-            add(
-                OVERHEADS,
-                params![((f64::from(bucket) + 0.5) / 2.0).exp2().round() as i64, exchanges],
-            )?;
+            let micros = ((f64::from(bucket) + 0.5) / 2.0).exp2().round() as i64;
+            add(tables::OVERHEADS, params![micros, exchanges])?;
         }
         if self.answers > 0 {
-            add(ANSWERS, params![self.answers])?;
+            add(tables::ANSWERS, params![self.answers])?;
         }
         for (path, f) in &self.fields {
-            let first = (f.failed > 0).then_some(now);
-            add(
-                FIELDS,
-                params![
-                    path,
-                    f.changed,
-                    f.failed,
-                    f.reasked,
-                    f.fixed,
-                    f.rescued,
-                    f.unanswered,
-                    f.reask_tokens,
-                    first
-                ],
-            )?;
+            let failure = (f.failed > 0).then_some(now);
+            let reasks = params![f.reasked, f.reasks, f.fixed, f.escalated, f.rescued];
+            let rest = params![f.unanswered, f.reask_tokens, f.disagreed, failure, failure];
+            add(tables::FIELDS, &[params![path, f.changed, f.failed], reasks, rest].concat())?;
             for (kind, codes) in [("violation", &f.violations), ("change", &f.changes)] {
                 for (code, answers) in codes {
-                    add(CODES, params![path, kind, code, answers])?;
+                    add(tables::CODES, params![path, kind, code, answers])?;
                 }
+            }
+        }
+        for (upstream, (kind, error), c) in flat(&self.calls) {
+            let counts = params![c.calls, c.input_tokens, c.output_tokens, c.unreported];
+            add(tables::CALLS, &[params![upstream, kind, error], counts].concat())?;
+        }
+        for (kind, name, events) in flat(&self.events) {
+            add(tables::EVENTS, params![kind, name, events])?;
+        }
+        for (name, shadow) in &self.shadows {
+            for ([live, outcome, reason], answers) in &shadow.outcomes {
+                add(tables::SHADOWS, params![name, live, outcome, reason, answers])?;
+            }
+            for (path, code, answers) in flat(&shadow.fields) {
+                add(tables::SHADOW_FIELDS, params![name, path, code, answers])?;
             }
         }
         Ok(())
@@ -226,7 +285,8 @@ impl Series {
 impl Field {
     /// Follows the field that `is_this` knows, from its failure in `first` through the re-asks.
     fn add_failure(&mut self, record: &Record, first: &Judged, is_this: impl Fn(&str) -> bool) {
-        let (mut reasked, mut fixed, mut rescued, mut answered) = (false, false, false, false);
+        let (mut reasks, mut fixed, mut escalated, mut rescued) = (0, false, false, false);
+        let mut answered = false;
         for attempt in &record.attempts[1..] {
             let is_same = |judged: &&Judged| {
                 (judged.answer, &judged.contract) == (first.answer, &first.contract)
@@ -242,17 +302,21 @@ impl Field {
                 again.violations.iter().all(|label| !is_this(&label.path) && !hides(&label.path))
                     && (again.violations.is_empty() || !attempt.stopped_early);
             answered |= again.violations.is_empty();
-            if attempt.model == record.attempts[0].model {
-                reasked = true;
-                fixed |= right;
+            if fixed {
+                continue;
+            }
+            if attempt.model == record.attempts[0].model && attempt.other_upstream.is_none() {
+                (reasks, fixed) = (reasks + 1, right);
             } else {
-                rescued |= right;
+                (escalated, rescued) = (true, rescued || right);
             }
         }
         self.failed += 1;
-        self.reasked += i64::from(reasked);
+        self.reasked += i64::from(reasks > 0);
+        self.reasks += reasks;
         self.fixed += i64::from(fixed);
-        self.rescued += i64::from(rescued && !fixed);
+        self.escalated += i64::from(escalated);
+        self.rescued += i64::from(rescued);
         self.unanswered +=
             i64::from(!answered && record.outcome.is_grave() && record.mode == Mode::Enforce);
     }
@@ -265,26 +329,36 @@ fn is_within(path: &str, parent: &str) -> bool {
 /// Each once, however many items of an array it was found in.
 fn codes_by_path<'a>(
     found: &'a [Label],
-    judged: &Judged,
+    configured: bool,
     labels: &Labels,
 ) -> BTreeMap<&'a str, BTreeSet<&'a str>> {
     let mut paths = BTreeMap::<_, BTreeSet<_>>::new();
     for label in found {
         paths
-            .entry(labels.path(&label.path, judged.configured))
+            .entry(labels.path(&label.path, configured))
             .or_default()
             .insert(labels.code(&label.code));
     }
     paths
 }
 
-fn tokens(attempts: &[AttemptRecord]) -> i64 {
-    let of = |attempt: &AttemptRecord| attempt.tokens.reported();
-    attempts.iter().map(|attempt| of(attempt).min(MOST_TOKENS) as i64).sum()
+fn tokens(call: &AttemptRecord) -> i64 {
+    bounded(call.tokens.input) + bounded(call.tokens.output)
+}
+
+fn bounded(tokens: Option<u64>) -> i64 {
+    tokens.unwrap_or(0).min(MOST_TOKENS) as i64
+}
+
+/// The entries of a map of maps, with both their keys.
+fn flat<A: Copy, B, V>(
+    outer: impl IntoIterator<Item = (A, impl IntoIterator<Item = (B, V)>)>,
+) -> impl Iterator<Item = (A, B, V)> {
+    outer.into_iter().flat_map(|(a, inner)| inner.into_iter().map(move |(b, value)| (a, b, value)))
 }
 
 /// Allocates only for a new key.
-fn entry<'a, V: Default>(map: &'a mut HashMap<String, V>, key: &str) -> &'a mut V {
+fn entry<'a, V: Default>(map: &'a mut ByName<V>, key: &str) -> &'a mut V {
     if !map.contains_key(key) {
         map.insert(key.into(), V::default());
     }

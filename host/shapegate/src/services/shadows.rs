@@ -59,6 +59,7 @@ impl Services {
     fn shadowed(&self, live: LiveAnswer, shadowed: Shadowed) {
         let entry = ShadowEntry::new(live, shadowed);
         self.metrics.shadowed(&entry);
+        self.journal.shadowed(&entry, &self.metrics.labels);
         log::shadowed(&entry);
     }
 }

@@ -1,128 +1,56 @@
-//! What a field's counts suggest: when it began to fail, whether by chance, and what to try.
+//! What to try for a field that fails, leaving out what the config has already.
 
-use jiff::Timestamp;
 use serde::Serialize;
+use shapegate_enforce::{ContractConfig, Delivery, RuleConfig};
 
-use super::report::Field;
+use super::{
+    diagnosis::{Nature, Rate},
+    fields::Field,
+};
+use crate::config::Config;
 
-const TREND_BARS: usize = 20;
-/// Fewer re-asks than this say nothing of a field's nature.
-const ENOUGH_REASKS: i64 = 5;
 const ENOUGH_ANSWERS: i64 = 20;
-/// How much likelier two rates must make the counts than one does, in natural logarithms. With
-/// some eighty places to try, chance rarely gets past 6.
-const JUMP_EVIDENCE: f64 = 9.0;
-
-#[derive(Clone, Copy, Default)]
-pub struct Rate {
-    pub failed: i64,
-    pub answers: i64,
-}
-
-#[derive(Default, Serialize)]
-pub struct Diagnosis {
-    trend: Vec<Option<f64>>,
-    jump: Option<Jump>,
-    nature: Nature,
-    remedies: Vec<Remedy>,
-}
-
-#[derive(Serialize)]
-struct Jump {
-    time: Timestamp,
-    before: f64,
-    after: f64,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Nature {
-    /// Asked again, the same model mostly gets the field right.
-    Random,
-    Systematic,
-    #[default]
-    Unclear,
-}
 
 /// Backticks in `text` mark code.
 #[derive(Serialize)]
-struct Remedy {
+pub struct Remedy {
     about: &'static str,
     text: String,
 }
 
-impl Diagnosis {
-    /// `peers` are the same field's rates on other models, and `time` is when a point of `history` begins.
-    pub fn new(
-        field: &Field,
-        history: &[Rate],
-        peers: &[(&str, Rate)],
-        time: impl Fn(usize) -> Option<Timestamp>,
-    ) -> Self {
-        if field.failed == 0 {
-            return Self::default();
-        }
-        let nature = match field.reasked {
-            ..ENOUGH_REASKS => Nature::Unclear,
-            reasked if 2 * field.fixed > reasked => Nature::Random,
-            _ => Nature::Systematic,
-        };
-        let jump = jump(history).and_then(|point| {
-            let (before, after) = history.split_at(point);
-            Some(Jump {
-                time: time(point)?,
-                before: sum(before).share()?,
-                after: sum(after).share()?,
-            })
-        });
-        let mut remedies = by_code(field);
-        remedies.extend(other_model(field, sum(history), peers, nature));
-        if nature == Nature::Random {
-            remedies.insert(
-                0,
-                remedy(
-                    "re-ask",
-                    "A re-ask usually fixes it, so it costs tokens and time more than answers.",
-                ),
-            );
-        }
-        let trend = history
-            .chunks((history.len() / TREND_BARS).max(1))
-            .map(|points| sum(points).share())
-            .collect();
-        Self { trend, jump, nature, remedies }
+/// `own` is the field's rate on its model, and `peers` are its rates on the others.
+pub fn suggest(
+    field: &Field,
+    own: Rate,
+    peers: &[(&str, Rate)],
+    nature: Nature,
+    config: &Config,
+) -> Vec<Remedy> {
+    let none = ContractConfig::default();
+    let contract = config.contracts.get(&field.contract).unwrap_or(&none);
+    let settings = contract.settings(&config.defaults);
+    let has_rule = |plugin: &str, holds: &dyn Fn(&RuleConfig) -> bool| {
+        let mut rules = config.defaults.rules.iter().flatten().chain(&contract.rules);
+        rules.any(|rule| rule.plugin == plugin && holds(rule))
+    };
+    let is_here = |rule: &RuleConfig| {
+        rule.settings.get("path").and_then(toml::Value::as_str) == Some(&field.path)
+    };
+    // A remedy names the setting that it proposes.
+    let in_place = [
+        ("`aliases`", has_rule("enum-normalize", &|rule| rule.settings.contains_key("aliases"))),
+        ("`range`", has_rule("range", &is_here)),
+        ("`drop_unknown", settings.drop_unknown),
+        ("`delivery", settings.delivery == Delivery::Native),
+    ];
+    let mut remedies = by_code(field);
+    remedies.retain(|it| !in_place.iter().any(|(name, is_set)| *is_set && it.text.contains(name)));
+    remedies.extend(other_model(field, own, peers, nature, settings.escalate_to.is_some()));
+    if nature == Nature::Random {
+        let text = "A re-ask usually fixes it, so it costs tokens and time more than answers.";
+        remedies.insert(0, remedy("re-ask", text));
     }
-}
-
-impl Rate {
-    fn share(self) -> Option<f64> {
-        (self.answers > 0).then(|| self.failed as f64 / self.answers as f64)
-    }
-
-    fn log_likelihood(self) -> f64 {
-        let term =
-            |n: i64| if n > 0 { n as f64 * (n as f64 / self.answers as f64).ln() } else { 0.0 };
-        term(self.failed) + term(self.answers - self.failed)
-    }
-}
-
-fn sum(rates: &[Rate]) -> Rate {
-    Rate {
-        failed: rates.iter().map(|rate| rate.failed).sum(),
-        answers: rates.iter().map(|rate| rate.answers).sum(),
-    }
-}
-
-/// The point from which the rate is at least twice what it was, beyond chance.
-fn jump(history: &[Rate]) -> Option<usize> {
-    let steady = sum(history).log_likelihood();
-    let rises = (1..history.len()).filter(|&point| history[point].failed > 0).filter_map(|point| {
-        let (before, after) = (sum(&history[..point]), sum(&history[point..]));
-        let evidence = before.log_likelihood() + after.log_likelihood() - steady;
-        (after.share()? >= 2.0 * before.share()? && evidence >= JUMP_EVIDENCE)
-            .then_some((point, evidence))
-    });
-    rises.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(point, _)| point)
+    remedies
 }
 
 fn remedy(about: &'static str, text: impl Into<String>) -> Remedy {
@@ -217,7 +145,13 @@ fn by_code(field: &Field) -> Vec<Remedy> {
     remedies.iter().map(|(about, text)| remedy(about, *text)).collect()
 }
 
-fn other_model(field: &Field, own: Rate, peers: &[(&str, Rate)], nature: Nature) -> Option<Remedy> {
+fn other_model(
+    field: &Field,
+    own: Rate,
+    peers: &[(&str, Rate)],
+    nature: Nature,
+    escalates: bool,
+) -> Option<Remedy> {
     let tried = peers.iter().filter(|(_, rate)| rate.answers >= ENOUGH_ANSWERS);
     let best = tried
         .filter_map(|(model, rate)| Some((model, rate.share()?)))
@@ -225,8 +159,9 @@ fn other_model(field: &Field, own: Rate, peers: &[(&str, Rate)], nature: Nature)
     let text = match best {
         Some((model, share)) if Some(2.0 * share) <= own.share() => {
             let model = model.replace('`', "'");
+            let or_else = if escalates { "" } else { ", or name it in `escalate_to`" };
             format!(
-                "On `{model}` it fails in {:.1}% of first answers. Use that model, or name it in `escalate_to`.",
+                "On `{model}` it fails in {:.1}% of first answers. Use that model{or_else}.",
                 100.0 * share
             )
         }
@@ -236,7 +171,7 @@ fn other_model(field: &Field, own: Rate, peers: &[(&str, Rate)], nature: Nature)
                 field.rescued
             )
         }
-        None if nature == Nature::Systematic => {
+        None if nature == Nature::Systematic && !escalates => {
             "Asking this model again seldom helps. Name another in `escalate_to`.".into()
         }
         _ => return None,
