@@ -32,6 +32,21 @@ groups:
           summary: "{{ $value | humanizePercentage }} of exchanges of {{ $labels.contract }} on {{ $labels.model }} get the fallback"
           description: Apps get a 200 with the fallback, so they may not notice.
 
+      # `refused` is the statuses 400, 413 and 422. A few of those are the apps' own mistakes.
+      - alert: ShapegateUpstreamErrors
+        expr: |
+          (sum by (job, upstream) (increase(shapegate_upstream_calls_total{result="failed"}[10m])) >= 5)
+          / sum by (job, upstream) (increase(shapegate_upstream_calls_total[10m])) > 0.05
+          or
+          (sum by (job, upstream) (increase(shapegate_upstream_calls_total{result!="ok"}[10m])) >= 5)
+          / sum by (job, upstream) (increase(shapegate_upstream_calls_total[10m])) > 0.5
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of calls to the upstream {{ $labels.upstream }} end in an error"
+          description: The dashboard and the console show which errors, and which apps get them.
+
       - record: contract_path:shapegate_violations_per_exchange:rate10m
         expr: |
           sum by (job, contract, path) (rate(shapegate_violations_total[10m]))

@@ -8,7 +8,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'shapegate_exchanges_total{contract="bad", model="m", mode="enforce", outcome="valid"}', values: 0+90x30 }
-      - { series: 'shapegate_exchanges_total{contract="bad", model="m", mode="enforce", outcome="rejected"}', values: 0+6x30 }
+      - { series: 'shapegate_exchanges_total{app="a", contract="bad", model="m", mode="enforce", outcome="rejected"}', values: 0+6x30 }
       - { series: 'shapegate_exchanges_total{contract="bad", model="m", mode="enforce", outcome="invalid"}', values: 0+4x30 }
       - { series: 'shapegate_exchanges_total{contract="bad", model="m", mode="enforce", outcome="skipped"}', values: 0+900x30 }
       - { series: 'shapegate_exchanges_total{contract="rare", model="m", mode="enforce", outcome="valid"}', values: 0+99x30 }
@@ -40,6 +40,35 @@ tests:
               summary: 25% of exchanges of c on m get the fallback
               description: Apps get a 200 with the fallback, so they may not notice.
       - { eval_time: 35m, alertname: ShapegateDegradations, exp_alerts: [] }
+
+  - name: an outage fires, also as one burst, and a few errors or bad requests do not
+    interval: 1m
+    input_series:
+      - { series: 'shapegate_upstream_calls_total{upstream="down", result="failed"}', values: 0x15 164x25 }
+      - { series: 'shapegate_upstream_calls_total{upstream="shaky", result="ok"}', values: 0+90x40 }
+      - { series: 'shapegate_upstream_calls_total{upstream="shaky", result="failed"}', values: 0+10x20 200x20 }
+      - { series: 'shapegate_upstream_calls_total{upstream="refusing", result="refused"}', values: 0+9x20 180x20 }
+      - { series: 'shapegate_upstream_calls_total{upstream="fine", result="ok"}', values: 0+80x40 }
+      - { series: 'shapegate_upstream_calls_total{upstream="fine", result="refused"}', values: 0+19x40 }
+      - { series: 'shapegate_upstream_calls_total{upstream="fine", result="failed"}', values: 0+1x40 }
+      - { series: 'shapegate_upstream_calls_total{upstream="quiet", result="failed"}', values: 0x15 2x25 }
+    alert_rule_test:
+      - eval_time: 19m
+        alertname: ShapegateUpstreamErrors
+        exp_alerts:
+          - exp_labels: { severity: critical, upstream: down }
+            exp_annotations:
+              summary: 100% of calls to the upstream down end in an error
+              description: &errors The dashboard and the console show which errors, and which apps get them.
+          - exp_labels: { severity: critical, upstream: shaky }
+            exp_annotations:
+              summary: 10% of calls to the upstream shaky end in an error
+              description: *errors
+          - exp_labels: { severity: critical, upstream: refusing }
+            exp_annotations:
+              summary: 100% of calls to the upstream refusing end in an error
+              description: *errors
+      - { eval_time: 35m, alertname: ShapegateUpstreamErrors, exp_alerts: [] }
 
   - name: a field's jump fires, and steady failures or a new contract do not
     interval: 1m
@@ -80,6 +109,20 @@ tests:
               description: Each failure ends an exchange in the fallback or a 424.
       - { eval_time: 30m, alertname: ShapegatePluginFailures, exp_alerts: [] }
       - { eval_time: 45m, alertname: ShapegatePluginFailures, exp_alerts: *trap }
+
+  - name: an edit that cannot be used fires
+    interval: 1m
+    input_series:
+      - { series: 'shapegate_plugin_calls_total{plugin="range", result="edit"}', values: 0+9x5 }
+      - { series: 'shapegate_plugin_calls_total{plugin="range", result="bad-edit"}', values: 0+9x5 }
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: ShapegatePluginFailures
+        exp_alerts:
+          - exp_labels: { severity: warning, plugin: range, result: bad-edit }
+            exp_annotations:
+              summary: The plugin range fails (bad-edit)
+              description: Each failure ends an exchange in the fallback or a 424.
 
   - name: a failed reload fires until the config loads again
     interval: 1m

@@ -80,9 +80,8 @@ fn start() -> io::Result<mpsc::UnboundedSender<Queued>> {
 async fn run(Queued { job, live, services, _room, _work }: Queued) {
     let state = services.state();
     // Nobody waits for the result, so it must not hold up a stop.
-    let shadowed = match services.drained.is_cancelled() {
-        true => job.skipped("stopping"),
-        false => job.run(&state.contracts, &*state.host, services.clone()).await,
-    };
-    services.shadowed(live, shadowed);
+    let stopping = job.skipped("stopping");
+    let judging = job.run(&state.contracts, &*state.host, services.clone());
+    let shadowed = services.drained.run_until_cancelled(judging).await;
+    services.shadowed(live, shadowed.unwrap_or(stopping));
 }

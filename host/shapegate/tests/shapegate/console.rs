@@ -113,13 +113,13 @@ fn a_jump_is_dated_and_steady_failures_are_no_jump() {
     let mut random = fastrand::Rng::with_seed(5);
     for minutes_ago in 1..50 {
         let time = now - 60 * minutes_ago;
-        db.execute("INSERT INTO answers VALUES (60, ?, 'c', 'm', 100)", [time]).unwrap();
+        db.execute("INSERT INTO answers VALUES (60, ?, 'c', 'm', '', 100)", [time]).unwrap();
         let jumping = ("/jumps".to_owned(), if minutes_ago <= 10 { 0.3 } else { 0.02 });
         for (path, chance) in
             (1..40).map(|n| (format!("/steady{n}"), f64::from(n) / 200.0)).chain([jumping])
         {
             let failed = (0..100).filter(|_| random.f64() < chance).count() as i64;
-            let sql = "INSERT INTO fields VALUES (60, ?, 'c', 'm', ?, 0, ?, 0, 0, 0, 0, 0, NULL)";
+            let sql = "INSERT INTO fields VALUES (60, ?, 'c', 'm', '', ?, 0, ?, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL)";
             db.execute(sql, rusqlite::params![time, path, failed]).unwrap();
         }
     }

@@ -369,10 +369,23 @@ fn a_journal_of_format_1_opens_whole() {
     for table in ["outcomes", "overheads", "answers", "fields", "codes", "outlines", "exchanges"] {
         db.execute(&format!("UPDATE {table} SET time = time + ?"), [shift]).unwrap();
     }
+    let size = |db: &Db, table| {
+        db.query_row(&format!("SELECT count(*) FROM {table} WHERE step = 7200"), [], |row| {
+            row.get::<_, i64>(0)
+        })
+        .unwrap()
+    };
+    let sizes = |db: &Db| {
+        ["outcomes", "overheads", "answers", "fields", "codes"].map(|table| size(db, table))
+    };
+    let before = sizes(&db);
     drop(db);
+    // A command reads it as it is.
+    assert_eq!(folder.run(&["replay"]).stdout, "6 replayed: 6 unchanged\n");
 
     let upstream = Upstream::dictated();
     let proxy = folder.start(&upstream, "");
+    assert_eq!(sizes(&Db::open(file(&proxy.folder)).unwrap()), before);
     let report = proxy.api("report?range=7d");
     assert_eq!(
         report["total"]["outcomes"],
@@ -396,4 +409,10 @@ fn a_journal_of_format_1_opens_whole() {
         |id: &String| proxy.api(&format!("exchange?id={id}"))["captures"].as_array().unwrap().len();
     assert_eq!(proxy.listed("").iter().map(captures).collect::<Vec<_>>(), [3, 2, 1]);
     assert_eq!(proxy.folder.run(&["replay"]).stdout, "6 replayed: 6 unchanged\n");
+
+    // What comes now adds to the old counts.
+    let id = proxy.post(&format!("/apps/shop{CHAT}"), &dictating(asking(&review()), &[BAD])).id();
+    assert!(has(&proxy, &id));
+    assert_eq!((proxy.listed("").len(), proxy.listed("app=shop")), (4, vec![id]));
+    assert_eq!(proxy.api("report?range=7d")["fields"][0]["apps"], json!({ "": 2, "shop": 1 }));
 }

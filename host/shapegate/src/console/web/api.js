@@ -67,8 +67,8 @@
  * @property {"first" | "feedback" | "resample"} kind
  * @property {string} model
  * @property {number | null} status
- * @property {number} input_tokens
- * @property {number} output_tokens
+ * @property {number | null} input_tokens
+ * @property {number | null} output_tokens
  * @property {number} upstream_ms
  * @property {boolean} stopped_early
  * @property {Judged[]} answers

@@ -89,7 +89,9 @@ function attemptCard(attempt, number, captures) {
   const aside = [
     modelName(attempt.model),
     attempt.status === null ? "no reply" : `status ${attempt.status}`,
-    `${count(attempt.input_tokens)} tokens in, ${count(attempt.output_tokens)} out`,
+    attempt.input_tokens === null || attempt.output_tokens === null
+      ? "tokens not reported"
+      : `${count(attempt.input_tokens)} tokens in, ${count(attempt.output_tokens)} out`,
     duration(attempt.upstream_ms),
     attempt.stopped_early && "stopped early",
   ];

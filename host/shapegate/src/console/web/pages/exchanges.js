@@ -151,11 +151,7 @@ function rows(entries) {
     ["Contract", ({ contract, model }) => [contractLink(contract), below(modelName(model))]],
     ["First attempt", firstFindings, "full"],
     ["Attempts", ({ attempts }) => attempts.length, "number"],
-    [
-      "Tokens",
-      ({ attempts }) => count(sum(attempts.map((attempt) => attempt.input_tokens + attempt.output_tokens))),
-      "number",
-    ],
+    ["Tokens", tokens, "number"],
     ["Took", ({ duration_ms }) => duration(duration_ms), "number"],
   ]);
 }
@@ -176,4 +172,12 @@ function firstFindings({ attempts }) {
       all.length > LABELS_SHOWN && muted(`+${all.length - LABELS_SHOWN}`),
     )
   );
+}
+
+/** @param {Entry} entry */
+function tokens({ attempts }) {
+  const all = attempts.flatMap((attempt) => [attempt.input_tokens, attempt.output_tokens]);
+  const known = all.filter((n) => n !== null);
+  if (known.length === all.length) return count(sum(known));
+  return known.length ? `at least ${count(sum(known))}` : "not reported";
 }
