@@ -56,7 +56,9 @@ fn a_name_labels_the_exchange_everywhere_and_never_goes_upstream() {
     assert_eq!(own["fields"][0]["apps"], json!({ "shop": 1 }));
     let spending = own["spending"].as_array().unwrap().iter();
     assert_eq!(
-        spending.map(|it| json!([it["kind"], it["input_tokens"], it["output_tokens"]])).collect::<Value>(),
+        spending
+            .map(|it| json!([it["kind"], it["input_tokens"], it["output_tokens"]]))
+            .collect::<Value>(),
         json!([["first", 10, 5], ["reask", 10, 5]])
     );
     assert_eq!(proxy.listed("app=desk"), [by_header.id()]);
@@ -74,7 +76,8 @@ fn a_name_labels_the_exchange_everywhere_and_never_goes_upstream() {
 fn an_odd_name_is_made_plain_and_names_are_capped() {
     let upstream = Upstream::dictated();
     let proxy = Proxy::start(&upstream, "");
-    for name in ["my%20app%0A%22%3C%FF", "%E5%BA%97", &"é".repeat(300).replace('é', "%C3%A9"), ""] {
+    for name in ["my%20app%0A%22%3C%FF", "%E5%BA%97", &"é".repeat(300).replace('é', "%C3%A9"), ""]
+    {
         assert_eq!(as_app(&proxy, name, &[GOOD]).ending(), "200 valid");
     }
     let apps = proxy.report_of(4)["apps"].as_array().unwrap().clone();
@@ -91,7 +94,10 @@ fn an_odd_name_is_made_plain_and_names_are_capped() {
 #[test]
 fn plain_chat_is_counted_under_a_contract_and_only_forwarded_without_one() {
     let upstream = Upstream::says(&["Hello."]);
-    let proxy = logging(&upstream, "contracts.chat = {}\ncontracts.watch = { mode = 'observe', schema = 'review.json' }");
+    let proxy = logging(
+        &upstream,
+        "contracts.chat = {}\ncontracts.watch = { mode = 'observe', schema = 'review.json' }",
+    );
     assert_eq!(proxy.post(&format!("/apps/a{CHAT}"), &plain()).header("x-shapegate-id"), None);
     for streamed in [false, true] {
         let body = with(plain(), "stream", streamed);
@@ -106,11 +112,20 @@ fn plain_chat_is_counted_under_a_contract_and_only_forwarded_without_one() {
 
 #[test]
 fn usage_that_was_not_reported_is_unknown() {
-    let silent = || Script::stream().text(GOOD).event(chunk(json!({}), Some("stop"))).event("[DONE]").raw("0\r\n\r\n");
+    let silent = || {
+        Script::stream()
+            .text(GOOD)
+            .event(chunk(json!({}), Some("stop")))
+            .event("[DONE]")
+            .raw("0\r\n\r\n")
+    };
     let proxy = logging(&Upstream::new(move |_, _| silent()), "contracts.chat = {}");
     proxy.chat(&with(asking(&review()), "stream", true));
     proxy.under("chat", &with(plain(), "stream", true));
-    assert_eq!(lines(&proxy, 2).iter().map(spent).collect::<Vec<_>>(), vec![json!([null, null]); 2]);
+    assert_eq!(
+        lines(&proxy, 2).iter().map(spent).collect::<Vec<_>>(),
+        vec![json!([null, null]); 2]
+    );
     assert_eq!(proxy.metric("shapegate_unreported_calls_total", &[]), 2.0);
     assert!(!proxy.admin_get("/metrics").text().contains(TOKENS));
     assert_eq!(proxy.report_of(2)["total"]["unreported"], 2);
@@ -154,9 +169,14 @@ fn an_upstreams_errors_have_their_own_figures_in_every_mode() {
         "second" => Script::chat(request, BAD, "stop"),
         status => Script::json(status.parse().unwrap(), &json!({ "error": { "message": "no" } })),
     });
-    let proxy = Proxy::start(&upstream, "contracts.chat = {}\ncontracts.watch = { mode = 'observe' }");
-    let calls = |result: &str| proxy.metric("shapegate_upstream_calls_total", &[&format!("result=\"{result}\"")]);
-    assert!(proxy.admin_get("/metrics").text().contains(r#"{result="failed",upstream="default"} 0"#));
+    let proxy =
+        Proxy::start(&upstream, "contracts.chat = {}\ncontracts.watch = { mode = 'observe' }");
+    let calls = |result: &str| {
+        proxy.metric("shapegate_upstream_calls_total", &[&format!("result=\"{result}\"")])
+    };
+    assert!(
+        proxy.admin_get("/metrics").text().contains(r#"{result="failed",upstream="default"} 0"#)
+    );
 
     let to = |model: &str| with(asking(&review()), "model", model);
     for model in ["500", "hangs-up"] {
@@ -170,11 +190,17 @@ fn an_upstreams_errors_have_their_own_figures_in_every_mode() {
 
     let report = proxy.report_of(9);
     assert_eq!(
-        json!([report["total"]["upstream_errors"], report["upstreams"][0]["calls"], report["upstreams"][0]["errors"]]),
+        json!([
+            report["total"]["upstream_errors"],
+            report["upstreams"][0]["calls"],
+            report["upstreams"][0]["errors"]
+        ]),
         json!([9, 10, { "400": 1, "429": 1, "500": 3, "broke-off": 1, "unreachable": 3 }])
     );
     assert_eq!(["ok", "refused", "failed"].map(calls), [1.0, 1.0, 8.0]);
     assert_eq!(proxy.metric("shapegate_upstream_errors_total", &[r#"error="500""#]), 3.0);
     assert_eq!((proxy.listed("error=").len(), proxy.listed("error=429")), (9, vec![second]));
-    eventually("a warning", || proxy.log().lines().any(|line| line.contains("WARN") && line.contains("(500)")));
+    eventually("a warning", || {
+        proxy.log().lines().any(|line| line.contains("WARN") && line.contains("(500)"))
+    });
 }

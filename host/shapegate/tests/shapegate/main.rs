@@ -4,6 +4,7 @@ mod eval;
 mod kit;
 
 mod agents;
+mod apps;
 mod cases;
 mod commands;
 mod config;
@@ -30,8 +31,10 @@ mod reasks;
 mod reload;
 mod replay;
 mod replies;
+mod reports;
 mod rules;
 mod schemas;
+mod shadow;
 mod streams;
 mod structured;
 mod suite;

@@ -33,7 +33,10 @@ fn a_field_that_only_another_model_was_asked_for_says_so() {
     send(&proxy, &[BAD], 1);
     let report = proxy.report_of(3);
     assert_eq!(pick(&report["fields"][0], &["reasks", "escalated", "rescued"]), json!([0, 3, 2]));
-    assert_eq!(pick(&report["spending"][0], &["model", "kind", "calls"]), json!(["large", "reask", 3]));
+    assert_eq!(
+        pick(&report["spending"][0], &["model", "kind", "calls"]),
+        json!(["large", "reask", 3])
+    );
 }
 
 #[test]
@@ -46,8 +49,11 @@ fn advice_leaves_out_what_is_set_and_ends_when_the_failures_do() {
     };
     assert_eq!(advises(proxy.report_of(6)), [true; 3]);
 
-    let aliases = "rules = [{ plugin = 'enum-normalize', settings = { aliases = { mixed = 'neutral' } } }]";
-    proxy.reload("ok", |folder| folder.write("shapegate.toml", format!("{CONTRACT}escalate_to = 'x'\n{aliases}")));
+    let aliases =
+        "rules = [{ plugin = 'enum-normalize', settings = { aliases = { mixed = 'neutral' } } }]";
+    proxy.reload("ok", |folder| {
+        folder.write("shapegate.toml", format!("{CONTRACT}escalate_to = 'x'\n{aliases}"))
+    });
     send(&proxy, &[MIXED], 3);
     assert_eq!(advises(proxy.report_of(9)), [false, false, true]);
 
@@ -65,7 +71,8 @@ fn an_edit_that_cannot_be_used_is_its_plugins_failure_everywhere() {
         rules = [{ plugin = "range", settings = { path = "/n", max = 4.5, outside = "clamp" } }]
     "#;
     let schema = json!({ "type": "object", "properties": { "n": { "type": "integer" } } });
-    let proxy = Folder::new().file("whole.json", schema.to_string()).start(&Upstream::dictated(), config);
+    let proxy =
+        Folder::new().file("whole.json", schema.to_string()).start(&Upstream::dictated(), config);
     let id = send(&proxy, &[r#"{"n": 9}"#], 2);
     assert_eq!(
         pick(&proxy.report_of(2)["total"], &["reasons", "plugin_failures"]),
@@ -79,7 +86,8 @@ fn an_edit_that_cannot_be_used_is_its_plugins_failure_everywhere() {
 
 #[test]
 fn an_exchange_is_found_by_what_was_pasted_and_shows_the_fallback_that_it_got() {
-    let fallback = |score| format!("{CONTRACT}fallback = {{ sentiment = 'neutral', score = {score} }}");
+    let fallback =
+        |score| format!("{CONTRACT}fallback = {{ sentiment = 'neutral', score = {score} }}");
     let proxy = Proxy::start(&Upstream::dictated(), &fallback(0));
     let id = send(&proxy, &[BAD], 1);
     proxy.reload("ok", |folder| folder.write("shapegate.toml", fallback(1)));
@@ -99,17 +107,30 @@ fn an_exchange_is_found_by_what_was_pasted_and_shows_the_fallback_that_it_got() 
 
 #[test]
 fn an_export_follows_the_filters_and_replay_asks_for_the_config() {
-    let proxy = Proxy::start(&Upstream::dictated(), &format!("defaults = {{ capture = true, attempts = 1 }}\n{CONTRACT}"));
+    let proxy = Proxy::start(
+        &Upstream::dictated(),
+        &format!("defaults = {{ capture = true, attempts = 1 }}\n{CONTRACT}"),
+    );
     send(&proxy, &[BAD], 2);
     send(&proxy, &[MIXED], 1);
     proxy.dictate(&[BAD]);
     proxy.report_of(4);
-    let export = |query: &str| proxy.admin_get(&format!("/api/captures.jsonl?{query}")).text().to_owned();
-    for (query, cases) in [("", 4), ("contract=review", 3), ("contract=Review", 1), ("path=/score", 3), ("code=enum", 1), ("app=x", 0)] {
+    let export =
+        |query: &str| proxy.admin_get(&format!("/api/captures.jsonl?{query}")).text().to_owned();
+    for (query, cases) in [
+        ("", 4),
+        ("contract=review", 3),
+        ("contract=Review", 1),
+        ("path=/score", 3),
+        ("code=enum", 1),
+        ("app=x", 0),
+    ] {
         assert_eq!(export(query).lines().count(), cases, "{query}");
     }
 
-    let ran = Folder::new().file("cases.jsonl", export("contract=review")).run(&["replay", "cases.jsonl"]);
+    let ran = Folder::new()
+        .file("cases.jsonl", export("contract=review"))
+        .run(&["replay", "cases.jsonl"]);
     assert_eq!((ran.code, ran.stdout.matches("has no contract").count()), (1, 1));
     assert!(ran.stdout.contains("3 not judged") && ran.stderr.contains("--config"), "{ran:?}");
 }

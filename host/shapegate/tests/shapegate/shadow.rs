@@ -20,7 +20,9 @@ schema = "review.json"
 fn start(upstream: &Upstream, keys: &str) -> Proxy {
     let mut strict = review();
     strict["properties"]["score"] = json!({ "type": "number", "minimum": 0.5, "maximum": 100 });
-    Folder::new().file("strict.json", strict.to_string()).start(upstream, &format!("{VERSIONS}{keys}"))
+    Folder::new()
+        .file("strict.json", strict.to_string())
+        .start(upstream, &format!("{VERSIONS}{keys}"))
 }
 
 /// The report's first shadow, once it has judged or skipped this many answers.
@@ -57,12 +59,18 @@ fn a_shadow_tells_what_would_change_and_changes_nothing() {
             })
         );
         assert_eq!(proxy.api("report?range=1h&contract=review@2")["shadows"][0]["answers"], 4);
-        let refused = [r#"contract="review@2""#, r#"mode="shadow""#, r#"outcome="rejected""#, r#"live_outcome="valid""#];
+        let refused = [
+            r#"contract="review@2""#,
+            r#"mode="shadow""#,
+            r#"outcome="rejected""#,
+            r#"live_outcome="valid""#,
+        ];
         assert_eq!(proxy.metric(ANSWERS, &refused), 2.0);
         assert_eq!(proxy.metric("shapegate_shadow_violations_total", &[r#"path="/score""#]), 2.0);
         eventually("a line", || proxy.log().contains("as the shadow of review@1: /score minimum"));
 
-        let sums = ["exchanges", "violations", "tokens"].map(|it| proxy.metric(&format!("shapegate_{it}_total"), &[]));
+        let sums = ["exchanges", "violations", "tokens"]
+            .map(|it| proxy.metric(&format!("shapegate_{it}_total"), &[]));
         assert_eq!((sums, upstream.calls()), ([4.0, 1.0, 15.0 * calls as f64], calls));
         assert_eq!(proxy.report_of(4)["series"].as_array().unwrap().len(), 1);
     }
@@ -75,7 +83,9 @@ fn a_shadow_keeps_the_requests_schema_and_the_contract_that_a_name_adds() {
         contracts.pay = { match = { tool = "pay" }, shadow = "next", attempts = 1 }
         contracts.team = { rules = [{ plugin = "range", settings = { path = "/amount", min = 0 } }] }
     "#;
-    let upstream = Upstream::new(|request, _| calling("a", &[("pay", request.json()["user"].as_str().unwrap())]));
+    let upstream = Upstream::new(|request, _| {
+        calling("a", &[("pay", request.json()["user"].as_str().unwrap())])
+    });
     let proxy = Proxy::start(&upstream, config);
     let schema = json!({ "type": "object", "properties": { "amount": { "type": "integer" } }, "required": ["amount"] });
     let request = with(plain(), "tools", json!([tool("pay", &schema)]));
@@ -83,7 +93,10 @@ fn a_shadow_keeps_the_requests_schema_and_the_contract_that_a_name_adds() {
         proxy.under("team", &with(request.clone(), "user", arguments));
     }
     let shadow = shadow_of(&proxy, 4);
-    assert_eq!(json!([shadow["refused"], shadow["newly_refused"], shadow["newly_passed"]]), json!([3, 1, 0]));
+    assert_eq!(
+        json!([shadow["refused"], shadow["newly_refused"], shadow["newly_passed"]]),
+        json!([3, 1, 0])
+    );
 }
 
 #[test]
