@@ -20,10 +20,14 @@ async function troubledProxy() {
   let calls = 0;
   const upstream = createServer((request, response) => {
     const turn = calls++ % 3;
-    const choices = [{ index: 0, message: { role: "assistant", content: turn === 1 ? "{}" : "[]" }, finish_reason: "stop" }];
+    const choices = [
+      { index: 0, message: { role: "assistant", content: turn === 1 ? "{}" : "[]" }, finish_reason: "stop" },
+    ];
     const usage = turn === 1 ? { prompt_tokens: 10, completion_tokens: 5 } : undefined;
     request.resume();
-    response.writeHead(turn ? 200 : 500, { "content-type": "application/json" }).end(JSON.stringify({ choices, usage }));
+    response
+      .writeHead(turn ? 200 : 500, { "content-type": "application/json" })
+      .end(JSON.stringify({ choices, usage }));
   }).listen(0, "127.0.0.1");
   await once(upstream, "listening");
   const files = {
@@ -103,7 +107,12 @@ test("the alerts read metrics that exist, and see the degradations and the outag
     [],
   );
   for (const name of ["ShapegateDegradations", "ShapegateUpstreamErrors"]) {
-    await eventually(async () => assert.ok((await ask("alerts")).alerts.some(({ labels }) => labels.alertname === name), name));
+    await eventually(async () =>
+      assert.ok(
+        (await ask("alerts")).alerts.some(({ labels }) => labels.alertname === name),
+        name,
+      ),
+    );
   }
 });
 
