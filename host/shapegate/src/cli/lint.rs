@@ -34,6 +34,9 @@ pub struct Args {
     /// The folder of plugins [default: plugins, beside the config]
     #[arg(long, value_name = "FOLDER")]
     plugins: Option<PathBuf>,
+    /// The folder for compiled plugins [default: the config's data_dir]
+    #[arg(long, value_name = "FOLDER", env = "SHAPEGATE_DATA_DIR")]
+    data_dir: Option<PathBuf>,
     /// Exit 1 if there is any advice
     #[arg(long)]
     strict: bool,
@@ -56,8 +59,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         notes.extend(on_schema(&path.display().to_string(), &schema));
     }
     let loaded = if args.schemas.is_empty() {
-        let (config, upstream, plugins) = (args.config, args.upstream, args.plugins);
-        let options = Options { config, upstream, plugins, ..Options::default() }.located();
+        let Args { config, upstream, plugins, data_dir, .. } = args;
+        let options =
+            Options { config, upstream, plugins, data_dir, ..Options::default() }.located();
         ensure!(
             options.config.is_some(),
             "there is no shapegate.toml here; give --config or schema files"

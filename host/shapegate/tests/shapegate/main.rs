@@ -5,6 +5,7 @@ mod kit;
 
 mod agents;
 mod apps;
+mod batches;
 mod cases;
 mod commands;
 mod config;
