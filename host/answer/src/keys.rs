@@ -32,7 +32,7 @@ impl Keys {
     /// The one declared key that `key`, which is not declared, is a spelling of.
     pub fn spelling(&self, subschemas: &Subschemas<'_>, key: &str) -> Option<&str> {
         let name = self.folded.get(&json::fold(key))?.as_deref().filter(|name| *name != key)?;
-        let is_symbol = name.chars().nth(1).is_some() && symbol::may_differ(key, name, true);
+        let is_symbol = name.chars().nth(1).is_some() && symbol::may_differ(key, name);
         (!is_symbol && !has_pattern(subschemas, key)).then_some(name)
     }
 

@@ -4,15 +4,21 @@
 /// The most letters that a symbol has.
 const SYMBOL_LETTERS: usize = 4;
 
-/// Units that take the prefixes milli and mega, or pico and peta.
-const UNITS: [&str; 26] = [
-    "a", "ah", "bar", "bit", "bq", "byte", "eq", "ev", "gal", "gy", "hz", "mol", "nm", "ohm", "pa",
-    "rad", "sv", "va", "var", "volt", "watt", "wb", "wh", "бит", "вт", "ом",
+/// The most letters that a unit has with its prefix, as `mbyte` and `mfarad` do.
+const UNIT_LETTERS: usize = 6;
+
+/// Units that look like ordinary words or codes after the prefix of milli, mega, pico or peta.
+const UNITS: [&str; 17] = [
+    "a", "ah", "amp", "bq", "eq", "ev", "hz", "nm", "ohm", "pa", "rad", "sv", "wb", "wh", "бит",
+    "вт", "ом",
 ];
 
+/// The chemical elements of one letter. Two of them make a formula, such as `CO`.
+const ELEMENTS: &str = "bcfhiknopsuvwy";
+
 /// Whether `given` may mean something else than `known`, from which it differs only in letter case
-/// and separators. In a key, `Id` and `ID` are two habits of writing one word.
-pub fn may_differ(given: &str, known: &str, is_key: bool) -> bool {
+/// and separators.
+pub fn may_differ(given: &str, known: &str) -> bool {
     let words = words(given, known);
     let is_measure = known.starts_with(|first: char| first.is_ascii_digit())
         || known.to_lowercase().ends_with("/s");
@@ -45,9 +51,7 @@ pub fn may_differ(given: &str, known: &str, is_key: bool) -> bool {
             }
             // A unit follows what it measures, and there a capital is style only if all are.
             _ if word.is_symbol() => !(is_restyled && (index == 0 || is_one_case)),
-            // `Co` and `CO`.
-            2 => !(cases.contains(&Case::Lower) || is_key || is_restyled),
-            _ => false,
+            _ => word.has_telling_capital() && !is_restyled,
         }
     };
     !signs(given).eq(signs(known))
@@ -136,12 +140,36 @@ impl Word {
         match self.length() {
             1 => lower.starts_with(char::is_lowercase),
             2 if !has_vowel(&lower) => true,
+            // `Mcd` and `Mpx`, but not the code `mxn` for `MXN`.
+            3 | 4 if !has_vowel(&lower) && lower.starts_with('m') => {
+                self.cases().contains(&Case::Title) || is_unit(&lower)
+            }
             _ => is_unit(&lower),
         }
     }
 
+    /// Whether a short word's one capital may set it apart from the same letters in capitals, as
+    /// `Co` is not `CO` and `Baa` is not `BAA`.
+    fn has_telling_capital(&self) -> bool {
+        let letters = Vec::from_iter(self.known.to_lowercase().chars());
+        let title = self.cases().iter().position(|case| *case == Case::Title);
+        let Some(title) = title.filter(|_| self.cases().contains(&Case::Upper)) else {
+            return false;
+        };
+        // The capital in `userId` is there only to begin a word.
+        let is_hump = !self.is_apart[title];
+        match letters[..] {
+            [_, _] => !is_hump || letters.iter().all(|letter| ELEMENTS.contains(*letter)),
+            // `Low` and `Yes` have the shape of a word, and any word may be given in capitals.
+            [_, middle, last] => {
+                title == 0 && !is_hump && (!is_vowel(middle) || "aeiou".contains(last))
+            }
+            _ => false,
+        }
+    }
+
     fn is_ordinary(&self) -> bool {
-        self.length() > 2 && !self.is_symbol()
+        self.length() > 2 && !self.is_symbol() && !self.has_telling_capital()
     }
 
     /// Whether one spelling has a capital only in place of the other's separator: `Ms` for `_ms`.
@@ -156,14 +184,26 @@ impl Word {
 
 /// Whether a word can be spoken, as a symbol mostly cannot.
 fn has_vowel(lower: &str) -> bool {
-    lower.contains(|letter: char| {
-        "aeiouy".contains(letter) || !letter.is_ascii() && !"µμω".contains(letter)
-    })
+    lower.contains(is_vowel)
+}
+
+fn is_vowel(letter: char) -> bool {
+    "aeiouy".contains(letter) || !letter.is_ascii() && !"µμω".contains(letter)
+}
+
+/// Whether it is `m` or `p` before a word, where no word would begin so: `mmol`, `mtorr`, `pbyte`.
+fn has_prefix(lower: &str) -> bool {
+    let unit = lower.strip_prefix('m').or_else(|| {
+        lower.strip_prefix('p').filter(|rest| !rest.starts_with(['f', 'h', 'l', 'r', 's']))
+    });
+    lower.len() <= UNIT_LETTERS
+        && unit.is_some_and(|unit| !unit.starts_with(is_vowel) && has_vowel(unit))
 }
 
 fn is_unit(lower: &str) -> bool {
     let bits = lower.strip_prefix(['k', 'm', 'g', 't', 'p']).unwrap_or(lower);
-    matches!(lower, "cal" | "pa")
+    has_prefix(lower)
+        || matches!(lower, "cal" | "pa")
         || matches!(bits, "bps" | "ib")
         || lower.strip_prefix(['m', 'p', 'м']).is_some_and(|unit| UNITS.contains(&unit))
 }

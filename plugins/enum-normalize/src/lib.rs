@@ -119,11 +119,22 @@ impl Enum {
         self.alike(value).windows(2).any(|pair| pair[0].member() != pair[1].member())
     }
 
+    /// Whether the case of a first letter changes that other members show to be a prefix, as
+    /// `kerg` does for `Merg`.
+    fn changes_prefix(&self, given: &str, known: &str) -> bool {
+        let Some(unit) = known.strip_prefix(['m', 'M', 'p', 'P']) else { return false };
+        let is_member = |prefix: &&str| !self.alike(&[prefix, unit].concat()).is_empty();
+        given.get(..1) != known.get(..1) && ["", "k", "g", "n", "u", "µ", "μ"].iter().any(is_member)
+    }
+
     /// The code of the change, and the one member that `value` stands for.
     fn resolve(&self, value: &str) -> Option<(&'static str, &String)> {
         let alike = self.alike(value);
         let usual = |text: &str| String::from_iter(usual_width(text.trim()));
-        let is_safe = |it: &&Spelling| !symbol::may_differ(&usual(value), &usual(&it.text), false);
+        let is_safe = |it: &&Spelling| {
+            let (given, known) = (usual(value), usual(&it.text));
+            !symbol::may_differ(&given, &known) && !self.changes_prefix(&given, &known)
+        };
         let spelling = (alike.iter().find(|it| it.text == value))
             .or_else(|| alike.iter().find(is_safe).filter(|_| !self.is_contested(value)))?;
         let code = if spelling.alias_of.is_some() { "enum-alias" } else { "enum-case" };

@@ -50,15 +50,14 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
     let text = normalized(&text);
     let source = Source::new(&text, settings.ignore_sign);
 
-    // A string may be copied letter for letter. Any value may be the text's, written another way.
-    let squeeze =
-        |claim: &Claim| claim.is_string.then(|| Squeezed::new(&normalized(&claim.text), &[]));
-    let strings = Vec::from_iter(claims.iter().map(squeeze));
-    let copied = source.occurring(strings.iter().flatten(), settings.whole_words != Some(false))?;
-    let is_copied =
-        |string: &Option<Squeezed>| string.as_ref().is_some_and(|it| copied.contains(it));
-    let others = claims.iter().zip(&strings).filter(|(_, string)| !is_copied(string));
-    let invented = source.unsaid(others.map(|(claim, _)| claim).collect());
+    // A value may be the text's, written another way. Failing that, a string may be a copy.
+    let unsaid = source.unsaid(&claims);
+    let squeeze = |claim: &&Claim| {
+        Squeezed::new(&normalized(if claim.is_string { &claim.text } else { "" }), &[])
+    };
+    let strings = Vec::from_iter(unsaid.iter().map(squeeze));
+    let copied = source.occurring(&strings, settings.whole_words != Some(false))?;
+    let invented = unsaid.iter().zip(&strings).filter(|(_, string)| !copied.contains(string));
 
     let report = |(index, claim): (usize, &Claim)| {
         let mut message = feedback::complaint(claim);
@@ -67,5 +66,5 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
         }
         violation(&claim.path, "ungrounded", message)
     };
-    Ok(invented.into_iter().enumerate().map(report).collect())
+    Ok(invented.map(|(claim, _)| *claim).enumerate().map(report).collect())
 }

@@ -123,11 +123,13 @@ fn is_spaced_code(runs: &Runs, row: &[Range<usize>]) -> bool {
         && (runs.before(row[0].start).ends_with('+') || row.len() > 2 && row.iter().any(is_padded))
 }
 
-/// "10-12" gives its two ends, and the code "2026-017" does not.
+/// "10-12" and "500-1000" give their two ends, and the codes "2026-017" and "555-1234" do not.
 fn is_span(runs: &Runs, low: &Range<usize>, high: &Range<usize>) -> bool {
     let size = |end: &Range<usize>| {
         let first = runs.digits(end.start);
-        let is_plain = first == "0" || is_first_group(first);
+        let is_plain = first == "0"
+            || is_first_group(first)
+            || !first.starts_with('0') && first.ends_with("00");
         plain_forms(runs, end).first().filter(|_| is_plain)?.parse::<f64>().ok()
     };
     size(low).zip(size(high)).is_some_and(|(low, high)| low < high)

@@ -60,9 +60,9 @@ impl<'a> Source<'a> {
     }
 
     /// Those of `claims` whose meaning the text does not have, in any spelling.
-    pub fn unsaid<'c>(&self, mut claims: Vec<&'c Claim>) -> Vec<&'c Claim> {
+    pub fn unsaid<'c>(&self, claims: &'c [Claim]) -> Vec<&'c Claim> {
         let values = OnceCell::new();
-        claims.retain(|claim| match &claim.meaning {
+        let is_unsaid = |claim: &&Claim| match &claim.meaning {
             None => true,
             Some(Meaning::Number(value)) => {
                 let values = values.get_or_init(|| self.values());
@@ -71,8 +71,8 @@ impl<'a> Source<'a> {
             Some(Meaning::Month(first)) => !self.months().contains(first),
             Some(Meaning::Day(day)) => !self.days().contains(day),
             Some(Meaning::Time(day, time, offset)) => !self.has_time(*day, *time, *offset),
-        });
-        claims
+        };
+        claims.iter().filter(is_unsaid).collect()
     }
 
     /// Each value with its sign, and whether the text has it without leading zeros.
@@ -140,10 +140,11 @@ impl<'a> Source<'a> {
     /// Those of `texts` that are in the text. An empty one is not.
     pub fn occurring<'t>(
         &self,
-        texts: impl Iterator<Item = &'t Squeezed>,
+        texts: &'t [Squeezed],
         whole_words: bool,
     ) -> Result<BTreeSet<&'t Squeezed>, String> {
-        let wanted = Vec::from_iter(BTreeSet::from_iter(texts.filter(|it| !it.text.is_empty())));
+        let wanted =
+            Vec::from_iter(BTreeSet::from_iter(texts.iter().filter(|it| !it.text.is_empty())));
         if wanted.is_empty() {
             return Ok(BTreeSet::new());
         }

@@ -96,9 +96,9 @@ fn begins_symbol(before: &str, rest: &str) -> bool {
     // Two letters are as often "5TH" or "5 PM", unless they may be milli or mega, bits or bytes.
     let is_plain = lower.chars().count() == 2 && !lower.starts_with('m') && !lower.ends_with('b');
     if is_mixed {
-        symbol::may_differ(word, &upper, false) && word.chars().count() <= 4
+        symbol::may_differ(word, &upper) && word.chars().count() <= 4
     } else {
-        !is_plain && symbol::may_differ(&lower, &upper, false)
+        !is_plain && symbol::may_differ(&lower, &upper)
     }
 }
 

@@ -202,7 +202,7 @@ fn a_key_keeps_the_case_of_a_symbol() {
         &[
             (r#"{"mW":1}"#, "additionalProperties/mW"),
             (r#"{"sizeMb":1}"#, "additionalProperties/sizeMb"),
-            (r#"{"timeoutMs":1,"user_id":2,"Id":3}"#, r#"{"timeout_ms":1,"userID":2,"ID":3}"#),
+            (r#"{"timeoutMs":1,"user_id":2,"id":3}"#, r#"{"timeout_ms":1,"userID":2,"ID":3}"#),
         ],
     );
 }

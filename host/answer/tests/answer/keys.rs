@@ -25,6 +25,12 @@ fn a_unit_or_a_sign_is_never_respelled() {
         ("t-1", "t1"),
         ("t1", "t-1"),
         ("m_s", "ms"),
+        ("Co", "CO"),
+        ("CO", "Co"),
+        ("Hf_ppm", "HF_ppm"),
+        ("levelCo", "levelCO"),
+        ("Baa", "BAA"),
+        ("pressure_Mtorr", "pressure_mtorr"),
     ] {
         let fault = format!("additionalProperties/{given}");
         expect(&only(known), &[(&json!({given: 1}).to_string(), &fault)]);
@@ -39,6 +45,9 @@ fn a_style_is_respelled() {
         ("TIMEOUT_MS", "timeout_ms"),
         ("power_MW", "powerMW"),
         ("max_x", "maxX"),
+        ("imageUrl", "imageURL"),
+        ("Url", "url"),
+        ("Price", "price"),
         ("dbId", "db_id"),
         ("isOk", "is_ok"),
         ("line_1", "line1"),

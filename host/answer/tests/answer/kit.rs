@@ -198,7 +198,7 @@ pub fn enum_case() -> Native {
             let mut alike = members.filter(|member| fold(member).as_ref() == Some(&given));
             let member = alike.next().filter(|first| alike.all(|other| other == *first))?;
             let spelt = call.answer.pointer(&violation.path)?.as_str()?;
-            (!symbol::may_differ(spelt, member.as_str()?, true))
+            (!symbol::may_differ(spelt, member.as_str()?))
                 .then(|| edit(&violation.path, member.clone()))
         };
         Ok(call

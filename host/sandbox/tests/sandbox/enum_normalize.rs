@@ -38,6 +38,16 @@ async fn maps_case_width_spaces_and_separators() {
         ("N/A", "n/a"),
         ("hr_policy", "HR Policy"),
         ("plan_b", "Plan B"),
+        ("LOW", "Low"),
+        ("YES", "Yes"),
+        ("HIGH", "High"),
+        ("Off", "OFF"),
+        ("MXN", "mxn"),
+        ("male", "Male"),
+        ("phone", "Phone"),
+        ("medium", "MEDIUM"),
+        ("OPT_OUT", "opt-out"),
+        ("END_USER", "End User"),
     ] {
         assert_eq!(
             mapped(json!({}), &["other", member], value).await.as_deref(),
@@ -94,6 +104,16 @@ async fn never_guesses() {
         (&["AAA", "other"], "Aaa"),
         (&["Мбит", "other"], "мбит"),
         (&["МВт"], "мВт"),
+        (&["BAA", "UNRATED"], "Baa"),
+        (&["CAA1"], "Caa1"),
+        (&["ALA"], "Ala"),
+        (&["mmol"], "Mmol"),
+        (&["mtorr"], "Mtorr"),
+        (&["Mgauss"], "mgauss"),
+        (&["pkat"], "Pkat"),
+        (&["mcd"], "Mcd"),
+        (&["merg", "kerg"], "Merg"),
+        (&["Pflops", "flops"], "pflops"),
     ];
     for (members, value) in cases {
         assert_eq!(mapped(json!({}), members, value).await, None, "{value}");
