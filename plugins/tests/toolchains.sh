@@ -8,5 +8,5 @@
 need_apt clang clang-tidy lld wasi-libc libclang-rt-dev-wasm32
 need_python plugins plugins/tests/requirements.txt
 need_node
-npm install --silent --prefix "$tools/qjs" componentize-qjs@0.5.0
+npm install --silent --prefix "$tools/qjs" componentize-qjs@0.5.0 esbuild@0.28.2
 PATH=$tools/qjs/node_modules/.bin:$PATH

@@ -45,6 +45,6 @@ function explain(error) {
   if (error instanceof Failure) return error.message;
   if (!(error instanceof Error)) return String(error);
   log(`${error}\n${error.stack}`.trimEnd());
-  const line = error.stack?.match(/rule\.js:(\d+)/)?.[1];
+  const line = error.stack?.match(/\(\/?rule\.js:(\d+)/)?.[1];
   return line ? `${error.name} in rule.js, line ${line}: ${error.message}` : String(error);
 }

@@ -6,12 +6,13 @@ use std::{
     process::{Command, Stdio},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
-use super::template::HELPER;
+use super::{bundle::bundle, template::HELPER};
 
 const WIT: &str = "shapegate/wit/rule.wit";
+const JS_ENTRY: &str = "shapegate/guest.js";
 const RUST_TARGET: &str = "wasm32-wasip2";
 const CLANG: &str = "Install clang with the WASI C library. On Debian or Ubuntu:\n\n    \
                      apt install clang lld wasi-libc libclang-rt-dev-wasm32";
@@ -44,7 +45,7 @@ impl Language {
         let built = match self {
             Self::Rust => rust(folder)?,
             Self::Python => python(folder, out)?,
-            Self::Js => js(folder, out)?,
+            Self::Js => js(folder, &scratch.path().canonicalize()?, out)?,
             Self::C => c(folder, out)?,
         };
         fs::read(&built).with_context(|| format!("cannot read {}", built.display()))
@@ -86,12 +87,18 @@ fn python(folder: &Path, out: PathBuf) -> Result<PathBuf> {
     Ok(out)
 }
 
-fn js(folder: &Path, out: PathBuf) -> Result<PathBuf> {
-    let install = "Install it with:\n\n    npm install --global componentize-qjs@0.5.0";
+fn js(folder: &Path, scratch: &Path, out: PathBuf) -> Result<PathBuf> {
+    let install =
+        "Install it with:\n\n    npm install --global componentize-qjs@0.5.0 esbuild@0.28.2";
     let mut componentize = tool(folder, "componentize-qjs", install)?;
-    run(componentize
-        .args(["--wit", WIT, "--js", "shapegate/guest.js", "--sync", "--output"])
-        .arg(&out))?;
+    componentize.args(["--wit", WIT, "--sync", "--js"]);
+    let mut build = |entry: &Path| run(componentize.arg(entry).arg("--output").arg(&out));
+    match tool(folder, "esbuild", install) {
+        Ok(esbuild) => build(&bundle(esbuild, JS_ENTRY, scratch)?)?,
+        // A rule without packages can do without it.
+        Err(missing) => build(JS_ENTRY.as_ref())
+            .map_err(|error| anyhow!("{error:#}. If the rule imports npm packages: {missing}"))?,
+    };
     Ok(out)
 }
 

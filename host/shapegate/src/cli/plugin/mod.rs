@@ -1,6 +1,7 @@
 //! `shapegate plugin`: the plugin author's loop.
 
 mod build;
+mod bundle;
 mod cases;
 mod inspect;
 mod language;

@@ -14,7 +14,7 @@ use super::language::Language;
 
 pub const CASES: &str = "cases.json";
 
-const SOURCE_EXTENSIONS: [&str; 8] = ["rs", "toml", "py", "js", "mjs", "c", "h", "json"];
+const SOURCE_EXTENSIONS: [&str; 9] = ["rs", "toml", "py", "js", "mjs", "cjs", "c", "h", "json"];
 /// What toolchains fill, besides hidden folders.
 const GENERATED: [&str; 4] = ["target", "node_modules", "__pycache__", "venv"];
 
