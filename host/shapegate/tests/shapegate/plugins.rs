@@ -244,14 +244,15 @@ fn new_keeps_what_is_there_and_build_says_what_to_install() {
     );
 }
 
-/// The toolchain here is a script that gives rule.js itself as the component.
+/// The toolchain here is a script that gives rule.js itself as the component, and no esbuild.
 #[test]
 fn watching_puts_each_good_build_in_the_configs_folder_and_no_bad_one() {
     let compiler = "rules/mine/node_modules/.bin/componentize-qjs";
     let folder = Folder::new()
+        .env("PATH", "")
         .file("shapegate.toml", r#"plugins = "live""#)
         .file("rules/mine/rule.js", bundled("range").unwrap())
-        .file(compiler, "#!/bin/sh\nfor out; do :; done\ncp rule.js \"$out\"\n");
+        .file(compiler, "#!/bin/sh\nfor out; do :; done\n/bin/cp rule.js \"$out\"\n");
     fs::set_permissions(folder.path(compiler), fs::Permissions::from_mode(0o755)).unwrap();
 
     let mut watch = folder.command(&["plugin", "build", "--watch"]);
