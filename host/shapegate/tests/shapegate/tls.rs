@@ -1,5 +1,7 @@
 //! HTTPS on both sides. One shapegate serves TLS, as the upstream of another.
 
+mod http2;
+
 use std::{
     io,
     net::{TcpListener, TcpStream},
