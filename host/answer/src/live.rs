@@ -28,11 +28,6 @@ use crate::{
     read::{self, Event, Reader},
 };
 
-/// One push may take this share of the time limit, and a little more for each byte, because it
-/// keeps its thread from other exchanges.
-const PUSH_SHARE: u32 = 40;
-const PUSH_TIME_PER_BYTE: Duration = Duration::from_micros(1);
-
 /// A rule that repairs values one at a time reads their schema each time. After this many, the rest
 /// are left to one call in the whole judgement: at once if nothing is to leave early, and otherwise
 /// when the repairs have taken this share of the time limit.
@@ -43,6 +38,7 @@ const REPAIR_SHARE: u32 = 4;
 pub struct Live {
     terms: Terms,
     releasing: bool,
+    push_time: Duration,
     sent: Sent,
     /// None once the attempt has been stopped.
     attempt: Option<Attempt>,
@@ -99,7 +95,18 @@ impl Attempt {
 impl Live {
     /// With `releasing` off nothing ever leaves, and it only watches for a certain violation.
     pub fn new(terms: Terms, releasing: bool) -> Self {
-        Self { attempt: Some(Attempt::new(&terms)), terms, releasing, sent: Sent::default() }
+        Self {
+            attempt: Some(Attempt::new(&terms)),
+            terms,
+            releasing,
+            push_time: Duration::MAX,
+            sent: Sent::default(),
+        }
+    }
+
+    /// From now on, a push that takes more than `time` stops the attempt.
+    pub fn limit_pushes(&mut self, time: Duration) {
+        self.push_time = time;
     }
 
     /// Takes more of the attempt's text, and adds what may now leave to `out`, even if it then stops.
@@ -116,9 +123,7 @@ impl Live {
             Err(Limit::AnswerBytes.into())
         } else {
             attempt.text.push_str(text);
-            let for_bytes =
-                PUSH_TIME_PER_BYTE.saturating_mul(text.len().try_into().unwrap_or(u32::MAX));
-            let allowed = attempt.time.min(terms.limits.time / PUSH_SHARE + for_bytes);
+            let allowed = attempt.time.min(self.push_time);
             let (sent, budget) = (self.releasing.then_some(&mut self.sent), Budget::new(allowed));
             let mut push = Push { terms, context, attempt, sent, budget };
             let outcome = push.run().await;

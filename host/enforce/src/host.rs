@@ -8,18 +8,19 @@ use std::{
     },
 };
 
-use shapegate_answer::{CallReport, Context, Finish, Judgement, Origin, Terms};
+use shapegate_answer::{CallReport, Context, Finish, Judgement, Origin, Stop, Terms};
 use shapegate_dialect::Request;
 
 use crate::{
     binding::{Binding, Limits, Wanted},
     conversation::Conversation,
+    lane::Lane,
     outcome::Fault,
 };
 
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
-/// Does the two jobs that can take long. A host may cache them or move them to other threads.
+/// Does the jobs that can take long. A host may cache them or move them to other threads.
 pub trait Host: Send + Sync {
     fn limits(&self) -> &Limits;
 
@@ -34,6 +35,14 @@ pub trait Host: Send + Sync {
         terms: &'a Terms,
         context: Arc<dyn Context>,
     ) -> Pending<'a, Judgement>;
+
+    /// Runs `following`, which judges `text` as more of a growing answer, in `lane`.
+    fn follow_in<'a>(
+        &'a self,
+        lane: Lane,
+        text: &'a str,
+        following: Pending<'a, Result<(), Stop>>,
+    ) -> Pending<'a, Result<(), Stop>>;
 }
 
 /// Hears of every call of a rule.

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use shapegate_answer::{Context, Live, Rejection, Stop};
+use shapegate_answer::{Context, Limit, Live, Rejection, Stop};
 
-use crate::{attempt::Attempt, binding::Binding, plan::Plan};
+use crate::{attempt::Attempt, binding::Binding, lane::Lane, plan::Plan};
+
+/// One slow moment, such as a schema's first failure, says little about the rest of a stream.
+const FORGIVEN_RESTARTS: u32 = 2;
 
 pub struct GrowingAnswer {
     pub live: Live,
@@ -15,6 +18,9 @@ pub struct GrowingAnswer {
     seen: Option<usize>,
     /// What rules are told of this attempt.
     context: Option<Arc<dyn Context>>,
+    /// How often it has run out of a lane's time, and the lane that it keeps to because of that.
+    restarts: u32,
+    least_lane: Lane,
 }
 
 impl GrowingAnswer {
@@ -26,6 +32,8 @@ impl GrowingAnswer {
             call,
             seen: Some(0),
             context: None,
+            restarts: 0,
+            least_lane: Lane::Serving,
         }
     }
 
@@ -55,7 +63,25 @@ impl GrowingAnswer {
         let context = self.context.get_or_insert_with(|| {
             plan.rule_context(&self.binding, tool, &attempt.request, number, Vec::new)
         });
-        let pushed = self.live.push(&said[seen..], context, &mut released).await;
+        let (mut text, mut lane) = (&said[seen..], self.least_lane);
+        let pushed = loop {
+            lane = lane.max(Lane::for_judging(text, &self.binding.terms));
+            self.live.limit_pushes(lane.time());
+            let push = self.live.push(text, context, &mut released);
+            let pushed = match lane {
+                Lane::Serving => push.await,
+                _ => plan.host.follow_in(lane, text, Box::pin(push)).await,
+            };
+            let (Err(Stop::PastLimit(Limit::Time)), Some(next)) = (&pushed, lane.next()) else {
+                break pushed;
+            };
+            // Work that was cut short cannot be taken up again.
+            self.live.restart();
+            (text, lane, self.restarts) = (said, next, self.restarts + 1);
+            if self.restarts > FORGIVEN_RESTARTS {
+                self.least_lane = lane;
+            }
+        };
         self.seen = pushed.is_ok().then_some(said.len());
         match pushed {
             Err(Stop::Rejected(rejection)) => (released, Some(rejection)),

@@ -11,8 +11,10 @@ mod telemetry;
 mod journal;
 
 mod budget;
-mod net;
+mod memory;
 mod offload;
+
+mod net;
 
 mod upstream;
 

@@ -26,7 +26,15 @@ use tokio::{
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{admin, config::Options, net::body::Body, proxy, reload, services::Services};
+use crate::{
+    admin,
+    config::Options,
+    memory::{self, MEMORY},
+    net::body::Body,
+    offload::Movable,
+    proxy, reload,
+    services::Services,
+};
 
 /// A drain closes idle HTTP/1 connections only once no request has been open for this long. An
 /// app that has just had its reply may send the next request, and it would cross with the close.
@@ -151,6 +159,12 @@ async fn connection(
 ) -> Option<()> {
     let state = services.state();
     let (tls, patience) = (state.tls.clone(), state.limits().app_silence);
+    // With no room even to refuse a request, the connection is closed.
+    let mut memory = MEMORY.share(state.limits().buffered);
+    if !memory.try_add(if tls.is_some() { memory::TLS_CONNECTION } else { memory::CONNECTION }) {
+        services.metrics.shed("buffered");
+        return None;
+    }
     drop(state);
     stream.set_nonblocking(true).ok()?;
     stream.set_nodelay(true).ok()?;
@@ -160,7 +174,7 @@ async fn connection(
     let service = service_fn({
         let services = services.clone();
         move |request| {
-            proxy::handle(services.clone(), worker, request).map(Ok::<_, Infallible>).boxed()
+            Movable::new(proxy::handle(services.clone(), worker, request).map(Ok::<_, Infallible>))
         }
     });
     // An error below is the app's own: it hung up, or does not speak HTTP.

@@ -30,8 +30,6 @@ pub struct Services {
     pub sandbox: Sandbox,
     pub metrics: Metrics,
     pub journal: Journal,
-    /// Bytes buffered across all exchanges.
-    pub buffered: Capacity,
     pub open_requests: Capacity,
     pub recent: RecentTraffic,
     shadows: Shadows,
@@ -77,7 +75,6 @@ impl Services {
                 in_place: IndexMap::new(),
             }),
             sandbox,
-            buffered: Capacity::default(),
             open_requests: Capacity::default(),
             recent: RecentTraffic::default(),
             shadows: Shadows::default(),

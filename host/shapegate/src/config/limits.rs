@@ -18,7 +18,7 @@ pub struct Limits {
     #[serde(deserialize_with = "size")]
     #[schemars(with = "String")]
     pub schema_size: usize,
-    /// Compiling a request's own schema.
+    /// The CPU time for compiling a request's own schema.
     #[serde(deserialize_with = "time")]
     #[schemars(with = "String")]
     pub schema_time: Duration,
@@ -32,7 +32,7 @@ pub struct Limits {
     pub answer_size: usize,
     /// How deep an answer may nest.
     pub answer_depth: usize,
-    /// Judging one answer, without its rules.
+    /// The CPU time for judging one answer, without its rules.
     #[serde(deserialize_with = "time")]
     #[schemars(with = "String")]
     pub judging_time: Duration,
@@ -40,7 +40,7 @@ pub struct Limits {
     pub violations: usize,
     /// How many violations repair rules see.
     pub repair_violations: usize,
-    /// One plugin call.
+    /// One plugin call, on a CPU or asleep.
     #[serde(deserialize_with = "time")]
     #[schemars(with = "String")]
     pub plugin_time: Duration,
@@ -48,7 +48,8 @@ pub struct Limits {
     #[serde(deserialize_with = "size")]
     #[schemars(with = "String")]
     pub plugin_memory: usize,
-    /// Bytes buffered across all exchanges, past which requests get a 503.
+    /// The memory for connections, exchanges and schemas. Near it, new requests get a 503.
+    /// The default follows the container's memory limit, and is 1 GiB without one.
     #[serde(deserialize_with = "size")]
     #[schemars(with = "String")]
     pub buffered: usize,
@@ -99,7 +100,7 @@ impl Default for Limits {
             repair_violations: answer.repair_violations,
             plugin_time: Duration::from_millis(250),
             plugin_memory: 128 << 20,
-            buffered: 1 << 30,
+            buffered: super::container::default_buffered(),
             open_requests: 20_000,
             upstream_connect: Duration::from_secs(10),
             upstream_silence: Duration::from_secs(600),

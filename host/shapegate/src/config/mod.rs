@@ -1,5 +1,6 @@
 //! `shapegate.toml`, as written. The doc comments become the descriptions in its JSON Schema.
 
+mod container;
 mod file;
 mod limits;
 

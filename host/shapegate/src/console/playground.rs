@@ -16,7 +16,7 @@ use super::{
     scripted::{self, Chat, Played, Turn},
 };
 use crate::{
-    offload::off_thread,
+    offload::{Movable, off_thread},
     services::Services,
     state::{CachingHost, State},
 };
@@ -71,7 +71,8 @@ pub async fn try_out(
 ) -> ApiResult<Output> {
     let _permit = PERMIT.acquire().await;
     let refusal = |error| Refusal(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"));
-    output(&services.state(), &input).await.map(Json).map_err(refusal)
+    let state = services.state();
+    Movable::new(async move { output(&state, &input).await }).await.map(Json).map_err(refusal)
 }
 
 async fn output(state: &State, input: &Input) -> Result<Output> {
@@ -164,7 +165,7 @@ impl Setup {
             },
             named: configured.named.iter().map(each).collect(),
         };
-        let host = CachingHost::new(state.limits().exchange());
+        let host = CachingHost::new(state.limits());
         Ok(Self { contracts, named: name.map(|_| chosen), host, chat, new_fallback })
     }
 

@@ -10,14 +10,17 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
+use futures_util::FutureExt;
 use http::{Response, response::Parts};
 use hyper::body::Frame;
 use tokio::time::Instant;
 
-use crate::net::{
-    alarm::Alarm,
-    body::{self, Body},
+use crate::{
+    net::{
+        alarm::Alarm,
+        body::{self, Body},
+    },
+    offload::Movable,
 };
 
 pub struct App {
@@ -56,7 +59,8 @@ impl App {
     {
         let slot = Slot::default();
         let app = Self { slot: slot.clone(), head: None, beat: None, alarm: Alarm::default() };
-        let mut driven = Driven { exchange: Some(Box::pin(exchange(app))), slot, aborted: false };
+        let mut driven =
+            Driven { exchange: Some(Movable::new(exchange(app))), slot, aborted: false };
         match poll_fn(|cx| driven.poll_part(cx)).await {
             Some(Part::Whole(response)) => *response,
             Some(Part::Head(head)) => Response::from_parts(*head, body::boxed(driven)),
@@ -127,14 +131,14 @@ impl App {
 }
 
 struct Driven {
-    exchange: Option<BoxFuture<'static, ()>>,
+    exchange: Option<Movable<()>>,
     slot: Slot,
     aborted: bool,
 }
 
 impl Driven {
     fn poll_part(&mut self, cx: &mut Context<'_>) -> Poll<Option<Part>> {
-        self.exchange.take_if(|exchange| exchange.as_mut().poll(cx).is_ready());
+        self.exchange.take_if(|exchange| exchange.poll_unpin(cx).is_ready());
         match self.slot.part().take() {
             None if self.exchange.is_some() => Poll::Pending,
             part => Poll::Ready(part),

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use http::{HeaderValue, Response, StatusCode, header, response::Parts};
 use http_body_util::BodyExt;
 use shapegate_dialect::Dialect;
-use shapegate_enforce::{Conclusion, Exchange, Fault, Plan, Reason};
+use shapegate_enforce::{Conclusion, Exchange, Fault, Lane, Plan, Reason};
 use tokio::time::{Instant, timeout_at};
 use tracing::Instrument;
 
@@ -18,17 +18,20 @@ use super::{
     recorder::{Recorded, new_id},
 };
 use crate::{
+    memory::Share,
     net::{
         body::{self, Body, Timed},
-        capacity::Lease,
         headers, reply,
     },
+    offload::{self, Movable},
     upstream::UpstreamBody,
 };
 
 /// After a certain violation, a stream gets this long to end by itself. One that does has told
 /// its usage and all its faults, and its connection can be used again.
 const LAST_WORDS: Duration = Duration::from_millis(50);
+/// Replies up to this size have few enough changes to be recorded on a serving thread.
+const QUICK_RECORD: usize = 128 << 10;
 
 struct Driver {
     inbound: Inbound,
@@ -37,6 +40,9 @@ struct Driver {
     /// The upstream's errors, by the index of their attempt. The app may get one in the end.
     errors: Vec<(usize, Response<Body>)>,
     opinions: Option<Box<Opinions>>,
+    request_bytes: usize,
+    /// How much of the first reply the app has yet to get. It is held in less until it is written.
+    unsent_bytes: usize,
 }
 
 /// An error of shapegate's own takes the shape of `error_dialect`.
@@ -50,7 +56,17 @@ pub async fn enforce(
     let exchange = exchange.with_opinions(fastrand::f64);
     let opinions = Opinions::of(&exchange, &inbound);
     let recorded = Recorded::new(exchange, &inbound, id);
-    let driver = |app| Box::new(Driver { inbound, recorded, app, errors: Vec::new(), opinions });
+    let driver = |app| {
+        Box::new(Driver {
+            inbound,
+            recorded,
+            app,
+            errors: Vec::new(),
+            request_bytes: 0,
+            unsent_bytes: 0,
+            opinions,
+        })
+    };
     App::respond(|app| driver(app).run(error_dialect).instrument(span)).await
 }
 
@@ -66,7 +82,9 @@ impl Driver {
                 self.recorded.subject.take_fault(fault);
             }
             self.recorded.stop_attempt_clock();
+            self.before_going_over_all().await;
             self.recorded.subject.judge().await;
+            self.before_going_over_all().await;
 
             if !self.recorded.subject.reask(|| self.inbound.may_ask_again(true)) {
                 break;
@@ -77,11 +95,29 @@ impl Driver {
         if self.opinions.is_some() {
             Box::pin(self.hear_opinions()).await;
         }
+        self.make_room(self.unsent_bytes).await;
+        self.before_going_over_all().await;
+        let lane_for_record = Lane::by_size(self.recorded.subject.held_bytes(), QUICK_RECORD);
         let conclusion = self.recorded.subject.finish().await;
         self.conclude(conclusion, error_dialect).await;
         if self.recorded.subject.has_side_checks() {
             let work = self.inbound.services.work.clone();
-            work.spawn(self.check_aside().in_current_span());
+            work.spawn(Movable::new(self.check_aside().in_current_span()));
+        } else {
+            offload::move_to(lane_for_record).await;
+        }
+    }
+
+    fn before_going_over_all(&self) -> impl Future<Output = ()> + use<> {
+        let replies = self.unsent_bytes.max(self.recorded.subject.held_bytes());
+        offload::before_scanning(self.request_bytes + replies)
+    }
+
+    /// When memory is full, an open exchange pauses. It is not refused.
+    async fn make_room(&mut self, bytes: usize) {
+        if !self.inbound.memory.try_grow(bytes) {
+            let room = self.inbound.memory.grow(bytes);
+            Box::pin(wait(&mut self.recorded, &mut self.app, None, room)).await;
         }
     }
 
@@ -108,9 +144,12 @@ impl Driver {
 
     /// Sends the present attempt, and feeds the exchange with what comes of it.
     async fn call(&mut self) -> Result<(), Fault> {
+        // The first request was counted when it came, and a re-ask is about as large.
+        self.make_room(self.request_bytes).await;
         let attempt = self.recorded.subject.attempt();
         let is_first = attempt.is_first();
         let (target, headers, body) = self.inbound.prepare(attempt)?;
+        self.request_bytes = body::known_size(&body);
 
         // The first attempt takes as long as the app will wait.
         let deadline = (!is_first).then(|| self.inbound.reask_deadline());
@@ -140,14 +179,29 @@ impl Driver {
         self.recorded.subject.begin_reply(head.status.as_u16(), content_type);
         self.keep_head(head);
 
+        let exchange = &self.recorded.subject;
+        let is_first = exchange.attempt().is_first();
+        // Each reply keeps its request.
+        let reasks = (exchange.record.attempts.len() - 1) * self.request_bytes;
+        let is_stream = exchange.first_reply().is_some_and(|first| first.is_stream());
         let mut is_hopeless = false;
         while let Some(chunk) =
             wait(&mut self.recorded, &mut self.app, deadline, chunks.next()).await
         {
-            let Some(chunk) = chunk else { return self.recorded.subject.end_reply(false) };
+            let unread = self.recorded.subject.unread_bytes();
+            let Some(chunk) = chunk else {
+                offload::before_scanning(unread).await;
+                return self.recorded.subject.end_reply(false);
+            };
             let chunk = chunk.map_err(|error| self.inbound.upstream.broken(&error))?;
-            self.inbound.hold(chunk.len())?;
+            self.make_room(chunk.len()).await;
+            if is_stream {
+                offload::before_scanning(unread + chunk.len()).await;
+            }
+            self.unsent_bytes += if is_first { chunk.len() } else { 0 };
             let progress = self.recorded.subject.push(chunk).await?;
+            self.unsent_bytes = self.unsent_bytes.saturating_sub(progress.for_app.len());
+            self.inbound.memory.set_replies(reasks + self.recorded.subject.held_bytes());
             self.start_opinions();
             if !progress.for_app.is_empty() {
                 self.recorded.clock.idle(self.app.write(progress.for_app)).await;
@@ -172,7 +226,10 @@ impl Driver {
         let collected = body::collect(
             incoming,
             limits.answer_size,
-            |bytes| inbound.hold(bytes),
+            |bytes| {
+                inbound.memory.add(bytes);
+                Ok(())
+            },
             |error| upstream.broken(&error),
         );
         let collected = wait(&mut self.recorded, &mut self.app, deadline, collected).await;
@@ -213,7 +270,8 @@ impl Driver {
     async fn conclude(&mut self, conclusion: Conclusion, error_dialect: &dyn Dialect) {
         let mut response = match conclusion {
             Conclusion::Reply(bytes) => {
-                let bytes = Bytes::from_owner(Held(bytes, self.inbound.buffered.take()));
+                self.inbound.memory.set_replies(bytes.len());
+                let bytes = Bytes::from_owner(Held(bytes, self.inbound.memory.take()));
                 let Some(head) = self.app.head.take() else { return self.app.write(bytes).await };
                 Response::from_parts(*head, body::whole(bytes))
             }
@@ -266,7 +324,7 @@ pub fn too_late() -> Fault {
 }
 
 /// A reply counts as buffered until the app has read it.
-struct Held(Bytes, #[expect(dead_code, reason = "it is kept to be dropped")] Lease);
+struct Held(Bytes, #[expect(dead_code, reason = "it is kept to be dropped")] Share);
 
 impl AsRef<[u8]> for Held {
     fn as_ref(&self) -> &[u8] {

@@ -8,6 +8,7 @@ use shapegate_enforce::{Attempt, Contract, Fault, Reason};
 use tokio::time::Instant;
 
 use crate::{
+    memory::{MEMORY, Share},
     net::{
         body::{self, Body, Collected, Timed, causes},
         capacity::Lease,
@@ -33,7 +34,7 @@ pub struct Inbound {
     /// Those that go upstream.
     pub headers: HeaderMap,
     /// What this request and its replies hold in memory.
-    pub buffered: Lease,
+    pub memory: Share,
     /// Its share of `limits.open_requests`.
     pub open: Lease,
     /// When its body had arrived.
@@ -61,7 +62,12 @@ impl Inbound {
                 format!("the request's body broke off: {}", causes(&error)),
             ),
         };
-        let collected = body::collect(body, limit, |bytes| Ok(self.hold(bytes)?), broken).await;
+        // Once as it came, and once as it is sent on.
+        let admit = |bytes| match self.memory.admit(2 * bytes) {
+            true => Ok(()),
+            false => Err(overloaded(&self.services, "buffered").into()),
+        };
+        let collected = body::collect(body, limit, admit, broken).await;
         self.came = Instant::now();
         collected
     }
@@ -97,9 +103,7 @@ impl Inbound {
         if !attempt.is_first() {
             headers.remove(headers::IDEMPOTENCY_KEY);
         }
-        let body = request.body();
-        self.hold(body.len())?;
-        Ok((target.into(), headers, body::whole(body)))
+        Ok((target.into(), headers, body::whole(request.body())))
     }
 
     /// The app's headers and the upstream change together, so that no key can go to the wrong one.
@@ -131,7 +135,7 @@ impl Inbound {
             method: self.method.clone(),
             target: self.target.clone(),
             headers,
-            buffered: services.buffered.lease(self.state.limits().buffered),
+            memory: MEMORY.share(self.state.limits().buffered),
             open: services.open_requests.lease(0),
             came: self.came,
             pool: self.pool,
@@ -164,13 +168,9 @@ impl Inbound {
 
     /// The request counts as open until this reply's body ends.
     pub fn flow(&mut self, response: Response<UpstreamBody>) -> Response<Body> {
-        let (silence, open) = (self.state.limits().upstream_silence, self.open.take());
-        response.map(|body| body::boxed(Timed::new(body, silence, open)))
-    }
-
-    /// Counts `bytes` against the limit on buffers.
-    pub fn hold(&mut self, bytes: usize) -> Result<(), Fault> {
-        if self.buffered.grow(bytes) { Ok(()) } else { Err(overloaded(&self.services, "buffered")) }
+        let silence = self.state.limits().upstream_silence;
+        let kept = (self.open.take(), self.memory.take());
+        response.map(|body| body::boxed(Timed::new(body, silence, kept)))
     }
 
     pub fn too_large(&self) -> String {

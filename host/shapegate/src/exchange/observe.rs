@@ -20,9 +20,12 @@ use super::{
     recorder::{Recorded, new_id},
     unjudged::only_attempt,
 };
-use crate::net::{
-    body::{self, Body},
-    headers,
+use crate::{
+    net::{
+        body::{self, Body},
+        headers,
+    },
+    offload::{self, Movable},
 };
 
 /// Events up to this size are read as they pass, which leaves only their differences to be kept.
@@ -126,7 +129,7 @@ impl ReplyCopy {
             self.chunks.push(Bytes::copy_from_slice(chunk));
             chunk.len()
         };
-        if self.inbound.buffered.grow(more) { Ok(()) } else { Err(Reason::Overloaded) }
+        if self.inbound.memory.try_add(more) { Ok(()) } else { Err(Reason::Overloaded) }
     }
 
     fn is_skipped(&self) -> bool {
@@ -151,16 +154,18 @@ impl ReplyCopy {
 
     async fn read(&mut self) -> Result<(), Fault> {
         self.fault.take().map_or(Ok(()), Err)?;
-        drop(self.inbound.buffered.take());
-        self.inbound.hold(self.charged)?;
+        offload::before_scanning(self.bytes).await;
         let chunks = stream::iter(std::mem::take(&mut self.chunks)).map(Ok).boxed();
         let mut chunks = body::decompress(chunks, &self.headers)?;
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| self.inbound.upstream.broken(&error))?;
-            self.inbound.hold(chunk.len())?;
+            self.inbound.memory.grow(chunk.len()).await;
+            offload::before_scanning(self.recorded.subject.unread_bytes() + chunk.len()).await;
             self.recorded.subject.push_observed(chunk)?;
+            self.inbound.memory.set_replies(self.recorded.subject.held_bytes());
             tokio::task::consume_budget().await;
         }
+        offload::before_scanning(self.recorded.subject.unread_bytes()).await;
         self.recorded.subject.end_reply(false)
     }
 }
@@ -215,6 +220,6 @@ impl Drop for Tee {
         copy.recorded.stop_attempt_clock();
         let work = copy.inbound.services.work.clone();
         let judging = copy.judge(self.has_ended || self.body.is_end_stream());
-        work.spawn_on(judging.instrument(self.span.clone()), &runtime);
+        work.spawn_on(Movable::new(judging.instrument(self.span.clone())), &runtime);
     }
 }

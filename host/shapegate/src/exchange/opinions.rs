@@ -10,9 +10,13 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::{inbound::Inbound, recorder::Recorded};
-use crate::net::{
-    body::{self, Timed},
-    headers,
+use crate::{
+    memory,
+    net::{
+        body::{self, Timed},
+        headers,
+    },
+    offload::{self, Movable},
 };
 
 /// An opinion that has been judged, and the request that pays for its memory.
@@ -76,7 +80,8 @@ impl Opinions {
     }
 
     fn start(&mut self, index: usize, opinion: Box<Exchange>) {
-        let call = tokio::spawn(hear(opinion, self.inbound.beside()).in_current_span());
+        let call =
+            tokio::spawn(Movable::new(hear(opinion, self.inbound.beside()).in_current_span()));
         self.calls.insert(index, AbortOnDropHandle::new(call));
     }
 }
@@ -95,6 +100,8 @@ async fn hear(mut opinion: Box<Exchange>, mut inbound: Inbound) -> Heard {
 /// Nothing of this reply flows to the app, and its error is never shown.
 async fn call(opinion: &mut Exchange, inbound: &mut Inbound) -> Result<(), Fault> {
     let (target, headers, body) = inbound.prepare(opinion.attempt())?;
+    // It never pauses for memory, since the exchange that has the right of way may be waiting for it.
+    inbound.memory.add(memory::REQUEST + body::known_size(&body));
     let (head, incoming) = inbound.send(&target, headers, body).await?.into_parts();
     if !head.status.is_success() {
         opinion.take_error(head.status.as_u16(), b"");
@@ -105,10 +112,13 @@ async fn call(opinion: &mut Exchange, inbound: &mut Inbound) -> Result<(), Fault
     opinion.begin_reply(head.status.as_u16(), headers::content_type(&head.headers));
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| inbound.upstream.broken(&error))?;
-        inbound.hold(chunk.len())?;
-        if opinion.push(chunk).await?.is_hopeless {
+        offload::before_scanning(opinion.unread_bytes() + chunk.len()).await;
+        let progress = opinion.push(chunk).await?;
+        inbound.memory.set_replies(opinion.held_bytes());
+        if progress.is_hopeless {
             return opinion.end_reply(true);
         }
     }
+    offload::before_scanning(opinion.unread_bytes()).await;
     opinion.end_reply(false)
 }

@@ -54,7 +54,8 @@ pub async fn structured(mut inbound: Inbound, body: Bytes) -> Result<Response<Bo
     }
     let schema = call.schema.map(|schema| WireSchema {
         name: None,
-        raw: body.slice_ref(schema.get().as_bytes()),
+        // A copy, so that the cache of schemas does not keep the whole request.
+        raw: Bytes::copy_from_slice(schema.get().as_bytes()),
         notation: Notation::JsonSchema,
     });
     let bound = state.host.bind(Wanted { contract, schema, tool: None }).await;

@@ -21,6 +21,8 @@ use tower::BoxError;
 
 use super::alarm::Alarm;
 
+use crate::offload;
+
 pub type Body = UnsyncBoxBody<Bytes, io::Error>;
 pub type Chunks = Pin<Box<dyn Stream<Item = io::Result<Bytes>> + Send>>;
 
@@ -30,6 +32,10 @@ pub fn boxed(body: impl HttpBody<Data = Bytes, Error = io::Error> + Send + 'stat
 
 pub fn whole(bytes: Bytes) -> Body {
     boxed(Full::new(bytes).map_err(|never| match never {}))
+}
+
+pub fn known_size(body: &Body) -> usize {
+    body.size_hint().lower() as usize
 }
 
 /// A body that fails with `TimedOut` after too long a silence, and keeps `K` until it is dropped.
@@ -107,7 +113,11 @@ pub async fn collect<E>(
     let (mut chunks, mut size) = (Vec::<Bytes>::new(), 0);
     while size + body.size_hint().lower() <= limit as u64 {
         let frame = if body.is_end_stream() { None } else { body.frame().await };
-        let Some(frame) = frame else { return Ok(Collected::Whole(chunks.concat().into())) };
+        let Some(frame) = frame else {
+            // Joining is the first of several passes over it, which the caller goes on to make.
+            offload::before_scanning(size as usize).await;
+            return Ok(Collected::Whole(chunks.concat().into()));
+        };
         if let Ok(chunk) = frame.map_err(&broken)?.into_data() {
             hold(chunk.len())?;
             size += chunk.len() as u64;

@@ -15,6 +15,7 @@ use tokio::time::Instant;
 use crate::{
     config::UpstreamDialect,
     exchange::{self, Inbound, overloaded},
+    memory::{self, MEMORY},
     net::{
         body::{self, Body, Collected, Timed},
         headers,
@@ -57,6 +58,10 @@ async fn serve(
     if !open.grow(1) {
         return Err(overloaded(services, "open_requests").into());
     }
+    let mut memory = MEMORY.share(state.limits().buffered);
+    if !memory.admit(memory::REQUEST) {
+        return Err(overloaded(services, "buffered").into());
+    }
     route::refuse_signed(&request)?;
     let upstream = route.upstream(&state)?;
     let named = route.contract(&state, request.headers())?;
@@ -73,7 +78,7 @@ async fn serve(
     let body = Timed::new(body, state.limits().app_silence, ());
     let mut inbound = Inbound {
         services: services.clone(),
-        buffered: services.buffered.lease(state.limits().buffered),
+        memory,
         state,
         app,
         upstream,

@@ -56,7 +56,8 @@ async fn connect(mut inbound: Inbound, upgrade: Upgrade) -> Result<Response<Body
     headers::strip(response.headers_mut());
     if let (StatusCode::SWITCHING_PROTOCOLS, Some(protocol)) = (response.status(), agreed) {
         offer(response.headers_mut(), protocol);
-        let (upstream, open) = (hyper::upgrade::on(&mut response), inbound.open.take());
+        let (upstream, open) =
+            (hyper::upgrade::on(&mut response), (inbound.open.take(), inbound.memory.take()));
         inbound.services.work.spawn(async move {
             let _open = open;
             let (app, upstream) = tokio::try_join!(upgrade.app, upstream).ok()?;

@@ -46,7 +46,7 @@ pub async fn build(
     sources: &mut Sources,
 ) -> Result<State> {
     let config = &file.config;
-    let host = CachingHost::new(config.limits.exchange());
+    let host = CachingHost::new(&config.limits);
     let mut builder = Builder {
         file: &file,
         host: &*host,

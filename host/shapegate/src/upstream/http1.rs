@@ -20,6 +20,10 @@ use crate::net::body::Body;
 /// Nothing watches a spare socket, so an older one might have been closed unseen.
 const SPARE_TIME: Duration = Duration::from_secs(1);
 
+/// A connection keeps its largest buffer, and the library's own limit is 408 KiB. A reply's headers
+/// must fit.
+const BUFFER: usize = 64 << 10;
+
 /// It sends a request again only if none of it was written.
 pub struct Pool {
     client: legacy::Client<BoxCloneSyncService<Uri, Socket, BoxError>, Body>,
@@ -44,6 +48,7 @@ impl Pool {
             .timer(TokioTimer::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIME)
+            .http1_max_buf_size(BUFFER)
             .pool_max_idle_per_host(most_idle)
             .build(BoxCloneSyncService::new(connector));
         Self { client, spare }

@@ -113,7 +113,7 @@ fn overload_is_shed_with_a_503_and_service_recovers() {
     for (limit, request) in [
         ("open_requests = 2", &padded),
         (
-            "buffered = '200 KB'",
+            "buffered = '540 KB'",
             &with(padded.clone(), "response_format", json!({ "type": "json_object" })),
         ),
     ] {
