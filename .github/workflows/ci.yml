@@ -20,8 +20,8 @@ jobs:
     timeout-minutes: 90
     env:
       JSON_SCHEMA_TEST_SUITE: ../json-schema-test-suite/tests/draft2020-12
-      # The recorded exchanges have no public home to fetch them from.
-      CI_SKIP: recordings
+      # The recorded exchanges and answers have no public home to fetch them from.
+      CI_SKIP: recordings opinions
     steps:
       - uses: actions/checkout@v5
         with:

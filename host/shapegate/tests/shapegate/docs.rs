@@ -40,7 +40,7 @@ fn blocks(language: &str) -> Vec<String> {
 fn every_config_loads_but_for_the_files_that_it_names() {
     let configs = blocks("toml");
     for config in &configs {
-        let folder = Folder::new().file("shapegate.toml", config);
+        let folder = Folder::new().env("HOSTED_API_KEY", "key").file("shapegate.toml", config);
         fs::remove_file(folder.path("review.json")).unwrap();
         let ran =
             folder.run(&["lint", "--config", "shapegate.toml", "--upstream", "http://127.0.0.1:9"]);
