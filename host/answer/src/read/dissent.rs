@@ -157,7 +157,7 @@ impl Claims {
         if said.is_empty() || said == ["none"] || rest.contains(MARK) || rest.contains("://") {
             return false;
         }
-        let field = self.fields.get(&words(label).join(" "));
+        let field = terms(&words(label)).iter().rev().find_map(|key| self.fields.get(key));
         // "Ann Lee" and "6 apples" are values, and "Clear praise" is a remark.
         let is_remark = field.is_none()
             && said.len() > 1

@@ -328,6 +328,7 @@ fn prose_that_gives_another_value_is_disclaimed() {
         "@\nJibu:\nBob",
         "@\nFinal answer: it was written by someone called Bob",
         "@\nNegative.",
+        "@\nHer item count: twenty-one",
         "@\nNot positive but negative.",
         "@\nWeighing all of it together, the review comes out very bad in the end.",
         "@\n综合来看这条评论的整体倾向其实更接近负面。",
