@@ -25,6 +25,8 @@ pub struct Record {
     /// The value of `x-shapegate-id`.
     pub id: String,
     pub trace_id: Option<String>,
+    /// The request's `traceparent` and `tracestate`, while traces are on.
+    pub parent_headers: Vec<(String, String)>,
     pub started: Timestamp,
     /// The name that the app gave itself. Empty if it gave none.
     pub app: String,
@@ -110,6 +112,8 @@ pub struct AttemptRecord {
     /// Why it gave nothing to judge.
     pub fault: Option<Reason>,
     pub tokens: TokenCount,
+    /// How long after the exchange's start the call began.
+    pub after: Duration,
     pub upstream: Duration,
     /// The call was cancelled at a violation that nothing could mend.
     pub stopped_early: bool,

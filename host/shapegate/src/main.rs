@@ -18,6 +18,7 @@ mod net;
 
 mod upstream;
 
+mod collector;
 mod state;
 
 mod services;

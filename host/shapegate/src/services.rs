@@ -21,7 +21,7 @@ use crate::{
     journal::Journal,
     net::capacity::Capacity,
     state::{self, Sources, State},
-    telemetry::{self, Metrics, log},
+    telemetry::{self, Metrics, log, traces},
 };
 
 pub struct Services {
@@ -93,6 +93,11 @@ impl Services {
     pub fn record(self: &Arc<Self>, mut record: Record) {
         self.metrics.record(&record);
         telemetry::condense(&mut record);
+        traces::record(&mut record, |name| {
+            let state = self.state();
+            let keyed = || Some(&state.keyed_upstreams.get(name)?.0);
+            Some(state.upstreams.get(name).or_else(keyed)?.url().clone())
+        });
         self.journal.record(&record, &self.metrics.labels);
         log::record(&record);
         self.queue_shadows(&mut record);

@@ -69,6 +69,7 @@ pub fn run() -> Result<ExitCode> {
     });
     // A plugin that is still being compiled must not hold up the exit.
     runtime.shutdown_background();
+    crate::telemetry::traces::flush();
     crate::telemetry::log::flush();
     ended
 }

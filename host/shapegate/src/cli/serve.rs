@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::{config::Options, server::Server, telemetry::log};
+use crate::{collector, config::Options, server::Server, telemetry::log};
 
 /// Run the proxy
 ///
@@ -28,6 +28,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(args.log, args.log_level);
+    collector::connect();
     // Each open stream takes two descriptors, and many systems start a process with 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
         tracing::warn!("cannot raise the limit on open files: {error}");

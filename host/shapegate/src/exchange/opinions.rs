@@ -92,7 +92,8 @@ async fn hear(mut opinion: Box<Exchange>, mut inbound: Inbound) -> Heard {
     if let Err(fault) = called.unwrap_or_else(|_| Err(super::driver::too_late())) {
         opinion.take_fault(fault);
     }
-    opinion.record.attempt().upstream = began.elapsed();
+    let attempt = opinion.record.attempt();
+    (attempt.after, attempt.upstream) = (began - inbound.came, began.elapsed());
     opinion.judge().await;
     (opinion, inbound)
 }

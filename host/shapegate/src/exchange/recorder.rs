@@ -8,7 +8,7 @@ use shapegate_enforce::Record;
 use tokio::time::Instant;
 
 use super::inbound::Inbound;
-use crate::{net::headers, services::Services};
+use crate::{net::headers, services::Services, telemetry::traces};
 
 /// `T` holds the record: it is an exchange, or for one that is not judged, the record itself.
 pub struct Recorded<T: AsMut<Record>> {
@@ -33,7 +33,8 @@ impl<T: AsMut<Record>> Recorded<T> {
         let record = subject.as_mut();
         record.id = id;
         record.trace_id = headers::trace_id(&inbound.headers);
-        record.started = Timestamp::now();
+        record.parent_headers = traces::parent_headers(&inbound.headers);
+        record.started = Timestamp::now() - inbound.came.elapsed();
         record.app.clone_from(&inbound.app);
         record.upstream = inbound.upstream.name.clone();
         let came = inbound.came;
@@ -57,7 +58,8 @@ impl<T: AsMut<Record>> Recorded<T> {
 
     pub fn stop_attempt_clock(&mut self) {
         if let Some(since) = self.clock.attempt_since.take() {
-            self.record().attempt().upstream = since.elapsed();
+            let attempt = self.subject.as_mut().attempt();
+            (attempt.after, attempt.upstream) = (since - self.clock.came, since.elapsed());
         }
     }
 

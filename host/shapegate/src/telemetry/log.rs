@@ -71,7 +71,9 @@ pub fn start(format: Format, level: Level) {
         Level::Info => tracing::Level::INFO,
         Level::Debug => tracing::Level::DEBUG,
     };
-    let ours = tracing_subscriber::registry().with(Targets::new().with_target("shapegate", level));
+    // The SDK of the traces warns of settings that it cannot read, and of a full queue.
+    let targets = [("shapegate", level), ("opentelemetry_sdk", tracing::Level::WARN)];
+    let ours = tracing_subscriber::registry().with(Targets::new().with_targets(targets));
     match format {
         Format::Json => ours.with(layer.json().flatten_event(true)).init(),
         Format::Text => {

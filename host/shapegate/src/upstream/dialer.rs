@@ -20,7 +20,7 @@ pub type Socket = MaybeHttpsStream<TokioIo<TcpStream>>;
 type Connector<T> = BoxCloneSyncService<Uri, T, BoxError>;
 
 pub struct Dialer {
-    url: Uri,
+    pub url: Uri,
     offering_http1: Connector<Socket>,
     offering_both: Connector<Socket>,
     /// How long connecting may take.

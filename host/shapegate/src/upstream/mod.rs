@@ -156,6 +156,10 @@ impl Upstream {
         }
     }
 
+    pub fn url(&self) -> &Uri {
+        &self.dialer.url
+    }
+
     pub fn is_plain(&self) -> bool {
         self.scheme == uri::Scheme::HTTP
     }
