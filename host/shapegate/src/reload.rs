@@ -12,7 +12,7 @@ use tokio::{
 
 use crate::{
     config::{ConfigFile, Options},
-    services::Services,
+    services::{Services, needs_restart},
     state::{self, Sources, State},
 };
 
@@ -101,14 +101,7 @@ async fn reload(services: &Services, options: &Options, failing: &mut Option<Fai
 
 /// Warns of changes that do not do what the operator may expect.
 fn call_out(old: &State, new: &State) {
-    let (before, after) = (&old.file.config, &new.file.config);
-    let fixed = [
-        ("listen", before.listen != after.listen),
-        ("admin", before.admin != after.admin),
-        ("data_dir", before.data_dir != after.data_dir),
-        ("workers", before.workers != after.workers),
-    ];
-    for (key, _) in fixed.iter().filter(|(_, changed)| *changed) {
+    for key in needs_restart(&old.file.config, &new.file.config) {
         tracing::warn!("the change to {key} takes effect at the next start");
     }
 }

@@ -17,7 +17,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     budget::RecentTraffic,
-    config::{ConfigFile, Options},
+    config::{Config, ConfigFile, Options},
     journal::Journal,
     net::capacity::Capacity,
     state::{self, Sources, State},
@@ -26,6 +26,8 @@ use crate::{
 
 pub struct Services {
     state: ArcSwap<State>,
+    /// The config that the process started with.
+    pub started: Config,
     reloads: Mutex<Reloads>,
     pub sandbox: Sandbox,
     pub metrics: Metrics,
@@ -68,6 +70,7 @@ impl Services {
         let services = Self {
             journal: Journal::open(file.data_dir(), file.config.journal, &metrics.registry)?,
             metrics,
+            started: file.config.clone(),
             state: ArcSwap::from_pointee(state),
             reloads: Mutex::new(Reloads {
                 loaded: Timestamp::now(),
@@ -119,6 +122,17 @@ impl Services {
         self.reloads.lock().error = Some((Timestamp::now(), error));
         self.metrics.reloaded(false);
     }
+}
+
+/// The keys that differ, of those that a reload does not put into effect.
+pub fn needs_restart(before: &Config, after: &Config) -> Vec<&'static str> {
+    let fixed = [
+        ("listen", before.listen != after.listen),
+        ("admin", before.admin != after.admin),
+        ("data_dir", before.data_dir != after.data_dir),
+        ("workers", before.workers != after.workers),
+    ];
+    fixed.into_iter().filter_map(|(key, differs)| differs.then_some(key)).collect()
 }
 
 impl RuleListener for Services {

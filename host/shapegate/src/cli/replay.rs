@@ -144,11 +144,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     let counts: Vec<_> = shifts.iter().map(|(shift, n)| format!("{n} {}", shift.word())).collect();
     print(format!("{} replayed: {}", cases.len(), counts.join(", ")))?;
+    // A file of cases is otherwise a regression set, which need not stand for the traffic.
+    let is_trial = args.file.is_none() || args.instead.is_some();
     if !causes.is_empty() && options.config.is_none() {
         eprintln!("there is no shapegate.toml here; name the proxy's config with --config");
-    } else if refused > 0 || (valid > 0 && args.file.is_none()) {
+    } else if refused > 0 || (valid > 0 && is_trial) {
         print(format!("{refused} of {valid} valid first answers would be refused"))?;
-    } else if args.file.is_none() {
+    } else if is_trial {
         eprintln!(
             "no valid first answer was replayed, so this does not show what a stricter contract \
              would refuse; set `capture_valid = 0.01` to keep a sample of those"

@@ -12,7 +12,12 @@ use serde_json::{Value, json};
 use shapegate_enforce::Contract;
 
 use super::api::ApiResult;
-use crate::{journal::FieldList, offload::off_thread, services::Services, telemetry::log};
+use crate::{
+    journal::FieldList,
+    offload::off_thread,
+    services::{Services, needs_restart},
+    telemetry::log,
+};
 
 pub fn status(services: &Services, signed_in: bool) -> Json<Value> {
     let (state, reloads) = (services.state(), services.reloads());
@@ -54,12 +59,13 @@ pub fn status(services: &Services, signed_in: bool) -> Json<Value> {
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "signed_in": signed_in,
-        "listen": config.listen,
+        "listen": services.started.listen,
         "tls": config.tls.is_some(),
         "config": {
             "loaded": reloads.loaded,
             "error": reloads.error.map(|(time, message)| json!({ "time": time, "message": message })),
             "in_place": reloads.in_place,
+            "needs_restart": needs_restart(&services.started, config),
         },
         "journal": services.journal.health(),
         "journal_bounds": { "max_bytes": config.journal.max_size.as_u64(), "max_age": config.journal.max_age.as_secs() },

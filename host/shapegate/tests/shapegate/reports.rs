@@ -152,3 +152,45 @@ fn a_call_from_text_is_counted_and_a_bad_turn_is_captured_for_replay() {
     assert!(ran.code == 0 && ran.stdout.contains("there is no tool \"delete\""), "{ran:?}");
     assert!(ran.stdout.ends_with("2 replayed: 1 unchanged, 1 bad turn\n"), "{ran:?}");
 }
+
+#[test]
+fn disagreements_count_by_field_and_keep_a_row_for_a_valid_exchange() {
+    let upstream = Upstream::new(|request, _| {
+        let differs = request.json()["model"] == "second" && request.json()["user"] == "hard";
+        Script::chat(request, &GOOD.replace("0.9", if differs { "0.2" } else { "0.9" }), "stop")
+    });
+    let confirm = "confirm = { model = 'second', paths = ['/score', '/sentiment'], share = 1 }";
+    let proxy = Proxy::start(&upstream, &format!("{CONTRACT}{confirm}"));
+    let [_, _, hard] =
+        ["easy", "easy", "hard"].map(|it| proxy.under("review", &with(plain(), "user", it)).id());
+
+    let report = proxy.report_of(3);
+    assert_eq!(
+        pick(&report["total"], &["outcomes", "comparisons", "tokens", "reask_tokens"]),
+        json!([{ "valid": 3 }, { "agreed": 2, "disagreed": 1 }, 90, 0])
+    );
+    assert_eq!(
+        pick(&report["fields"][0], &["path", "disagreed", "compared", "failed"]),
+        json!(["/score", 1, 3, 0])
+    );
+    assert_eq!(
+        pick(&report["spending"][1], &["model", "kind", "calls"]),
+        json!(["second", "opinion", 3])
+    );
+    assert_eq!(proxy.listed("path=/score"), [hard]);
+    let later = [r#"model="second""#, r#"attempt="later""#];
+    assert_eq!(proxy.metric("shapegate_tokens_total", &later), 45.0);
+}
+
+#[test]
+fn the_status_names_a_change_that_needs_a_restart_until_it_is_undone() {
+    let proxy = Proxy::start(&Upstream::dictated(), "workers = 1");
+    for (config, keys) in [
+        ("workers = 2", json!(["workers"])),
+        ("workers = 2 # still", json!(["workers"])),
+        ("workers = 1", json!([])),
+    ] {
+        proxy.reload("ok", |folder| folder.write("shapegate.toml", config));
+        eventually(config, || proxy.api("status")["config"]["needs_restart"] == keys);
+    }
+}
