@@ -102,6 +102,7 @@ impl Server {
         }
         // Stopping the workers cancels those, and each leaves its record.
         drop(self._running);
+        self.services.drained.cancel();
         self.services.work.wait().await;
         self.services.journal.flush().await;
     }

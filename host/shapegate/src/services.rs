@@ -37,7 +37,7 @@ pub struct Services {
     shadows: Shadows,
     /// Cancelled once the proxy is told to stop.
     pub draining: CancellationToken,
-    /// Cancelled once a drain has seen the last request end.
+    /// Cancelled once a drain has seen the last request end, or waits for it no longer.
     pub drained: CancellationToken,
     /// Connections and judging on the side, which a drain waits for.
     pub work: TaskTracker,
@@ -65,7 +65,7 @@ impl Services {
         let state = state::build(file, &sandbox, None, &mut sources).await?;
         let metrics = Metrics::new()?;
         metrics.registry.register(Box::new(log::LOST_LINES.clone()))?;
-        state.upstreams.keys().for_each(|name| metrics.add_upstream(name));
+        state.file.config.upstreams.keys().for_each(|name| metrics.add_upstream(name));
         let file = &state.file;
         let services = Self {
             journal: Journal::open(file.data_dir(), file.config.journal, &metrics.registry)?,
@@ -112,7 +112,7 @@ impl Services {
 
     pub fn swap(&self, state: State) {
         self.journal.set_bounds(state.file.config.journal);
-        state.upstreams.keys().for_each(|name| self.metrics.add_upstream(name));
+        state.file.config.upstreams.keys().for_each(|name| self.metrics.add_upstream(name));
         self.reloads.lock().succeeded(&self.state(), &state);
         self.state.store(Arc::new(state));
         self.metrics.reloaded(true);

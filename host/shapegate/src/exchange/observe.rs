@@ -197,6 +197,11 @@ impl HttpBody for Tee {
                     self.copy = None;
                 }
             }
+            // Nothing will judge it, and so find that it is not whole.
+            (Some(Err(error)), Some(copy)) if copy.is_skipped() => {
+                copy.recorded.subject.take_fault(copy.inbound.upstream.broken(error));
+                self.copy = None;
+            }
             _ => self.has_ended = true,
         }
         Poll::Ready(frame)

@@ -186,20 +186,24 @@ fn an_upstreams_errors_have_their_own_figures_in_every_mode() {
     }
     proxy.chat(&to("400"));
     proxy.chat(&with(to("breaks"), "stream", true));
+    let mut broken = proxy.connect();
+    let body = with(with(plain(), "model", "breaks"), "stream", true).to_string();
+    broken.send(&format!("POST /contracts/chat{CHAT}"), &[], body);
+    assert!(broken.read().is_none_or(|reply| !reply.complete));
     let second = proxy.chat(&to("second")).id();
 
-    let report = proxy.report_of(9);
+    let report = proxy.report_of(10);
     assert_eq!(
         json!([
             report["total"]["upstream_errors"],
             report["upstreams"][0]["calls"],
             report["upstreams"][0]["errors"]
         ]),
-        json!([9, 10, { "400": 1, "429": 1, "500": 3, "broke-off": 1, "unreachable": 3 }])
+        json!([10, 11, { "400": 1, "429": 1, "500": 3, "broke-off": 2, "unreachable": 3 }])
     );
-    assert_eq!(["ok", "refused", "failed"].map(calls), [1.0, 1.0, 8.0]);
+    assert_eq!(["ok", "refused", "failed"].map(calls), [1.0, 1.0, 9.0]);
     assert_eq!(proxy.metric("shapegate_upstream_errors_total", &[r#"error="500""#]), 3.0);
-    assert_eq!((proxy.listed("error=").len(), proxy.listed("error=429")), (9, vec![second]));
+    assert_eq!((proxy.listed("error=").len(), proxy.listed("error=429")), (10, vec![second]));
     eventually("a warning", || {
         proxy.log().lines().any(|line| line.contains("WARN") && line.contains("(500)"))
     });
