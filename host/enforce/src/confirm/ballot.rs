@@ -41,6 +41,7 @@ impl Given {
         // A contract that is lent to all of an agent's tools means only those that have its paths.
         let is_meant = answer.kind == Kind::Text
             || answer.contract.tool().is_some()
+            || answer.contract.schema.is_some()
             || value.as_ref().is_none_or(|value| has_values(paths, value))
             || paths.iter().any(|path| path.is_named_in(&binding.terms.schema));
         is_meant.then(|| Self { id, kind: answer.kind.clone(), binding, text, value })

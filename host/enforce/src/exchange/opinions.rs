@@ -78,6 +78,12 @@ impl Exchange {
         self.panel.is_some()
     }
 
+    /// The answers that a vote may have to parse.
+    pub fn compared_texts(&self) -> impl Iterator<Item = &str> {
+        let compared = self.answers.iter().filter(|answer| answer.contract.confirm.is_some());
+        compared.map(|answer| answer.delivered(&self.replies[self.first]))
+    }
+
     /// The next opinion that may be asked for while the app's own model is still at work.
     pub fn early_opinion(&mut self) -> Option<(usize, Box<Self>)> {
         loop {

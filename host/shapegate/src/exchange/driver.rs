@@ -130,7 +130,7 @@ impl Driver {
     async fn hear_opinions(&mut self) -> Option<()> {
         let opinions = self.opinions.as_mut()?;
         loop {
-            let (index, call) = opinions.next(&mut self.recorded.subject)?;
+            let (index, call) = opinions.next(&mut self.recorded.subject).await?;
             let heard = wait(&mut self.recorded, &mut self.app, None, call).await?.ok()?;
             opinions.take(&mut self.recorded.subject, index, heard);
         }
@@ -147,8 +147,9 @@ impl Driver {
         // The first request was counted when it came, and a re-ask is about as large.
         self.make_room(self.request_bytes).await;
         let attempt = self.recorded.subject.attempt();
-        let is_first = attempt.is_first();
-        let (target, headers, body) = self.inbound.prepare(attempt)?;
+        let (request, is_first) = (attempt.request.clone(), attempt.is_first());
+        let (headers, body) = self.inbound.prepare(attempt)?;
+        let target = self.inbound.target_of(&request, attempt.other_upstream.is_none());
         self.request_bytes = body::known_size(&body);
 
         // The first attempt takes as long as the app will wait.
@@ -156,7 +157,7 @@ impl Driver {
         self.recorded.start_attempt_clock();
         let response = {
             // Pinned here, or each layer of waiting would keep room for its own copy.
-            let call = pin!(self.inbound.send(&target, headers, body));
+            let call = pin!(self.inbound.send(target, headers, body));
             wait(&mut self.recorded, &mut self.app, deadline, call).await.ok_or_else(too_late)??
         };
         if response.status().is_success() {

@@ -86,14 +86,12 @@ impl Inbound {
         Ok(response)
     }
 
-    /// The target, headers and body with which `attempt` is sent. An attempt for another upstream
+    /// The headers and the body with which `attempt` is sent. An attempt for another upstream
     /// turns this request to it for good.
-    pub fn prepare(&mut self, attempt: &Attempt) -> Result<(String, HeaderMap, Body), Fault> {
+    pub fn prepare(&mut self, attempt: &Attempt) -> Result<(HeaderMap, Body), Fault> {
         let request = &attempt.request;
-        let mut target = request.target();
         if let Some(name) = &attempt.other_upstream {
             self.turn_to(name, request.dialect())?;
-            target = under_base(&self.upstream, target);
         }
         let mut headers = self.headers.clone();
         headers::forget_body(&mut headers);
@@ -103,7 +101,12 @@ impl Inbound {
         if !attempt.is_first() {
             headers.remove(headers::IDEMPOTENCY_KEY);
         }
-        Ok((target.into(), headers, body::whole(request.body())))
+        Ok((headers, body::whole(request.body())))
+    }
+
+    /// Where a request goes whose attempt has been prepared.
+    pub fn target_of<'a>(&self, request: &'a shapegate_dialect::Request, is_own: bool) -> &'a str {
+        if is_own { request.target() } else { under_base(&self.upstream, request.target()) }
     }
 
     /// The app's headers and the upstream change together, so that no key can go to the wrong one.

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 
 use futures_util::{FutureExt, StreamExt};
 use http_body_util::BodyExt;
-use shapegate_enforce::{AttemptKind, Exchange, Fault, Need};
+use shapegate_enforce::{AttemptKind, Exchange, Fault, Lane, Need};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use super::{inbound::Inbound, recorder::Recorded};
+use super::{
+    inbound::{Inbound, overloaded},
+    recorder::Recorded,
+};
 use crate::{
     memory,
     net::{
@@ -19,6 +22,9 @@ use crate::{
     offload::{self, Movable},
 };
 
+/// Answers that take up to this much memory once they are parsed are compared on a serving thread.
+const QUICK_TREES: usize = 512 << 10;
+
 /// An opinion that has been judged, and the request that pays for its memory.
 pub type Heard = (Box<Exchange>, Inbound);
 
@@ -27,12 +33,21 @@ pub struct Opinions {
     inbound: Inbound,
     calls: HashMap<usize, AbortOnDropHandle<Heard>>,
     heard: Vec<Inbound>,
+    /// What the answers that are compared take once they are parsed.
+    tree_bytes: usize,
+    has_counted_own: bool,
 }
 
 impl Opinions {
     /// None unless a contract of the exchange has `confirm`.
     pub fn of(exchange: &Exchange, inbound: &Inbound) -> Option<Box<Self>> {
-        let new = || Self { inbound: inbound.beside(), calls: HashMap::new(), heard: Vec::new() };
+        let new = || Self {
+            inbound: inbound.beside(),
+            calls: HashMap::new(),
+            heard: Vec::new(),
+            tree_bytes: 0,
+            has_counted_own: false,
+        };
         exchange.has_opinions().then(|| Box::new(new()))
     }
 
@@ -44,7 +59,14 @@ impl Opinions {
     }
 
     /// Starts what the votes need, and gives the next call to wait for and [`Self::take`].
-    pub fn next(&mut self, exchange: &mut Exchange) -> Option<(usize, AbortOnDropHandle<Heard>)> {
+    pub async fn next(
+        &mut self,
+        exchange: &mut Exchange,
+    ) -> Option<(usize, AbortOnDropHandle<Heard>)> {
+        if !std::mem::replace(&mut self.has_counted_own, true) {
+            self.count_trees(exchange);
+        }
+        offload::move_to(Lane::by_size(self.tree_bytes, QUICK_TREES)).await;
         loop {
             let may_ask = |kind| self.inbound.may_ask_again(kind == AttemptKind::Tiebreak);
             match exchange.needed_opinion(may_ask)? {
@@ -55,6 +77,7 @@ impl Opinions {
     }
 
     pub fn take(&mut self, exchange: &mut Exchange, index: usize, (opinion, inbound): Heard) {
+        self.count_trees(&opinion);
         exchange.take_opinion(index, opinion);
         self.heard.push(inbound);
     }
@@ -72,11 +95,17 @@ impl Opinions {
     pub async fn check_aside(&mut self, recorded: &mut Recorded<Exchange>) {
         recorded.stop_clock();
         let exchange = &mut recorded.subject;
-        while let Some((index, call)) = self.next(exchange) {
+        while let Some((index, call)) = self.next(exchange).await {
             let Ok(heard) = call.await else { return };
             self.take(exchange, index, heard);
         }
         exchange.finish_side_checks();
+    }
+
+    fn count_trees(&mut self, exchange: &Exchange) {
+        let bytes = exchange.compared_texts().map(|text| memory::tree_bytes(text.as_bytes())).sum();
+        self.inbound.memory.add(bytes);
+        self.tree_bytes += bytes;
     }
 
     fn start(&mut self, index: usize, opinion: Box<Exchange>) {
@@ -100,10 +129,11 @@ async fn hear(mut opinion: Box<Exchange>, mut inbound: Inbound) -> Heard {
 
 /// Nothing of this reply flows to the app, and its error is never shown.
 async fn call(opinion: &mut Exchange, inbound: &mut Inbound) -> Result<(), Fault> {
-    let (target, headers, body) = inbound.prepare(opinion.attempt())?;
-    // It never pauses for memory, since the exchange that has the right of way may be waiting for it.
+    let attempt = opinion.attempt();
+    let (headers, body) = inbound.prepare(attempt)?;
+    let target = inbound.target_of(&attempt.request, attempt.other_upstream.is_none());
     inbound.memory.add(memory::REQUEST + body::known_size(&body));
-    let (head, incoming) = inbound.send(&target, headers, body).await?.into_parts();
+    let (head, incoming) = inbound.send(target, headers, body).await?.into_parts();
     if !head.status.is_success() {
         opinion.take_error(head.status.as_u16(), b"");
         return Ok(());
@@ -111,12 +141,17 @@ async fn call(opinion: &mut Exchange, inbound: &mut Inbound) -> Result<(), Fault
     let incoming = Timed::new(incoming, inbound.state.limits().upstream_silence, ());
     let mut chunks = body::decompress(incoming.into_data_stream().boxed(), &head.headers)?;
     opinion.begin_reply(head.status.as_u16(), headers::content_type(&head.headers));
+    let mut charged = 0;
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| inbound.upstream.broken(&error))?;
+        // It cannot pause for memory, since the exchange with the right of way may be waiting for it.
+        let more = (opinion.held_bytes() + chunk.len()).saturating_sub(charged);
+        if !inbound.memory.try_add(more) {
+            return Err(overloaded(&inbound.services, "buffered"));
+        }
+        charged += more;
         offload::before_scanning(opinion.unread_bytes() + chunk.len()).await;
-        let progress = opinion.push(chunk).await?;
-        inbound.memory.set_replies(opinion.held_bytes());
-        if progress.is_hopeless {
+        if opinion.push(chunk).await?.is_hopeless {
             return opinion.end_reply(true);
         }
     }

@@ -238,11 +238,11 @@ fn a_hang_up_ends_both_calls() {
 #[test]
 fn a_second_reply_counts_against_the_limits() {
     let upstream = Upstream::new(|request, _| {
-        let padding = if request.json()["model"] == "m" { 0 } else { 3 << 20 };
+        let padding = if request.json()["model"] == "m" { 0 } else { 9 << 20 };
         Script::chat(request, &format!("{A}{}", " ".repeat(padding)), "stop")
     });
     for limit in ["buffered", "reply_size"] {
-        let proxy = start(&upstream, &[PAIR, &format!("[limits]\n{limit} = '1 MiB'")]);
+        let proxy = start(&upstream, &[PAIR, &format!("[limits]\n{limit} = '8 MiB'")]);
         let error = proxy.ask(&invoice()).error();
         assert!(error.contains(&format!("limits.{limit}")), "{error}");
     }
@@ -251,17 +251,9 @@ fn a_second_reply_counts_against_the_limits() {
 #[test]
 fn each_candidate_is_put_to_the_vote() {
     let upstream = Upstream::new(|request, _| {
-        let mut reply = completion(json!({ "content": B }), "stop");
-        if request.json()["n"] == 2 {
-            let mut first = completion(json!({ "content": A }), "stop");
-            let second = with(reply["choices"][0].clone(), "index", 1);
-            first["choices"].as_array_mut().unwrap().push(with(
-                second,
-                "message",
-                json!({ "role": "assistant", "content": LIKE_B }),
-            ));
-            reply = first;
-        }
+        let said: &[_] = if request.json()["n"] == 2 { &[A, LIKE_B] } else { &[B] };
+        let choice = |(index, text)| json!({ "index": index, "message": { "content": text }, "finish_reason": "stop" });
+        let reply = json!({ "choices": said.iter().enumerate().map(choice).collect::<Value>() });
         Script::json(200, &reply)
     });
     let json = start(&upstream, &[PAIR, THIRD]).chat(&with(asking(&invoice()), "n", 2)).json();
