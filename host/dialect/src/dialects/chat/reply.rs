@@ -95,7 +95,17 @@ impl Replies for Chat {
     fn rewrite(&self, frame: Json<'_>, edit: &Edit<'_>) -> Option<Raw> {
         let states_usage = edit.usage.or(frame.get("usage")).exists();
         let frame = common::rewrite_items(frame, "choices", |position, choice| {
-            let candidate = common::candidate_number(choice.get("index"), position, edit.streamed);
+            let [index, delta, reason] = choice.fields(["index", "delta", "finish_reason"]);
+            let candidate = common::candidate_number(index, position, edit.streamed);
+            // Each chunk of a live answer comes here to be dropped, so that is seen before any edit.
+            let loses_all = edit.streamed
+                && edit.parts(candidate).is_some_and(<[_]>::is_empty)
+                && !(states_usage || reason.is_filled())
+                && edit.ends_with_calls(candidate).is_none()
+                && holds_only_answers(delta);
+            if loses_all {
+                return None;
+            }
             let (key, mut choice) = (message_key(edit.streamed), choice.into_raw());
             let mut message = choice.json().get(key).into_raw();
             if let Some(parts) = edit.parts(candidate) {
@@ -153,6 +163,14 @@ impl Replies for Chat {
 
 fn message_key(streamed: bool) -> &'static str {
     if streamed { "delta" } else { "message" }
+}
+
+fn holds_only_answers(delta: Json<'_>) -> bool {
+    delta.members().all(|(key, value)| {
+        !value.is_filled()
+            || key.is("content") && value.is_string()
+            || key.is("tool_calls") && value.is_list()
+    })
 }
 
 fn blank(head: Json<'_>, candidate: usize) -> Raw {
