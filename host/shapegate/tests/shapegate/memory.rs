@@ -22,7 +22,8 @@ fn streams_that_outgrow_the_limit_all_end_within_it_while_new_requests_are_shed(
     const STREAMS: usize = 64;
     let piece = |first: usize| (first..first + 5000).map(|n| format!("word {n} ")).collect();
     let pieces: Vec<String> = (0..10).map(|n| piece(5000 * n)).collect();
-    let (answer, [begin, end]) = (format!("\"{}\"", pieces.concat()), [(); 2].map(|()| Latch::default()));
+    let (answer, [begin, end]) =
+        (format!("\"{}\"", pieces.concat()), [(); 2].map(|()| Latch::default()));
     let script = Script::stream().wait(&begin).text("\"");
     let script = pieces.iter().fold(script, |script, piece| script.text(piece));
     let script = script.wait(&end).text("\"").finish("stop");
@@ -30,7 +31,8 @@ fn streams_that_outgrow_the_limit_all_end_within_it_while_new_requests_are_shed(
         true => script.clone(),
         false => Script::chat(request, "\"a\"", "stop"),
     });
-    let config = "workers = 1\ndefaults.rules = []\nlimits = { buffered = '32 MiB', judging_time = '1m' }";
+    let config =
+        "workers = 1\ndefaults.rules = []\nlimits = { buffered = '32 MiB', judging_time = '1m' }";
     let (proxy, schema) = (Proxy::start(&upstream, config), json!({ "type": "string" }));
     assert_eq!(proxy.ask(&schema).outcome(), "valid");
     let idle = resident(&proxy, "VmRSS");
@@ -58,7 +60,8 @@ fn streams_that_outgrow_the_limit_all_end_within_it_while_new_requests_are_shed(
 #[test]
 fn an_answer_whose_tree_could_never_fit_is_past_a_limit() {
     let proxy = Proxy::start(&Upstream::parrot(), "limits.buffered = '2 MiB'");
-    let ending = |answer: Value| proxy.chat(&with(asking(&json!({})), "say", answer.to_string())).ending();
+    let ending =
+        |answer: Value| proxy.chat(&with(asking(&json!({})), "say", answer.to_string())).ending();
     assert_eq!(ending(json!("long text ".repeat(8000))), "200 valid");
     assert_eq!(ending(json!(vec![json!({ "a": 1 }); 10_000])), "422 rejected answer-limit");
 }
@@ -92,4 +95,34 @@ fn cached_schemas_make_way_and_a_large_one_is_compiled_once() {
     ending(2);
     eventually("the log is written", || proxy.log().matches("will be judged").count() == 44);
     assert_eq!(proxy.log().matches("a schema was compiled").count(), 43);
+}
+
+#[test]
+fn a_stream_whose_framing_is_past_the_limit_leaves_room_for_others() {
+    let (schema, padding) = (json!({ "type": "object" }), "p".repeat(12_000));
+    let tools = with(with(plain(), "stream", true), "tools", json!([tool("save", &schema)]));
+    let text: fn(&str) -> Value = |text| json!({ "content": text });
+    let arguments: fn(&str) -> Value =
+        |text| json!({ "tool_calls": [call(0, "a", ("save", text))] });
+    for (contract, request, delta) in [
+        ("", &tools, text),
+        ("", &tools, arguments),
+        ("defaults.stream = 'live'", &streaming(&schema), text),
+        ("defaults.mode = 'observe'", &streaming(&schema), text),
+    ] {
+        let event = |text: &str| with(chunk(delta(text), None), "padding", &*padding);
+        let script = Script::stream().event(event("{\"a\":\""));
+        let script = (0..400).fold(script, |script, n| script.event(event(&format!("{n} "))));
+        // Prose overtakes a held call, so each app sees when all has been read.
+        let script = script.text("last").stall();
+        let upstream = Upstream::new(move |request, _| match request.json()["stream"] == true {
+            true => script.clone(),
+            false => Script::chat(request, "{}", "stop"),
+        });
+        let proxy = Proxy::start(&upstream, &format!("limits.buffered = '4 MiB'\n{contract}"));
+        let mut app = proxy.begin(request);
+        let mut reply = app.read_head().unwrap();
+        app.read_until(&mut reply, "last");
+        assert_eq!(proxy.ask(&schema).status(), 200, "{contract} {}", delta(""));
+    }
 }
