@@ -5,7 +5,6 @@ import argparse
 import http.client
 import json
 import os
-import resource
 import socket
 import statistics
 import subprocess
@@ -19,7 +18,7 @@ from pathlib import Path
 import servers
 import traffic
 from run import Bench, row, table
-from servers import ROOT, Server
+from servers import Server
 
 MEMORY_LIMIT = 1 << 30
 PATHS = {
@@ -193,11 +192,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--binary", type=Path, help="default: a fresh release build")
     args = parser.parse_args()
-    if not args.binary:
-        subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
-    binary = (args.binary or ROOT / "target/release/shapegate").resolve()
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    binary = servers.prepare(args.binary)
 
     parts = args.part or ["cpu", "streams"]
     with tempfile.TemporaryDirectory() as folder, servers.upstream(Path(folder)) as model:

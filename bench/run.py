@@ -4,7 +4,6 @@
 import argparse
 import os
 import re
-import resource
 import selectors
 import socket
 import statistics
@@ -241,11 +240,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=os.cpu_count(), help="for nginx and shapegate alike")
     parser.add_argument("--binary", type=Path, help="default: a fresh release build")
     args = parser.parse_args()
-    if not args.binary:
-        subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
-    binary = (args.binary or ROOT / "target/release/shapegate").resolve()
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    binary = servers.prepare(args.binary)
 
     with tempfile.TemporaryDirectory() as folder, servers.upstream(Path(folder)) as model:
         bench = Bench(binary, Path(folder), model, args.workers, args.seconds, args.rounds, args.only)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import socket
 import subprocess
 import sys
@@ -76,6 +77,15 @@ class Server:
 
     def exchanges(self, outcome: str) -> int:
         return self.count("exchanges", f'outcome="{outcome}"')
+
+
+def prepare(binary: Path | None) -> Path:
+    """Makes room for many sockets, and returns `binary`, or else a fresh release build."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    if not binary:
+        subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
+    return (binary or ROOT / "target/release/shapegate").resolve()
 
 
 def free_port() -> int:
