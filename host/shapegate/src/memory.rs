@@ -5,22 +5,27 @@
 //! that is open is refused: one exchange may always grow, and one answer may always be judged.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     time::Duration,
 };
 
+use mimalloc::sys::mi_option_purge_delay;
 use tokio::{
     sync::{Mutex, MutexGuard, Notify},
     time::sleep,
 };
 
-/// What was measured for an idle connection from an app, with its buffers and its task.
+/// What is counted for an idle connection from an app, with its buffers and its task.
 pub const CONNECTION: usize = 20 << 10;
 pub const TLS_CONNECTION: usize = 40 << 10;
 /// The same for an open request with its upstream connection, and the first [`STEP`] of its reply.
 pub const REQUEST: usize = (28 << 10) + STEP;
 /// Replies are counted in these steps, so that most chunks leave the shared count alone.
 const STEP: usize = 8 << 10;
+/// Past this size, buffers that replies have outgrown and those of their connection add a half.
+const SMALL_REPLIES: usize = 64 << 10;
+/// The allocator's own, in milliseconds.
+const PURGE_DELAY: std::ffi::c_long = 1000;
 /// Work that needs no more than this never waits.
 const SMALL_WORK: usize = 2 << 20;
 /// Paused exchanges look for room this often, which spares all others the cost of waking them.
@@ -38,6 +43,7 @@ pub struct Memory {
     next_to_work: Mutex<()>,
     /// The right to grow when there is no room.
     right_of_way: Mutex<()>,
+    is_tight: AtomicBool,
 }
 
 impl Memory {
@@ -48,6 +54,7 @@ impl Memory {
             work_ended: Notify::const_new(),
             next_to_work: Mutex::const_new(()),
             right_of_way: Mutex::const_new(()),
+            is_tight: AtomicBool::new(false),
         }
     }
 
@@ -68,8 +75,19 @@ impl Memory {
             self.work_ended.notified().await;
         }
         self.working.fetch_add(bytes, Relaxed);
+        self.tune_allocator(limit);
         work.large = bytes;
         work
+    }
+
+    /// The allocator keeps freed memory for a while, which is faster but can double the process.
+    fn tune_allocator(&self, limit: usize) {
+        let was_tight = self.is_tight.load(Relaxed);
+        let is_tight = self.used() > limit / if was_tight { 4 } else { 3 };
+        if is_tight != was_tight {
+            self.is_tight.store(is_tight, Relaxed);
+            mimalloc::option_set(mi_option_purge_delay, if is_tight { 0 } else { PURGE_DELAY });
+        }
     }
 
     fn used(&self) -> usize {
@@ -82,7 +100,6 @@ pub struct Share {
     memory: &'static Memory,
     limit: usize,
     fixed: usize,
-    /// Past the first step.
     replies: usize,
     right_of_way: Option<MutexGuard<'static, ()>>,
 }
@@ -90,6 +107,7 @@ pub struct Share {
 impl Share {
     /// For a request that has not been sent on. False, and nothing is taken, if it is to be shed.
     pub fn admit(&mut self, bytes: usize) -> bool {
+        self.memory.tune_allocator(self.limit);
         self.add_below(bytes, self.limit / 3 * 2)
     }
 
@@ -104,10 +122,10 @@ impl Share {
 
     /// Counts all that the exchange holds of its replies.
     pub fn set_replies(&mut self, bytes: usize) {
-        let now = bytes / STEP * STEP;
-        let before = std::mem::replace(&mut self.replies, now);
+        let (before, now) = (counted(std::mem::replace(&mut self.replies, bytes)), counted(bytes));
         if now != before {
             self.memory.held.fetch_add(now.wrapping_sub(before), Relaxed);
+            self.memory.tune_allocator(self.limit);
         }
     }
 
@@ -156,9 +174,13 @@ impl Share {
     }
 }
 
+fn counted(replies: usize) -> usize {
+    (replies + replies.saturating_sub(SMALL_REPLIES) / 2) / STEP * STEP
+}
+
 impl Drop for Share {
     fn drop(&mut self) {
-        let bytes = self.fixed + self.replies;
+        let bytes = self.fixed + counted(self.replies);
         if bytes > 0 {
             self.memory.held.fetch_sub(bytes, Relaxed);
         }
@@ -202,7 +224,7 @@ mod tests {
         static MEMORY: Memory = Memory::new();
         let [mut first, mut second, mut new] = [(); 3].map(|()| MEMORY.share(LIMIT));
         assert!(first.admit(40 * MIB) && second.admit(40 * MIB) && !new.admit(1));
-        assert!(first.try_grow(5 * MIB) && second.try_grow(6 * MIB));
+        assert!(first.try_grow(3 * MIB) && second.try_grow(4 * MIB));
 
         assert!(first.try_grow(MIB) && first.try_grow(50 * MIB), "it has the right of way");
         assert!(!second.try_grow(1) && !new.try_add(1));

@@ -8,25 +8,29 @@ fn saying(schema: &Value, text: &str) -> Value {
     with(asking(schema), "say", text)
 }
 
-/// `{"a": "x"}` takes longer to judge than any test runs.
+/// A request whose answer takes a billion comparisons.
 fn endless() -> Value {
-    let doubled = |level: usize| {
-        let next = json!({ "$ref": format!("#/$defs/d{}", level + 1) });
-        (format!("d{level}"), json!({ "allOf": [next, next] }))
-    };
-    let mut defs: serde_json::Map<_, _> = (0..40).map(doubled).collect();
-    defs.insert("d40".into(), json!({ "type": "string", "minLength": 1 }));
-    json!({ "$defs": defs, "properties": { "a": { "$ref": "#/$defs/d0" } } })
+    let branches: Vec<_> = (-1900..=1).map(|most| json!({ "maximum": most })).collect();
+    saying(&json!({ "items": { "anyOf": branches } }), &json!(vec![1; 600_000]).to_string())
 }
 
 #[test]
 fn new_schemas_and_small_answers_do_not_wait_behind_endless_work() {
-    let upstream = Upstream::parrot();
-    let proxy = Proxy::start(&upstream, "workers = 1\nlimits.judging_time = '1h'");
-    let heavy = saying(&endless(), r#"{"a": "x", "b": 1}"#);
-    let count = 2 * std::thread::available_parallelism().unwrap().get();
+    let upstream = Upstream::new(|request, _| {
+        let body = request.json();
+        match body["stream"] == true {
+            true => Script::stream().event(chunk(json!({ "content": body["say"] }), None)).stall(),
+            false => Script::chat(request, body["say"].as_str().unwrap(), "stop"),
+        }
+    });
+    let proxy = Proxy::start(
+        &upstream,
+        "workers = 1\nlimits = { judging_time = '1h', schema_time = '1h' }",
+    );
+    let heavy = endless();
+    let count = 2 + std::thread::available_parallelism().unwrap().get();
     let _apps: Vec<_> =
-        (0..count).map(|n| proxy.begin(&with(heavy.clone(), "stream", n % 2 == 0))).collect();
+        (0..count).map(|n| proxy.begin(&with(heavy.clone(), "stream", n == 0))).collect();
     eventually("the heavy answers have come", || upstream.calls() == count);
     for n in 0..20 {
         let schema = json!({ "items": { "enum": [1, n] } });
@@ -37,7 +41,8 @@ fn new_schemas_and_small_answers_do_not_wait_behind_endless_work() {
 
 #[test]
 fn a_process_that_is_paused_past_its_limits_fails_no_answer() {
-    let config = "limits = { judging_time = '400ms', plugin_time = '400ms', schema_time = '400ms' }";
+    let config =
+        "limits = { judging_time = '400ms', plugin_time = '400ms', schema_time = '400ms' }";
     let proxy = Proxy::start(&Upstream::parrot(), config);
     let answer = json!(vec!["OPEN"; 300]).to_string();
     std::thread::scope(|scope| {
