@@ -45,4 +45,5 @@ mod structured;
 mod suite;
 mod tls;
 mod tools;
+mod traces;
 mod unjudged;
