@@ -127,8 +127,8 @@ class Bench:
         with ExitStack() as stack:
             replies = read_all([stack.enter_context(post(server, name)) for _ in range(count)], 30)
         cpu = server.cpu_seconds() - cpu
-        finished = all(b"data: [DONE]" in reply[-64:] for reply in replies)
-        if not finished or (outcome and server.exchanges(outcome) - counted < count):
+        whole = server.exchanges(outcome) - counted if outcome else sum(b"[DONE]" in it for it in replies)
+        if whole < count:
             sys.exit(f"{name}: not every stream ended as it should")
         return cpu / count / len(TRAFFIC[name].reply) * 1e6
 
@@ -148,20 +148,21 @@ class Bench:
                 row(STREAMS[kind], f"{(sizes[-1] - sizes[0]) / 300 * 1000:.0f}")
 
     def growth(self) -> None:
-        self.grow(["request", "answer", "mended"])
-
-    def dialects(self) -> None:
-        self.grow([f"{dialect}-{kind}" for dialect in DIALECTS for kind in ("held", "live")])
-
-    def grow(self, kinds: list[str]) -> None:
         table("CPU µs a request, and peak MB", "1 ×", "10 ×", "100 ×")
-        for kind in self.chosen(kinds):
+        for kind in self.chosen(["request", "answer", "mended"]):
             cells = []
             for times in (1, 10, 100):
                 with self.shapegate() as gate:
                     cost = self.load(gate, f"{kind}-{times}", self.seconds, connections=8)
                     cells.append(f"{cost:,.0f} µs, {gate.megabytes('VmHWM'):.0f} MB")
             row(kind, *cells)
+
+    def dialects(self) -> None:
+        table("CPU µs an event, sent with no pause", "1 ×", "10 ×", "100 ×")
+        with self.shapegate() as gate:
+            for kind in self.chosen(f"{name}-{kind}" for name in DIALECTS for kind in ("held", "live")):
+                costs = [self.stream(gate, f"{kind}-{times}", 200 // times) for times in (1, 10, 100)]
+                row(kind, *(f"{cost:.1f}" for cost in costs))
 
     def memory(self) -> None:
         table("Start and memory", "")

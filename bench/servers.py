@@ -1,7 +1,6 @@
 """Starts the servers under test on loopback, and reads what they cost from /proc."""
 
 import json
-import os
 import re
 import resource
 import socket
@@ -54,15 +53,12 @@ class Server:
     def cpu_seconds(self) -> float:
         """User and system time, of the process and its children."""
         children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
-        stats = [
-            Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-            for pid in [str(self.pid), *children]
-        ]
-        return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+        # Linux's id for the CPU clock of a process, which is finer than the ticks in /proc.
+        return sum(time.clock_gettime(~pid << 3 | 2) for pid in [self.pid, *map(int, children)])
 
     def wait_until_idle(self) -> None:
         before = -1.0
-        while (now := self.cpu_seconds()) > before:
+        while (now := self.cpu_seconds()) > before + 0.02:
             before = now
             time.sleep(1)
 
