@@ -45,7 +45,7 @@ resources:
     cpu: 500m
     memory: 256Mi
   limits:
-    # Above limits.buffered, so that overload ends in a 503 and not in a killed pod.
+    # The default of limits.buffered follows this, so that overload ends in a 503 and not in a killed pod.
     memory: 2Gi
 # Room for the journal and compiled plugins, which last as long as the pod.
 dataSize: 2Gi

@@ -99,3 +99,33 @@ fn cached_schemas_make_way_and_a_large_one_is_not_compiled_for_each_request() {
     // A full cache may turn a large newcomer away once.
     assert!(proxy.log().matches("a schema was compiled").count() <= 44);
 }
+
+#[test]
+fn a_stream_whose_framing_is_past_the_limit_leaves_room_for_others() {
+    let (schema, padding) = (json!({ "type": "object" }), "p".repeat(12_000));
+    let tools = with(with(plain(), "stream", true), "tools", json!([tool("save", &schema)]));
+    let text: fn(&str) -> Value = |text| json!({ "content": text });
+    let arguments: fn(&str) -> Value =
+        |text| json!({ "tool_calls": [call(0, "a", ("save", text))] });
+    for (contract, request, delta) in [
+        ("", &tools, text),
+        ("", &tools, arguments),
+        ("defaults.stream = 'live'", &streaming(&schema), text),
+        ("defaults.mode = 'observe'", &streaming(&schema), text),
+    ] {
+        let event = |text: &str| with(chunk(delta(text), None), "padding", &*padding);
+        let script = Script::stream().event(event("{\"a\":\""));
+        let script = (0..400).fold(script, |script, n| script.event(event(&format!("{n} "))));
+        // Prose overtakes a held call, so each app sees when all has been read.
+        let script = script.text("last").stall();
+        let upstream = Upstream::new(move |request, _| match request.json()["stream"] == true {
+            true => script.clone(),
+            false => Script::chat(request, "{}", "stop"),
+        });
+        let proxy = Proxy::start(&upstream, &format!("limits.buffered = '4 MiB'\n{contract}"));
+        let mut app = proxy.begin(request);
+        let mut reply = app.read_head().unwrap();
+        app.read_until(&mut reply, "last");
+        assert_eq!(proxy.ask(&schema).status(), 200, "{contract} {}", delta(""));
+    }
+}
