@@ -113,7 +113,7 @@ mod tests {
             }
         };
         assert_eq!(Budget::new(time).run(paused), Ok(()));
-        let endless = || std::iter::repeat(1).for_each(spend);
+        let endless = || (0..u64::MAX).for_each(|_| spend(1));
         assert_eq!(Budget::new(time).run(endless), Err(Limit::Time));
     }
 }
