@@ -15,7 +15,7 @@ REPEATED = ORDER | {"tags": ["red", "red"]}
 
 
 def is_prompted(heard):
-    return "Do not invent data" in text(heard.body)
+    return "Respond with JSON only" in text(heard.body)
 
 
 @pytest.mark.parametrize("app", apps.PLAIN)
@@ -67,7 +67,8 @@ def test_auto_keeps_the_requests_own_schema(exchange, upstream, app):
     exchange(app, says(GOOD), output="Review")
     [heard] = upstream.heard()
     assert text(heard.schema) == text(direct.schema)
-    assert is_prompted(heard) == (app.dialect not in ("anthropic", "converse") and app in apps.INSTRUCTABLE)
+    is_shown = app.dialect in ("anthropic", "converse", "gemini", "interactions")
+    assert is_prompted(heard) == (not is_shown and app in apps.INSTRUCTABLE)
 
 
 @pytest.mark.parametrize("app", apps.INSTRUCTABLE)

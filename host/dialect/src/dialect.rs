@@ -10,7 +10,7 @@ use crate::{
     json::{Json, Raw, ToJson},
     relay::Edit,
     reply::{Draft, Events},
-    request::{Body, History, Turn},
+    request::{Body, History, OwnTool, Turn},
     schema::Native,
 };
 
@@ -101,6 +101,9 @@ pub trait Requests {
     }
 
     fn add_feedback(&self, body: &mut Body, turn: &Turn);
+
+    /// Gives a composed request its only tool, which the model is free not to call.
+    fn offer_tool(&self, _body: &mut Body, _tool: OwnTool<'_>) {}
 
     /// A target and a body.
     fn compose(&self, _conversation: &Conversation) -> Option<(String, Raw)> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use shapegate_answer::Schema;
 use shapegate_dialect::{Instruction, Output, Reply, Request};
 
 use crate::{
@@ -131,7 +132,10 @@ fn instruct(request: &Request, binding: Option<&Binding>) -> (Request, Told) {
             with(Instruction::Native { name, schema: configured.unwrap_or(schema) }, Told::Native)
         }
     };
-    let auto = || match request.ask().prefers_native {
+    let is_shown = request.ask().shows_schema
+        && matches!(request.ask().output, Output::Schema(_))
+        && adds_nothing(binding);
+    let auto = || match request.ask().prefers_native || is_shown {
         true => native().or_else(both),
         false => both().or_else(native),
     };
@@ -142,4 +146,10 @@ fn instruct(request: &Request, binding: Option<&Binding>) -> (Request, Told) {
         Delivery::Tool => with(Instruction::Tool { name, schema }, Told::Tool).or_else(auto),
     };
     instructed.unwrap_or_else(untouched)
+}
+
+/// Whether the request's own schema says all that the prompt would.
+fn adds_nothing(binding: &Binding) -> bool {
+    let own = binding.request_schema.as_ref().map(Schema::fingerprint);
+    binding.contract.schema.as_ref().is_none_or(|schema| Some(schema.fingerprint()) == own)
 }

@@ -37,7 +37,7 @@ mod unjudged;
 pub use attempt::{Attempt, Told};
 pub use binding::{Binding, Limits, Wanted};
 pub use conclusion::Conclusion;
-pub use confirm::Confirm;
+pub use confirm::{Confirm, FieldPath, plain};
 pub use contract::{Contract, Contracts};
 pub use conversation::Conversation;
 pub use exchange::{Exchange, Need, Progress};

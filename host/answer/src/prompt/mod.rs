@@ -20,7 +20,8 @@ pub fn render(schema: &Schema) -> String {
     // The root's own notes stand outside the outline, so that it opens as the answer must.
     let mut lines =
         Vec::from_iter(Some(take(&mut root.description)).filter(|text| !text.is_empty()));
-    let closed = !root.fields.is_empty() && take(&mut root.closed);
+    // The list of fields implies that there are no others, and saying so cost right answers.
+    root.closed &= root.fields.is_empty();
     let is_bare = matches!(&*root.summary, "" | "object") && !root.has_body() && !root.closed;
     if !is_bare {
         lines.push("Respond in JSON:".to_owned());
@@ -28,14 +29,13 @@ pub fn render(schema: &Schema) -> String {
         lines.extend(std::iter::from_fn(|| outline.next_definition()).flatten());
     }
 
-    let closed = if closed { "No other fields. " } else { "" };
-    let null = if outline.has_null { "; null is only for a value that is not given" } else { "" };
+    let null = if outline.has_null { "Use null only for a value that is not given. " } else { "" };
     let start = match roots.iter().fold(Kinds::ALL, |kinds, root| kinds & root.kinds()) {
         Kinds::OBJECT => ", starting with {",
         Kinds::ARRAY => ", starting with [",
         _ => "",
     };
-    lines.push(format!("{closed}Do not invent data{null}. Respond with JSON only{start}."));
+    lines.push(format!("{null}Respond with JSON only{start}."));
     lines.join("\n")
 }
 

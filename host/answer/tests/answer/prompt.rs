@@ -53,16 +53,16 @@ Respond in JSON:
     }
   ]
 }
-No other fields. Do not invent data; null is only for a value that is not given. Respond with JSON only, starting with {."#;
+Use null only for a value that is not given. Respond with JSON only, starting with {."#;
     assert_eq!(render(&compile(schema)), expected);
 }
 
 #[test]
 fn json_without_a_schema_gets_one_line() {
-    assert_eq!(render(&compile(json!({}))), "Do not invent data. Respond with JSON only.");
+    assert_eq!(render(&compile(json!({}))), "Respond with JSON only.");
     assert_eq!(
         render(&compile(json!({ "type": "object" }))),
-        "Do not invent data. Respond with JSON only, starting with {."
+        "Respond with JSON only, starting with {."
     );
 }
 
@@ -164,7 +164,7 @@ fn offers_null_only_where_it_is_allowed() {
         let prompt = render(&compile(json!({ "properties": { "a": field } })));
         assert!(!prompt.contains("null"), "{prompt}");
     }
-    assert!(!render(&compile(json!({ "not": { "type": "null" } }))).contains("use null"));
+    assert!(!render(&compile(json!({ "not": { "type": "null" } }))).contains("Use null"));
 }
 
 #[test]

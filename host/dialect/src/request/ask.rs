@@ -27,6 +27,8 @@ pub struct Ask {
     pub stored: bool,
     /// `auto` means `native` here, because signatures cover the system prompt.
     pub prefers_native: bool,
+    /// The provider shows the model the request's schema, and advises against a second copy.
+    pub shows_schema: bool,
     /// The token limit as an error should name it, such as `max_tokens = 100`.
     pub token_limit: Option<String>,
 }

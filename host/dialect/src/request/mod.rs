@@ -17,7 +17,7 @@ pub use turn::Turn;
 
 use crate::{
     Dialect, Malformed, Reply, WireSchema,
-    json::Json,
+    json::{Json, Raw, object},
     schema::{Native, lower},
 };
 
@@ -32,6 +32,21 @@ struct Inner {
     bytes: Bytes,
     ask: Arc<Ask>,
     hides_tool: bool,
+}
+
+/// A tool as an app declares it.
+#[derive(Clone, Copy)]
+pub struct OwnTool<'a> {
+    name: &'a str,
+    description: Option<&'a str>,
+    schema: &'a Value,
+}
+
+impl OwnTool<'_> {
+    /// `key` is where the provider wants the schema.
+    pub(crate) fn declaration(self, key: &str) -> Raw {
+        object! {"name": self.name, "description": self.description}.set(key, self.schema)
+    }
 }
 
 impl Request {
@@ -132,6 +147,16 @@ impl Request {
     pub fn with_own_schema(&self, name: &str, schema: &Value) -> Option<Self> {
         let own = self.with(Instruction::Native { name, schema }, false)?;
         Self::parse(self.dialect(), self.target(), own.body()).ok()
+    }
+
+    /// This composed request as an app would send it with a tool. The schema's own description is
+    /// the tool's. None if the schema is not an object's.
+    pub fn with_own_tool(&self, name: &str, schema: &Value) -> Option<Self> {
+        let description = schema.get("description").and_then(Value::as_str);
+        let tool = OwnTool { name, description, schema: &lower::object_root(schema)? };
+        let mut body = self.0.body.clone();
+        self.dialect().offer_tool(&mut body, tool);
+        Self::parse(self.dialect(), self.target(), body.write()).ok()
     }
 
     fn with(&self, instruction: Instruction<'_>, lowers: bool) -> Option<Self> {

@@ -7,6 +7,7 @@ mod path;
 use std::sync::Arc;
 
 pub(crate) use ballot::{Ballot, Given, Vote};
+pub use compare::plain;
 pub use path::FieldPath;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

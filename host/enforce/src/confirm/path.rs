@@ -1,8 +1,9 @@
-//! One of the `paths` of `confirm`.
+//! A path to the values that are compared, by `confirm` or by `eval`.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use shapegate_answer::{DeclaredField, Schema};
 
 /// The step for every item or key.
@@ -40,6 +41,16 @@ impl fmt::Display for FieldPath {
 }
 
 impl FieldPath {
+    /// The value here, or null. Each `*` gives the list or the object of what its members hold.
+    pub fn select(&self, value: &Value) -> Value {
+        select(&self.steps, value)
+    }
+
+    /// Whether it has a `*`.
+    pub fn has_every(&self) -> bool {
+        self.steps.iter().any(|step| step == EVERY)
+    }
+
     /// Whether an answer that meets `schema` can have a value here, as far as the schema says.
     pub fn fits(&self, schema: &Schema) -> bool {
         self.is_named_in(schema) || self.leads_on(0, "", &schema.fields())
@@ -70,6 +81,20 @@ impl FieldPath {
                     (key == *step || key == EVERY || step == EVERY)
                         && self.leads_on(taken + 1, path, fields)
                 }))
+    }
+}
+
+fn select(steps: &[String], value: &Value) -> Value {
+    let Some((step, rest)) = steps.split_first() else { return value.clone() };
+    match (value, step.parse::<usize>()) {
+        (Value::Array(items), Ok(index)) => select(rest, items.get(index).unwrap_or(&Value::Null)),
+        (Value::Array(items), _) if step == EVERY => {
+            items.iter().map(|item| select(rest, item)).collect()
+        }
+        (Value::Object(members), _) if step == EVERY => {
+            members.iter().map(|(key, member)| (key, select(rest, member))).collect()
+        }
+        _ => select(rest, &value[step]),
     }
 }
 

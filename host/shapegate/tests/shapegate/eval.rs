@@ -4,6 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+mod truth;
+
 use crate::kit::{
     BAD, Folder, GOOD, Latch, Ran, Script, Upstream, completion, eventually, parse, review,
 };
@@ -73,6 +75,7 @@ fn each_variant_counts_what_it_can_use() {
     assert_eq!(
         rows.iter().map(summary).collect::<Vec<_>>(),
         [
+            "direct 2/4 1.0",
             "no-help 2/4 1.0",
             "raw-schema 2/4 1.0",
             "prompt 2/4 1.0",
@@ -86,18 +89,18 @@ fn each_variant_counts_what_it_can_use() {
             "delivery-auto 4/4 1.25",
         ]
     );
-    assert_eq!(upstream.calls(), 52);
+    assert_eq!(upstream.calls(), 56);
     assert_eq!(rows[1]["outcomes"], json!({ "valid": 2, "repaired": 1, "rejected": 1 }));
     let tokens = ["prompt_tokens", "input_tokens", "output_tokens"]
-        .map(|key| rows[5][key].as_f64().unwrap());
+        .map(|key| rows[6][key].as_f64().unwrap());
     assert_eq!(tokens, [10.0, 15.0, 7.5]);
-    assert_eq!(rows[3]["contracts"]["review"]["usable"], 3);
+    assert_eq!(rows[4]["contracts"]["review"]["usable"], 3);
 }
 
 #[test]
 fn each_variant_sends_what_it_says() {
     let (upstream, folder) = (obedient(), folder(&["good"]));
-    let variants = "no-help,raw-schema,prompt,delivery-native,delivery-auto";
+    let variants = "no-help,raw-schema,prompt,delivery-native,delivery-auto,direct";
     let more = ["-v", variants, "--system", "Rate it.", "--body", r#"{"temperature":0.5}"#];
     assert_eq!(eval(&folder, &upstream, &more).code, 0);
 
@@ -111,6 +114,7 @@ fn each_variant_sends_what_it_says() {
         (&rendered, false),
         ("Rate it.", true),
         (&rendered, true),
+        ("Rate it.", true),
     ];
     for (index, (system, native)) in expected.into_iter().enumerate() {
         let body = upstream.body(index);
@@ -125,6 +129,7 @@ fn each_variant_sends_what_it_says() {
         );
     }
     assert_eq!(upstream.body(4)["response_format"]["json_schema"]["schema"], review());
+    assert_eq!(upstream.body(5)["response_format"], upstream.body(4)["response_format"]);
 }
 
 #[test]
@@ -180,6 +185,17 @@ fn only_results_that_still_apply_are_resumed() {
     assert_eq!(calls(&[]), 1);
     folder.write("review.json", "{}");
     assert_eq!(calls(&[]), 1);
+}
+
+#[test]
+fn results_of_format_1_open_whole_and_are_added_to() {
+    let frozen = include_str!("fixtures/eval-results-v1.jsonl");
+    let (upstream, folder) = (obedient(), folder(&["good"]).file(RESULTS, frozen));
+    for _ in 0..2 {
+        assert_eq!(rows(&eval(&folder, &upstream, &["-v", "repair", "--json"]))[0]["usable"], 1);
+    }
+    let kept = fs::read_to_string(folder.path(RESULTS)).unwrap();
+    assert_eq!((kept.strip_prefix(frozen).unwrap().lines().count(), upstream.calls()), (1, 1));
 }
 
 #[test]

@@ -200,3 +200,30 @@ fn a_responses_stream_that_fails_ends_with_a_cause_that_codex_does_not_retry() {
     assert_eq!((kind, &error["code"]), (&json!("response.failed"), &json!("invalid_prompt")));
     assert!(error["message"].to_string().contains("/score"), "{last}");
 }
+
+#[test]
+fn gemini_gets_the_prompt_only_for_what_the_request_does_not_say() {
+    let content = json!({ "role": "model", "parts": [{ "text": GOOD }] });
+    let reply = json!({ "candidates": [{ "content": content, "finishReason": "STOP" }] });
+    let upstream = Upstream::plays([Script::json(200, &reply)]);
+    let proxy = Proxy::start(&upstream, "contracts.review.schema = 'review.json'");
+    let plain = json!({ "contents": [{ "role": "user", "parts": [{ "text": "Nice shoes" }] }] });
+    let asking = |schema: Value| {
+        let config =
+            json!({ "responseMimeType": "application/json", "responseJsonSchema": schema });
+        with(plain.clone(), "generationConfig", config)
+    };
+    let cases = [
+        ("", asking(review()), false),
+        ("/contracts/review", asking(review()), false),
+        ("/contracts/review", asking(json!({ "type": "object" })), true),
+        ("/contracts/review", plain.clone(), true),
+    ];
+    for (index, (prefix, body, is_prompted)) in cases.into_iter().enumerate() {
+        let reply = proxy.post(&format!("{prefix}/v1beta/models/m:generateContent"), &body);
+        assert_eq!(reply.header("x-shapegate-outcome"), Some("valid"));
+        let sent = upstream.body(index);
+        assert_eq!(sent["generationConfig"], body["generationConfig"]);
+        assert_eq!(sent.to_string().contains("Respond in JSON"), is_prompted, "{sent}");
+    }
+}

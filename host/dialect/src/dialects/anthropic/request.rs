@@ -4,7 +4,7 @@ use crate::{
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, object},
-    request::{Body, History, Turn},
+    request::{Body, History, OwnTool, Turn},
     schema::{Native, target},
 };
 
@@ -153,6 +153,10 @@ impl Requests for Anthropic {
         });
         let user = object! {"role": "user", "content": Raw::list(results.chain(turn.note.as_deref().map(common::text_block)))};
         turn.append(body, "messages", assistant.into_iter().chain([user]));
+    }
+
+    fn offer_tool(&self, body: &mut Body, tool: OwnTool<'_>) {
+        body.set("tools", [tool.declaration("input_schema")]);
     }
 
     fn compose(&self, conversation: &Conversation) -> Option<(String, Raw)> {

@@ -5,7 +5,7 @@ use crate::{
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, ToJson, object},
     reply::Role,
-    request::{Body, History, Turn},
+    request::{Body, History, OwnTool, Turn},
     schema::Native,
 };
 
@@ -151,6 +151,11 @@ impl Requests for Chat {
             });
         let note = turn.note.as_deref().map(|note| common::message("user", note));
         turn.append(body, "messages", assistant.into_iter().chain(results).chain(note));
+    }
+
+    fn offer_tool(&self, body: &mut Body, tool: OwnTool<'_>) {
+        let function = tool.declaration("parameters");
+        body.set("tools", [object! {"type": "function", "function": function}]);
     }
 
     fn compose(&self, conversation: &Conversation) -> Option<(String, Raw)> {

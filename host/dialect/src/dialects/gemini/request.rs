@@ -4,7 +4,7 @@ use crate::{
     dialect::{Requests, Tools},
     dialects::common::{self, HIDDEN_TOOL},
     json::{Json, Raw, object},
-    request::{Body, History, Turn},
+    request::{Body, History, OwnTool, Turn},
     schema::{Native, target},
 };
 
@@ -60,6 +60,7 @@ impl Requests for Gemini {
             deterministic: temperature.is_zero(),
             unrepeatable: tools.mentions("\"mcp")
                 && tools.one_or_many().any(|tool| tool.get("mcpServers").is_filled()),
+            shows_schema: true,
             token_limit: body.token_limit(&["generationConfig.maxOutputTokens"]),
             ..Ask::default()
         }
@@ -173,6 +174,11 @@ impl Requests for Gemini {
                 .into_iter()
                 .chain([object! {"role": "user", "parts": Raw::list(results.chain(note))}]),
         );
+    }
+
+    fn offer_tool(&self, body: &mut Body, tool: OwnTool<'_>) {
+        let function = tool.declaration("parametersJsonSchema");
+        body.set("tools", [object! {"functionDeclarations": [function]}]);
     }
 
     fn compose(&self, conversation: &Conversation) -> Option<(String, Raw)> {

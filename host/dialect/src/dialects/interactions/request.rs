@@ -37,6 +37,7 @@ impl Requests for Interactions {
                 || body.get("environment").is_filled()
                 || common::has_kind(tools, &["mcp_server"]),
             stored: !body.get("store").is_false(),
+            shows_schema: true,
             token_limit: body.token_limit(&["generation_config.max_output_tokens"]),
             ..Ask::default()
         }

@@ -5,7 +5,7 @@ use crate::{
     dialects::common,
     json::{Json, Raw, object},
     reply::Role,
-    request::{Body, History, Turn},
+    request::{Body, History, OwnTool, Turn},
     schema::Native,
 };
 
@@ -95,6 +95,11 @@ impl Requests for Ollama {
             "messages",
             (!turn.parts.is_empty()).then_some(assistant).into_iter().chain(results).chain(note),
         );
+    }
+
+    fn offer_tool(&self, body: &mut Body, tool: OwnTool<'_>) {
+        let function = tool.declaration("parameters");
+        body.set("tools", [object! {"type": "function", "function": function}]);
     }
 
     fn compose(&self, conversation: &Conversation) -> Option<(String, Raw)> {

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
+use super::expected::Expected;
 use crate::{files, state::State};
 
 #[derive(Deserialize)]
@@ -13,6 +15,12 @@ struct Line {
     input: String,
     system: Option<String>,
     contract: Option<String>,
+    #[serde(default, deserialize_with = "even_null")]
+    expected: Option<Value>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
 }
 
 pub struct Input {
@@ -20,6 +28,9 @@ pub struct Input {
     pub contract: String,
     pub system: Option<String>,
     pub text: String,
+    /// The tool whose call is the answer.
+    pub tool: Option<String>,
+    pub expected: Option<Expected>,
 }
 
 /// `contract` and `system` stand in where a line gives none.
@@ -36,13 +47,15 @@ pub fn read(
             bail!("it names no contract; give one with --contract");
         };
         let known = state.contract(Some(name))?;
-        ensure!(known.schema.is_some(), "the contract {name:?} has no schema");
-        ensure!(
-            known.tool().is_none(),
-            "the contract {name:?} governs a tool, and eval measures text output"
-        );
+        let schema = known
+            .schema
+            .as_ref()
+            .with_context(|| format!("the contract {name:?} has no schema"))?;
+        let tool = known.tool().map(str::to_owned);
+        let expected =
+            given.expected.map(|given| Expected::new(given, schema, tool.is_some())).transpose()?;
         let system = given.system.or(system.map(str::to_owned));
-        Ok(Input { line, contract: name.to_owned(), system, text: given.input })
+        Ok(Input { line, contract: name.to_owned(), system, text: given.input, tool, expected })
     };
     let text = files::read_text(path)?;
     let lines = (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty());

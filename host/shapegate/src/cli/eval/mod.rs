@@ -1,8 +1,11 @@
 //! `shapegate eval`.
 
+mod expected;
 mod inputs;
 mod report;
 mod results;
+mod send;
+mod tables;
 mod trial;
 mod variant;
 
@@ -11,14 +14,13 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, HeaderValue, header};
 use indexmap::IndexSet;
 use indicatif::{ProgressBar, ProgressStyle};
 use inputs::Input;
-use report::Row;
 use results::Results;
 use serde_json::{Value, json};
 use shapegate_enforce::Binding;
@@ -39,11 +41,11 @@ const ERROR_CHARS: usize = 400;
 /// Compare ways of asking, on your own model
 ///
 /// Sends each input through the proxy to your upstream, once for each variant, and reports how many
-/// answers were usable and what they cost. Every call is billed as usual. Results are kept as they
-/// come, so the same command resumes a run. Exits 1 if any result is missing.
+/// answers were right, how many were usable, and what they cost. Every call is billed as usual.
+/// Results are kept as they come, so the same command resumes a run. Exits 1 if any result is missing.
 #[derive(clap::Args)]
 pub struct Args {
-    /// JSON Lines: {"input": "..."}, each optionally with "system" and "contract"
+    /// JSON Lines: {"input": "..."}, each optionally with "system", "contract" and "expected"
     inputs: PathBuf,
     /// The model to ask
     #[arg(long, short)]
@@ -60,7 +62,7 @@ pub struct Args {
     /// The system text for inputs that have none
     #[arg(long, value_name = "TEXT")]
     system: Option<String>,
-    /// The variants to run, separated by commas [default: all]
+    /// The variants to run, separated by commas [default: all that suit the inputs]
     #[arg(long, short, value_name = "NAMES", value_delimiter = ',')]
     variants: Vec<Variant>,
     /// How many times each input is sent under each variant
@@ -130,10 +132,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let inputs =
         inputs::read(&args.inputs, args.contract.as_deref(), args.system.as_deref(), &loaded)?;
 
-    let variants =
-        if args.variants.is_empty() { Variant::value_variants() } else { &args.variants };
     let (mut states, mut plan) = (Vec::new(), Vec::new());
-    for &variant in IndexSet::<_>::from_iter(variants) {
+    for variant in variants(&args.variants, &inputs)? {
         let mut file = ConfigFile::read(&options)?;
         variant.configure(&mut file.config);
         let state =
@@ -168,15 +168,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     runner.progress.finish_and_clear();
 
-    let row = |(variant, trials): &(Variant, Vec<Trial<'_>>)| {
-        let samples: Vec<_> =
-            trials.iter().filter_map(|trial| runner.results.get(&trial.key)).collect();
-        Row::new(*variant, &samples, trials.len())
+    let samples = |(variant, trials): &(Variant, Vec<Trial<'_>>)| {
+        (*variant, trials.iter().map(|trial| runner.results.get(&trial.key)).collect())
     };
-    let rows: Vec<_> = plan.iter().map(row).collect();
+    let rows = report::rows(&Vec::from_iter(plan.iter().map(samples)));
     super::print(match args.json {
         true => format!("{:#}", json!({ "model": args.model, "variants": rows })),
-        false => report::table(&rows),
+        false => tables::all(&rows),
     })?;
     let missing: usize = rows.iter().map(|row| row.missing).sum();
     if missing > 0 {
@@ -185,6 +183,21 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         );
     }
     Ok(ExitCode::from(u8::from(missing > 0)))
+}
+
+/// Every variant gets every input, so that the variants can be compared.
+fn variants(asked: &[Variant], inputs: &[Input]) -> Result<IndexSet<Variant>> {
+    let call = inputs.iter().find(|input| input.tool.is_some());
+    let suits = |variant: &Variant| call.is_none() || variant.suits_tools();
+    if let (Some(variant), Some(input)) = (asked.iter().find(|it| !suits(it)), call) {
+        bail!(
+            "the variant {} is for text answers, and the contract {:?} governs a tool",
+            variant.name(),
+            input.contract
+        );
+    }
+    let all = if asked.is_empty() { Variant::value_variants() } else { asked };
+    Ok(all.iter().copied().filter(suits).collect())
 }
 
 /// In the file's order, which keeps a provider's prompt cache warm.

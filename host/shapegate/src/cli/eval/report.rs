@@ -2,50 +2,144 @@
 
 use std::collections::BTreeMap;
 
-use comfy_table::{CellAlignment, Table, presets};
 use indexmap::IndexMap;
 use serde::Serialize;
-
-use super::{results::Sample, variant::Variant};
 use shapegate_enforce::Outcome;
+
+use super::{expected::Grade, results::Sample, variant::Variant};
 
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.959_964;
 
 #[derive(Serialize)]
 pub struct Row {
-    variant: Variant,
+    pub variant: Variant,
     /// Trials with no result, because of an error or an interruption.
     pub missing: usize,
     #[serde(flatten)]
+    pub all: Summary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against_direct: Option<Difference>,
+    pub contracts: IndexMap<String, ContractSummary>,
+}
+
+#[derive(Serialize)]
+pub struct ContractSummary {
+    #[serde(flatten)]
     all: Summary,
-    contracts: IndexMap<String, Summary>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub fields: IndexMap<String, Grades>,
+}
+
+/// Of the samples whose inputs have expected values.
+#[derive(Serialize)]
+pub struct Grades {
+    pub samples: usize,
+    pub right: Share,
+    pub wrong: Share,
+    pub refused: Share,
+}
+
+#[derive(Serialize)]
+pub struct Share {
+    pub count: usize,
+    pub interval: [f64; 2],
+}
+
+/// The inputs that only one of two variants got right.
+#[derive(Serialize)]
+pub struct Difference {
+    pub gained: usize,
+    pub lost: usize,
 }
 
 /// The means are for one exchange. They and the interval are absent if there are no samples.
 #[derive(Serialize)]
-struct Summary {
-    samples: usize,
-    usable: usize,
-    interval: Option<[f64; 2]>,
+pub struct Summary {
+    pub samples: usize,
+    pub usable: usize,
+    pub interval: Option<[f64; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub truth: Option<Grades>,
     outcomes: BTreeMap<Outcome, usize>,
-    attempts: Option<f64>,
+    pub attempts: Option<f64>,
     /// The input tokens of the first attempt alone.
-    prompt_tokens: Option<f64>,
-    input_tokens: Option<f64>,
-    output_tokens: Option<f64>,
-    seconds: Option<f64>,
+    pub prompt_tokens: Option<f64>,
+    pub input_tokens: Option<f64>,
+    pub output_tokens: Option<f64>,
+    pub seconds: Option<f64>,
 }
 
-impl Row {
-    pub fn new(variant: Variant, samples: &[&Sample], trials: usize) -> Self {
-        let mut contracts = IndexMap::<_, Vec<_>>::new();
-        for &sample in samples {
-            contracts.entry(sample.contract.clone()).or_default().push(sample);
+/// Each variant comes with the results of the same trials. The rows are ranked by the share of
+/// right answers and then of wrong ones, and otherwise keep their order.
+pub fn rows(variants: &[(Variant, Vec<Option<&Sample>>)]) -> Vec<Row> {
+    let direct = variants.iter().find(|(variant, _)| *variant == Variant::Direct);
+    let row = |(variant, results): &(Variant, Vec<Option<&Sample>>)| {
+        let samples: Vec<_> = results.iter().copied().flatten().collect();
+        let contracts = grouped(samples.iter().map(|&sample| (&sample.contract, sample)));
+        Row {
+            variant: *variant,
+            missing: results.len() - samples.len(),
+            all: Summary::of(&samples),
+            against_direct: direct
+                .filter(|_| *variant != Variant::Direct)
+                .and_then(|(_, direct)| Difference::of(results, direct)),
+            contracts: contracts.map(|(name, it)| (name, ContractSummary::of(&it))).collect(),
         }
-        let contracts =
-            contracts.into_iter().map(|(name, samples)| (name, Summary::of(&samples))).collect();
-        Self { variant, missing: trials - samples.len(), all: Summary::of(samples), contracts }
+    };
+    let mut rows: Vec<_> = variants.iter().map(row).collect();
+    let rank = |row: &Row| {
+        let truth = row.all.truth.as_ref();
+        truth.map_or([1.0; 2], |it| [-it.part(&it.right), it.part(&it.wrong)])
+    };
+    rows.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("a share is a number"));
+    rows
+}
+
+fn grouped<'a, T>(
+    pairs: impl Iterator<Item = (&'a String, T)>,
+) -> impl Iterator<Item = (String, Vec<T>)> {
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    pairs.for_each(|(key, value)| groups.entry(key).or_default().push(value));
+    groups.into_iter().map(|(key, values)| (key.clone(), values))
+}
+
+impl ContractSummary {
+    fn of(samples: &[&Sample]) -> Self {
+        let grades = samples.iter().flat_map(|sample| &sample.truth).flat_map(|it| &it.fields);
+        let fields = grouped(grades.map(|(field, grade)| (field, *grade)))
+            .filter_map(|(field, grades)| Some((field, Grades::of(&grades)?)));
+        Self { all: Summary::of(samples), fields: fields.collect() }
+    }
+}
+
+impl Grades {
+    fn of(grades: &[Grade]) -> Option<Self> {
+        let (samples, share) = (grades.len(), |wanted| {
+            let count = grades.iter().filter(|grade| **grade == wanted).count();
+            Share { count, interval: wilson(count, grades.len()) }
+        });
+        (samples > 0).then(|| Self {
+            samples,
+            right: share(Grade::Right),
+            wrong: share(Grade::Wrong),
+            refused: share(Grade::Refused),
+        })
+    }
+
+    pub fn part(&self, share: &Share) -> f64 {
+        share.count as f64 / self.samples as f64
+    }
+}
+
+impl Difference {
+    fn of(ours: &[Option<&Sample>], theirs: &[Option<&Sample>]) -> Option<Self> {
+        let is_right = |it: &Option<&Sample>| Some((*it)?.truth.as_ref()?.answer == Grade::Right);
+        let pairs = ours.iter().zip(theirs).filter_map(|(a, b)| is_right(a).zip(is_right(b)));
+        let pairs: Vec<_> = pairs.collect();
+        let count = |wanted| pairs.iter().filter(|pair| **pair == wanted).count();
+        (!pairs.is_empty())
+            .then(|| Self { gained: count((true, false)), lost: count((false, true)) })
     }
 }
 
@@ -58,11 +152,12 @@ impl Summary {
         let usable = samples.iter().filter(|sample| sample.variant.can_use(sample.outcome)).count();
         let mut outcomes = BTreeMap::new();
         samples.iter().for_each(|sample| *outcomes.entry(sample.outcome).or_default() += 1);
+        let truths = samples.iter().flat_map(|sample| &sample.truth);
         Self {
             samples: samples.len(),
             usable,
-            interval: (!samples.is_empty())
-                .then(|| wilson(usable as f64, samples.len() as f64).map(rounded)),
+            interval: (!samples.is_empty()).then(|| wilson(usable, samples.len())),
+            truth: Grades::of(&Vec::from_iter(truths.map(|truth| truth.answer))),
             outcomes,
             attempts: mean(|sample| sample.usage.len() as f64),
             prompt_tokens: mean(|sample| {
@@ -80,53 +175,13 @@ impl Summary {
 }
 
 /// The Wilson score interval, which stays honest near 0% and 100% and with few samples.
-fn wilson(successes: f64, samples: f64) -> [f64; 2] {
+fn wilson(successes: usize, samples: usize) -> [f64; 2] {
+    let (successes, samples) = (successes as f64, samples as f64);
     let centre = successes + Z * Z / 2.0;
     let spread = Z * (successes * (samples - successes) / samples + Z * Z / 4.0).sqrt();
-    [centre - spread, centre + spread].map(|end| (end / (samples + Z * Z)).clamp(0.0, 1.0))
+    [centre - spread, centre + spread].map(|end| rounded((end / (samples + Z * Z)).clamp(0.0, 1.0)))
 }
 
 fn rounded(number: f64) -> f64 {
     (number * 1e4).round() / 1e4
-}
-
-pub fn table(rows: &[Row]) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::ASCII_MARKDOWN).set_header([
-        "variant",
-        "usable",
-        "%",
-        "95% interval",
-        "attempts",
-        "prompt",
-        "tokens in",
-        "tokens out",
-        "seconds",
-    ]);
-    for Row { variant, all, .. } in rows {
-        let shown = |mean: Option<f64>, digits: usize| {
-            mean.map_or("-".to_owned(), |mean| format!("{mean:.digits$}"))
-        };
-        table.add_row([
-            variant.name(),
-            format!("{}/{}", all.usable, all.samples),
-            shown(all.interval.map(|_| 100.0 * all.usable as f64 / all.samples as f64), 1),
-            all.interval.map_or("-".to_owned(), |[low, high]| {
-                format!("{:.1} to {:.1}", 100.0 * low, 100.0 * high)
-            }),
-            shown(all.attempts, 2),
-            shown(all.prompt_tokens, 0),
-            shown(all.input_tokens, 0),
-            shown(all.output_tokens, 0),
-            shown(all.seconds, 2),
-        ]);
-    }
-    table
-        .column_iter_mut()
-        .skip(1)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    format!(
-        "{table}\n\nUsable means valid, not true. Attempts, tokens and seconds are means for one exchange,\n\
-         and prompt is the input tokens of its first attempt."
-    )
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use shapegate_enforce::Outcome;
 
-use super::variant::Variant;
+use super::{expected::Truth, variant::Variant};
 
 /// How one trial ended.
 #[derive(Serialize, Deserialize)]
@@ -22,11 +22,14 @@ pub struct Sample {
     pub contract: String,
     pub line: usize,
     pub outcome: Outcome,
-    /// One for each attempt.
+    /// One for each attempt, and then for each call that `confirm` made.
     pub usage: Vec<Tokens>,
     pub seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
+    /// Present if the input has expected values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub truth: Option<Truth>,
 }
 
 #[derive(Serialize, Deserialize)]

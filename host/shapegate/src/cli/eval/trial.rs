@@ -1,27 +1,25 @@
-//! One input under one variant, sent through the real proxy.
+//! One input under one variant, from its request to its result.
 
-use std::{convert::Infallible, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
-use futures_util::FutureExt;
 use http::{HeaderMap, StatusCode};
-use http_body_util::{BodyExt, Full};
-use hyper::{client, server, service::service_fn};
-use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use shapegate_dialect::{Conversation, Reply, Request};
-use shapegate_enforce::{Binding, Exchange, Fault, Outcome, Overrides, Plan, Reason};
+use shapegate_dialect::{Conversation, Kind, Reply, Request};
+use shapegate_enforce::{Binding, Course, Exchange, Outcome, Reason};
 
 use super::{
     Args,
+    expected::Expected,
     inputs::Input,
     results::{Sample, Tokens},
+    send,
     variant::Variant,
 };
-use crate::{exchange, net::headers, proxy, services::Services, state::State};
+use crate::{exchange, net::headers, services::Services, state::State, upstream::Upstream};
 
 pub struct Trial<'a> {
     /// Changes with anything that the result depends on, so that no stale result is resumed.
@@ -30,7 +28,7 @@ pub struct Trial<'a> {
     variant: Variant,
     binding: Arc<Binding>,
     request: Request,
-    path: String,
+    upstream: Arc<Upstream>,
 }
 
 /// What eval reads of a body's `shapegate` key.
@@ -55,53 +53,20 @@ impl<'a> Trial<'a> {
             .get(name)
             .with_context(|| format!("the config has no upstream {name:?}"))?;
 
-        let raw = (variant == Variant::RawSchema).then(|| {
-            format!("Respond with JSON that matches this JSON Schema:\n{:#}", binding.document())
-        });
-        let system = [input.system.clone(), raw]
-            .into_iter()
-            .flatten()
-            .reduce(|own, raw| format!("{own}\n\n{raw}"));
-        let messages = system
-            .map(|text| ("system".to_owned(), text))
-            .into_iter()
-            .chain([("user".to_owned(), input.text.clone())]);
-        let conversation = Conversation {
-            model: args.model.clone(),
-            messages: messages.collect(),
-            max_tokens: args.max_tokens,
-        };
-        let mut request = exchange::compose(upstream, &conversation)
-            .context("the upstream cannot be asked for that model")?;
-        if variant == Variant::DeliveryAuto {
-            request = request
-                .with_own_schema("answer", binding.document())
-                .context("the upstream has no native field")?;
-        }
-        if let Some(extra) = &args.body {
-            let mut body = serde_json::from_slice(&request.body())?;
-            merge(&mut body, extra);
-            request = Request::parse(request.dialect(), request.target(), body.to_string().into())
-                .context("--body")?;
-        }
+        let request = compose(args, upstream, variant, input, binding.document())?;
 
-        let under = if variant.is_baseline() {
-            String::new()
-        } else {
-            format!("/contracts/{}", input.contract)
-        };
-        let path = format!("/upstreams/{name}{under}{}", request.target());
         let config = &state.file.config;
         let rules =
             config.defaults.rules.iter().flatten().chain(&config.contracts[&input.contract].rules);
         let depends_on = json!([
             env!("CARGO_PKG_VERSION"),
-            [&config.upstreams[name].url, &path, &input.contract],
-            (variant, round),
+            [&config.upstreams[name].url, request.target(), &input.contract],
+            (variant, round, &input.expected),
             (
                 binding.terms.schema.fingerprint(),
-                binding.prompt(),
+                (!variant.is_baseline()).then(|| binding.prompt()),
                 &contract.settings,
+                &contract.confirm,
                 &*contract.plugins
             ),
             rules.map(|rule| &rule.settings).collect::<Vec<_>>(),
@@ -110,7 +75,8 @@ impl<'a> Trial<'a> {
             .chain_update(depends_on.to_string())
             .chain_update(request.body())
             .finalize();
-        Ok(Self { key: format!("{digest:.32x}"), input, variant, binding, request, path })
+        let (key, upstream) = (format!("{digest:.32x}"), upstream.clone());
+        Ok(Self { key, input, variant, binding, request, upstream })
     }
 
     /// An error means that the model was not heard out, so that there is nothing to count.
@@ -121,10 +87,15 @@ impl<'a> Trial<'a> {
         capture: bool,
     ) -> Result<Sample> {
         exchange::prepare_headers(&mut headers, self.request.dialect());
-        let mut request = http::Request::post(&self.path).body(Full::new(self.request.body()))?;
-        *request.headers_mut() = headers;
-        let started = Instant::now();
-        let (head, body) = send(services.clone(), request).await?.into_parts();
+        let (state, started) = (services.state(), Instant::now());
+        let (upstream, request) = (&*self.upstream, &self.request);
+        let response = match self.variant.is_baseline() {
+            true => send::directly(&state, upstream, request, headers).await,
+            false => {
+                send::by_proxy(services, upstream, &self.input.contract, request, headers).await
+            }
+        };
+        let (head, body) = response?.into_parts();
         let seconds = started.elapsed().as_secs_f64();
 
         let said = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
@@ -140,7 +111,7 @@ impl<'a> Trial<'a> {
         }
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
         let mark = Spent::deserialize(&json["shapegate"]).ok();
-        let (outcome, usage, answer) = match (head.status, outcome, mark) {
+        let (outcome, usage, answers) = match (head.status, outcome, mark) {
             (_, Some(outcome @ (Outcome::Rejected | Outcome::Failed)), Some(mark)) => {
                 (outcome, mark.usage, None)
             }
@@ -151,22 +122,20 @@ impl<'a> Trial<'a> {
                 if reply.has_error() {
                     bail!("the upstream reported an error: {json}");
                 }
-                let text =
-                    reply.answers().first().map(|answer| answer.text.clone()).unwrap_or_default();
                 let outcome = match outcome {
                     Some(outcome) => outcome,
-                    None => self
-                        .judge(&services.state(), content_type, body)
-                        .await
-                        .map_err(|fault| anyhow!(fault.cause))?,
+                    None => self.judge(&state, content_type, body).await?,
                 };
                 let only = Tokens {
-                    input_tokens: reply.usage().input_tokens,
-                    output_tokens: reply.usage().output_tokens,
+                    input_tokens: reply.tokens().input.unwrap_or(0),
+                    output_tokens: reply.tokens().output.unwrap_or(0),
                 };
-                (outcome, mark.map_or(vec![only], |mark| mark.usage), Some(text))
+                (outcome, mark.map_or(vec![only], |mark| mark.usage), Some(self.answers(&reply)))
             }
             (status, ..) => bail!("{status}: {}", String::from_utf8_lossy(&body)),
+        };
+        let grade = |expected: &Expected| {
+            expected.grade(answers.as_deref().and_then(|texts| self.delivered(texts, outcome)))
         };
         Ok(Sample {
             key: self.key.clone(),
@@ -176,43 +145,87 @@ impl<'a> Trial<'a> {
             outcome,
             usage,
             seconds,
-            answer: answer.filter(|_| capture),
+            truth: self.input.expected.as_ref().map(grade),
+            answer: answers.filter(|_| capture).map(|texts| texts.join("\n")),
         })
     }
 
+    /// The first candidate's text, or the arguments of each of its calls of the tool.
+    fn answers(&self, reply: &Reply) -> Vec<String> {
+        let kind = self.input.tool.clone().map_or(Kind::Text, Kind::Call);
+        let wanted = reply.answers().iter().filter(|it| it.candidate == 0 && it.kind == kind);
+        wanted.map(|answer| answer.text.clone()).collect()
+    }
+
+    /// The values that the app acts on. Without the proxy it has the schema, and none of the rules.
+    fn delivered(&self, texts: &[String], outcome: Outcome) -> Option<Vec<Value>> {
+        let is_passed = self.variant.is_baseline()
+            || self.variant.can_use(outcome)
+            || (texts.is_empty() && !outcome.is_grave());
+        let valid = |text: &String| {
+            serde_json::from_str(text).ok().filter(|it| self.binding.terms.schema.is_met_by(it))
+        };
+        is_passed.then(|| texts.iter().map(valid).collect())?
+    }
+
     /// What the proxy would have made of a baseline's reply, without a re-ask.
-    async fn judge(
-        &self,
-        state: &State,
-        content_type: &str,
-        body: Bytes,
-    ) -> Result<Outcome, Fault> {
-        let (request, binding) = (self.request.clone(), self.binding.clone());
-        let plan = Plan::direct(request, binding, Overrides::default(), state.host.clone());
+    async fn judge(&self, state: &State, content_type: &str, body: Bytes) -> Result<Outcome> {
+        let (request, named) = (self.request.clone(), Some(self.binding.contract.clone()));
+        let course = Course::of(request, named, &state.contracts, state.host.clone()).await;
+        let Course::Judged(plan) = course else { bail!("this request's reply cannot be judged") };
         let mut exchange = Exchange::new(plan);
-        exchange.take_reply(content_type, body).await?;
+        exchange.take_reply(content_type, body).await.map_err(|fault| anyhow!(fault.cause))?;
         exchange.judge().await;
         exchange.finish().await;
         Ok(exchange.record.outcome)
     }
 }
 
-/// Through a connection in memory, so that no port is opened.
-async fn send(
-    services: Arc<Services>,
-    request: http::Request<Full<Bytes>>,
-) -> Result<http::Response<Bytes>> {
-    let (app, proxy) = tokio::io::duplex(64 << 10);
-    let service = service_fn(move |request| {
-        proxy::handle(services.clone(), 0, request).map(Ok::<_, Infallible>).boxed()
-    });
-    tokio::spawn(
-        server::conn::http1::Builder::new().serve_connection(TokioIo::new(proxy), service),
-    );
-    let (mut sender, connection) = client::conn::http1::handshake(TokioIo::new(app)).await?;
-    tokio::spawn(connection);
-    let (head, body) = sender.send_request(request).await?.into_parts();
-    Ok(http::Response::from_parts(head, body.collect().await?.to_bytes()))
+/// The request that an app would send under `variant`.
+fn compose(
+    args: &Args,
+    upstream: &Upstream,
+    variant: Variant,
+    input: &Input,
+    schema: &Value,
+) -> Result<Request> {
+    let raw = (variant == Variant::RawSchema)
+        .then(|| format!("Respond with JSON that matches this JSON Schema:\n{schema:#}"));
+    let system = [input.system.clone(), raw]
+        .into_iter()
+        .flatten()
+        .reduce(|own, raw| format!("{own}\n\n{raw}"));
+    let messages = system
+        .map(|text| ("system".to_owned(), text))
+        .into_iter()
+        .chain([("user".to_owned(), input.text.clone())]);
+    let conversation = Conversation {
+        model: args.model.clone(),
+        messages: messages.collect(),
+        max_tokens: args.max_tokens,
+    };
+    let mut request = exchange::compose(upstream, &conversation)
+        .context("the upstream cannot be asked for that model")?;
+    if let Some(tool) = &input.tool {
+        request = request
+            .with_own_tool(tool, schema)
+            .with_context(|| format!("the schema of the tool {tool:?} is not an object's"))?;
+    } else if matches!(variant, Variant::Direct | Variant::DeliveryAuto) {
+        request = request.with_own_schema("answer", schema).with_context(|| {
+            let (name, contract) = (variant.name(), &input.contract);
+            format!("the variant {name} needs a native field, and the upstream has none for the schema of {contract:?}; leave it out with --variants")
+        })?;
+    }
+    if let Some(extra) = &args.body {
+        let mut body = serde_json::from_slice(&request.body())?;
+        merge(&mut body, extra);
+        request = Request::parse(request.dialect(), request.target(), body.to_string().into())
+            .context("--body")?;
+    }
+    if let Some(tool) = &input.tool {
+        ensure!(request.tool(tool).is_some(), "the tools in --body do not include {tool:?}");
+    }
+    Ok(request)
 }
 
 fn merge(body: &mut Value, extra: &Value) {

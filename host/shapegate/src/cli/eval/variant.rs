@@ -11,9 +11,11 @@ use crate::config::Config;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Variant {
-    /// The input alone; the answer must be valid as it comes
+    /// No proxy: the app's own request, with the schema in the native field or on its tool
+    Direct,
+    /// No proxy: the input alone; the answer must be valid as it comes
     NoHelp,
-    /// The JSON Schema in the system text; the answer must be valid as it comes
+    /// No proxy: the JSON Schema in the system text; the answer must be valid as it comes
     RawSchema,
     /// The rendered prompt; the answer must be valid as it comes
     Prompt,
@@ -31,7 +33,7 @@ pub enum Variant {
     DeliveryNative,
     /// The contract as it is, with a hidden tool
     DeliveryTool,
-    /// The contract as it is, with the request's own native field and the rendered prompt
+    /// The contract as it is, on the request that `direct` sends
     DeliveryAuto,
 }
 
@@ -40,9 +42,20 @@ impl Variant {
         self.to_possible_value().expect("none is skipped").get_name().to_owned()
     }
 
-    /// The request passes through under no contract, and its answer is judged afterwards.
+    /// The request goes straight to the upstream, and its answer is judged afterwards.
     pub fn is_baseline(self) -> bool {
-        matches!(self, Self::NoHelp | Self::RawSchema)
+        matches!(self, Self::Direct | Self::NoHelp | Self::RawSchema)
+    }
+
+    /// The others differ only in how a text answer's schema reaches the model.
+    pub fn suits_tools(self) -> bool {
+        use Variant::*;
+        matches!(self, Direct | Repair | ReaskFeedback | ReaskResample | ReaskAuto | DeliveryAuto)
+    }
+
+    fn keeps_contract(self) -> bool {
+        use Variant::*;
+        matches!(self, DeliveryPrompt | DeliveryNative | DeliveryTool | DeliveryAuto)
     }
 
     pub fn can_use(self, outcome: Outcome) -> bool {
@@ -58,8 +71,10 @@ impl Variant {
         // The budget would make one exchange's attempts depend on the others.
         config.reask_budget = None;
         for contract in config.contracts.values_mut() {
-            // A contract attaches only by name, and every failure shows as one.
-            (contract.matches, contract.fallback) = (None, None);
+            // A contract for text attaches only by name, and every failure shows as one.
+            contract.matches.take_if(|keys| keys.tool.is_none());
+            (contract.fallback, contract.shadow) = (None, None);
+            contract.confirm.take_if(|_| !self.keeps_contract());
             (contract.mode, contract.on_failure) = (Some(Mode::Enforce), Some(OnFailure::Reject));
             contract.delivery = Some(match self {
                 Self::DeliveryNative => Delivery::Native,
