@@ -1,6 +1,7 @@
 //! `shapegate demo`.
 
 mod script;
+mod upstream;
 
 use std::{fs, net::SocketAddr, process::ExitCode, time::Duration};
 
@@ -21,7 +22,7 @@ type Client = legacy::Client<legacy::connect::HttpConnector, Full<Bytes>>;
 ///
 /// Starts the real proxy before a scripted upstream, sends a few shop reviews through it, and
 /// prints what the model said beside what the app got. Then it stays up for you to try, and keeps
-/// the console fed with traffic.
+/// the console fed with the traffic of four apps, one of them an agent.
 #[derive(clap::Args)]
 pub struct Args {
     /// Where apps connect
@@ -50,7 +51,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let address = |wanted| if args.once { ([127, 0, 0, 1], 0).into() } else { wanted };
     let server = Server::start(Options {
         config: Some(folder.path().join("shapegate.toml")),
-        upstream: Some(script::serve().await?),
+        upstream: Some(upstream::serve().await?),
         listen: Some(address(args.listen)),
         admin: Some(address(args.admin)),
         ..Options::default()
@@ -89,7 +90,7 @@ async fn show(client: &Client, proxy: &str, scene: &Scene) -> Result<()> {
         .and_then(|value| value.to_str().ok())
         .unwrap_or_default();
     let mut lines =
-        vec![format!("\n{outcome} ({})", response.status.as_u16()), line("review", scene.review)];
+        vec![format!("\n{outcome} ({})", response.status.as_u16()), line("review", scene.message)];
     let mark = &body["shapegate"];
     for attempt in 0..mark["attempts"].as_u64().unwrap_or(1) as usize {
         lines.push(line(if attempt == 0 { "model said" } else { "then" }, scene.said(attempt)));
@@ -146,9 +147,24 @@ async fn send(
 }
 
 fn url(proxy: &str, scene: &Scene) -> String {
-    format!("{proxy}/contracts/{}/v1/chat/completions", scene.contract)
+    let contract = scene.app.contract.map(|name| format!("/contracts/{name}")).unwrap_or_default();
+    format!("{proxy}/apps/{}{contract}/v1/chat/completions", scene.app.name)
 }
 
 fn request(scene: &Scene, model: &str) -> Value {
-    json!({ "model": model, "messages": [{ "role": "user", "content": scene.review }] })
+    let mut request =
+        json!({ "model": model, "messages": [{ "role": "user", "content": scene.message }] });
+    if scene.app.contract.is_none() {
+        let parameters = json!({
+            "type": "object",
+            "properties": {
+                "order": { "type": "integer" },
+                "amount": { "type": "number", "minimum": 0 },
+            },
+            "required": ["order", "amount"],
+        });
+        let function = json!({ "name": "refund", "parameters": parameters });
+        request["tools"] = json!([{ "type": "function", "function": function }]);
+    }
+    request
 }
