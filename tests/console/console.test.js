@@ -6,7 +6,7 @@ import { test } from "node:test";
 
 import axe from "axe-core";
 
-import { browser, open, SCHEMA, withSchema, withTools } from "./harness.js";
+import { browser, CONFIG, open, SCHEMA, withSchema, withTools } from "./harness.js";
 import { eventually } from "./processes.js";
 
 const MARKUP = `<img src=x onerror=alert(1)><b id=injected>`;
@@ -28,7 +28,7 @@ test("the overview fills by itself, and its first screen names the field, model,
   await shows(/degraded\s+\d/, "#tip");
 
   await field.getByRole("link").click();
-  await shows(/mood\s+enum\s+25%\s+systematic.*note\s+string, optional.*re-asks fixed 0 of 6.*aliases/s);
+  await shows(/mood\s+enum\s+25%\s+systematic.*note\s+string, optional.*0 of 12 re-asks fixed it.*aliases/s);
   await page.getByRole("link", { name: "See these exchanges" }).click();
   await shows(/Fails at \/mood/);
   assert.equal(await page.locator("tbody tr").count(), 6);
@@ -38,7 +38,7 @@ test("markup in an answer, a schema or a name stays text on every page", async (
   const { page, send, visit, shows, gate } = await open(t);
   const schema = { properties: { [MARKUP]: { enum: [MARKUP], description: MARKUP }, n: { type: "integer" } } };
   const own = {
-    prefix: "",
+    prefix: "/apps/shop",
     model: MARKUP,
     response_format: { type: "json_schema", json_schema: { name: MARKUP, schema } },
   };
@@ -51,6 +51,8 @@ test("markup in an answer, a schema or a name stays text on every page", async (
     "exchanges",
     "config",
     `exchange?${new URLSearchParams({ id: MARKUP })}`,
+    `?${new URLSearchParams({ app: MARKUP })}`,
+    `exchanges?${new URLSearchParams({ outcome: MARKUP, error: MARKUP })}`,
   ];
   for (const address of [
     ...pages,
@@ -92,26 +94,37 @@ test("an exchange is filtered, found by its id, shown as a diff and exported", a
     readFileSync(await download.path(), "utf8")
       .trim()
       .split("\n").length,
-    4,
+    3,
   );
+
+  await shows(/shapegate replay captures.jsonl --config/);
 
   await visit(`exchange?id=${valid}`);
   await shows(/A plainly valid exchange is counted but has no row/);
 });
 
 test("every page fits a narrow screen and passes axe, in light and dark", async (t) => {
-  const { page, send, visit, shows } = await open(t);
-  await send('{"mood": "GOOD"}', withSchema({ properties: { note: { pattern: "(" } } }));
+  const config = `${CONFIG}shadow = "next"\nconfirm = { model = "second", paths = [""], share = 1 }\n[contracts.next]\nschema = "next.json"`;
+  const { page, send, visit, shows } = await open(t, { config, files: { "next.json": '{"required": ["note"]}' } });
+  const long = "long".repeat(40);
+  await send({ status: 500 }, { prefix: `/apps/${long}/contracts/mood@1` });
+  const mended = await send('{"mood": "GOOD"}', {
+    opinion: '{"mood": "bad"}',
+    ...withSchema({ properties: { note: { pattern: "(" } } }),
+  });
   await send({ calls: [["rate", "{}"]] }, withTools({ rate: {}, other: {} }));
   const call = await send({ calls: [["rate", "{}"]] }, withTools({ rate: {} }, "rate"));
-  const id = await send('{"mood": "so-so"}', { model: "long".repeat(40) });
+  const id = await send('{"mood": "so-so"}', { model: long });
   await visit("");
   await shows(/\/mood of/);
   for (const address of [
     "",
     "contract?name=mood@1",
     "exchanges",
+    `?app=${long.slice(0, 64)}`,
+    `exchanges?path=/${long}`,
     `exchange?id=${id}`,
+    `exchange?id=${mended}`,
     "config",
     "playground?preset=fails",
     `playground?exchange=${call}`,
@@ -125,6 +138,12 @@ test("every page fits a narrow screen and passes axe, in light and dark", async 
       await page.setViewportSize({ width, height: 800 });
       await page.emulateMedia({ colorScheme });
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, address);
+      const overflowing = await page.$$eval(".top nav, .rate b", (all) =>
+        all
+          .filter((it) => it.scrollWidth > it.clientWidth || (it.matches("b") && it.offsetHeight > 30))
+          .map((it) => it.outerHTML),
+      );
+      assert.deepEqual(overflowing, [], address);
       const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
       assert.deepEqual(
         violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`)),
@@ -167,6 +186,31 @@ test("with a token, signing in leads to the page that was asked for", async (t) 
   await page.getByRole("button", { name: "Sign out" }).click();
   await shows(/Sign in to Shapegate/);
   assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+});
+
+test("signing out ends the session, and not that of a console on another port", async (t) => {
+  const env = { SHAPEGATE_ADMIN_TOKEN: "open sesame" };
+  const [{ gate }, { gate: other }] = [await open(t, { env }), await open(t, { env })];
+  const context = await browser.newContext();
+  t.after(() => context.close());
+  const tab = await context.newPage();
+  for (const { admin } of [gate, other]) {
+    await tab.goto(admin);
+    await tab.getByLabel("Admin token").fill("open sesame");
+    await tab.keyboard.press("Enter");
+    await tab.getByRole("button", { name: "Sign out" }).waitFor();
+  }
+  const cookie = (await context.cookies()).map(({ name, value }) => `${name}=${value}`).join("; ");
+  const statuses = () =>
+    Promise.all(
+      [gate, other].map(async ({ admin }) => (await fetch(`${admin}/api/status`, { headers: { cookie } })).status),
+    );
+  assert.deepEqual(await statuses(), [200, 200]);
+  await tab.getByRole("button", { name: "Sign out" }).click();
+  await tab.getByLabel("Admin token").waitFor();
+  assert.deepEqual(await statuses(), [200, 401]);
+  await tab.goto(gate.admin);
+  await tab.getByRole("button", { name: "Sign out" }).waitFor();
 });
 
 test("a call that was cut off counts as no good answer, and can be filtered for", async (t) => {

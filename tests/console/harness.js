@@ -17,20 +17,25 @@ export const SCHEMA = {
   required: ["mood"],
   additionalProperties: false,
 };
+export const [GOOD, SLOPPY, BAD] = ['{"mood": "good"}', '{"mood": "GOOD"}', '{"mood": "so-so"}'];
 export const CONFIG = `[defaults]\ncapture = true\n[contracts."mood@1"]\nschema = "mood.json"\nfallback = { mood = "good" }\n`;
 
 // The model takes the turns of the last `send` one by one, and then repeats the last. A turn is a text, or
-// `{ text, calls, finish }`, `{ status }` or `{ hangUp }`.
+// `{ text, calls, finish, usage }`, `{ status }` or `{ hangUp }`. With `until`, a promise, it is a stream that ends then. The model
+// named `second` says what is in `opinion`.
 let turns = [];
+let secondOpinion;
 const upstream = createServer(async (request, response) => {
-  await json(request);
-  const turn = turns.length > 1 ? turns.shift() : turns[0];
+  const { model } = await json(request);
+  const turn = model === "second" ? secondOpinion : turns.length > 1 ? turns.shift() : turns[0];
   const {
     text = null,
     calls,
     finish = "stop",
     status = 200,
+    usage = { prompt_tokens: 90, completion_tokens: 10, total_tokens: 100 },
     hangUp,
+    until,
   } = typeof turn === "string" ? { text: turn } : turn;
   if (hangUp) return response.destroy();
   const tool_calls = calls?.map(([name, text], n) => ({
@@ -39,7 +44,13 @@ const upstream = createServer(async (request, response) => {
     function: { name, arguments: text },
   }));
   const message = { role: "assistant", content: text, tool_calls };
-  const usage = { prompt_tokens: 90, completion_tokens: 10, total_tokens: 100 };
+  if (until) {
+    const chunk = (delta, finish_reason) =>
+      `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
+    response.writeHead(status, { "content-type": "text/event-stream" }).write(chunk(message, null));
+    await until;
+    return response.end(`${chunk({}, finish)}data: [DONE]\n\n`);
+  }
   response.writeHead(status, { "content-type": "application/json" });
   response.end(JSON.stringify({ choices: [{ index: 0, message, finish_reason: finish }], usage }));
 });
@@ -57,8 +68,8 @@ after(async () => {
 });
 
 /** A proxy, and a page on its console. The test fails if the page has an error or calls elsewhere. */
-export async function open(t, { config = CONFIG, env } = {}) {
-  const files = { "shapegate.toml": config, "mood.json": JSON.stringify(SCHEMA) };
+export async function open(t, { config = CONFIG, env, files: others } = {}) {
+  const files = { "shapegate.toml": config, "mood.json": JSON.stringify(SCHEMA), ...others };
   const gate = await shapegate(["serve", "--upstream", `http://127.0.0.1:${upstream.address().port}`], { files, env });
   const page = await browser.newPage();
   const faults = [];
@@ -71,7 +82,8 @@ export async function open(t, { config = CONFIG, env } = {}) {
     await gate.stop();
     assert.deepEqual(faults, []);
   });
-  const send = async (answer, { prefix = "/contracts/mood@1", ...more } = {}) => {
+  const send = async (answer, { prefix = "/contracts/mood@1", opinion, ...more } = {}) => {
+    secondOpinion = opinion;
     turns = [answer].flat();
     const body = JSON.stringify({ model: "small", messages: [{ role: "user", content: "Hi" }], ...more });
     return (await fetch(`${gate.proxy}${prefix}/v1/chat/completions`, { method: "POST", body })).headers.get(
@@ -85,8 +97,15 @@ export async function open(t, { config = CONFIG, env } = {}) {
   };
   const shows = (pattern, selector = "main") =>
     eventually(async () => assert.match(await page.locator(selector).innerText(), pattern));
-  return { gate, page, send, visit, shows };
+  // The second update to ask for the status begins after the first has ended.
+  const updated = async () => {
+    for (let n = 0; n < 2; n++) await page.waitForRequest(/api\/status/);
+  };
+  return { gate, page, send, visit, shows, updated };
 }
+
+/** The selector of the card whose title has these words. */
+export const card = (title) => `.card:has(h2:has-text("${title}"))`;
 
 /** The part of a request that brings its own schema. */
 export const withSchema = (schema, name = "own") => ({

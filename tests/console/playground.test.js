@@ -3,9 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { CONFIG, open, SCHEMA, withSchema, withTools } from "./harness.js";
+import { BAD, CONFIG, GOOD, open, SCHEMA, SLOPPY, withSchema, withTools } from "./harness.js";
 
-const [GOOD, SLOPPY, BAD] = ['{"mood": "good"}', '{"mood": "GOOD"}', '{"mood": "so-so"}'];
 const FALLBACK = 'fallback = { mood = "good" }';
 const SETTINGS = {
   plain: "",

@@ -1,6 +1,6 @@
 //! The admin listener: the console, metrics and health checks.
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
 use axum::{extract::State, middleware::from_fn_with_state, response::IntoResponse, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
@@ -14,10 +14,11 @@ use crate::{
     services::Services,
 };
 
-pub async fn serve(listener: TcpListener, services: Arc<Services>) {
+/// `proxy` is where apps connect.
+pub async fn serve(listener: TcpListener, proxy: SocketAddr, services: Arc<Services>) {
     let address = listener.local_addr().expect("it is listening");
     let guard = Arc::new(Guard::new(address));
-    let router = console::router(&guard)
+    let router = console::router(&guard, proxy)
         .route("/metrics", get(metrics))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))

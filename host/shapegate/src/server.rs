@@ -57,11 +57,8 @@ impl Server {
         let config = &state.file.config;
         let apps = listen(config.listen, "--listen")?;
         let operators = listen(config.admin, "--admin")?;
-        let proxy_url = format!(
-            "{}://{}",
-            if state.tls.is_some() { "https" } else { "http" },
-            apps.local_addr()?
-        );
+        let proxy = apps.local_addr()?;
+        let proxy_url = format!("{}://{proxy}", if state.tls.is_some() { "https" } else { "http" });
         let admin_url = format!("http://{}", operators.local_addr()?);
 
         let stopped = CancellationToken::new();
@@ -70,9 +67,11 @@ impl Server {
             .collect::<Result<_>>()?;
         let reloads = reload::watch(services.clone(), options, sources)?;
         tokio::spawn(stopped.clone().run_until_cancelled_owned(reloads));
-        tokio::spawn(
-            stopped.clone().run_until_cancelled_owned(admin::serve(operators, services.clone())),
-        );
+        tokio::spawn(stopped.clone().run_until_cancelled_owned(admin::serve(
+            operators,
+            proxy,
+            services.clone(),
+        )));
         let accepting = services.work.track_future(accept(apps, services.clone(), workers));
         tokio::spawn(stopped.clone().run_until_cancelled_owned(accepting));
         Ok(Self { services, proxy_url, admin_url, _running: stopped.drop_guard() })

@@ -17,15 +17,16 @@ use axum::{
 use bytes::Bytes;
 use http::{
     HeaderMap, HeaderValue, Method, StatusCode,
-    header::{AUTHORIZATION, COOKIE, HOST, ORIGIN, SET_COOKIE, WWW_AUTHENTICATE},
+    header::{AUTHORIZATION, HOST, ORIGIN, SET_COOKIE, WWW_AUTHENTICATE},
     uri::Authority,
 };
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::sessions::Sessions;
+
 const SIGN_IN_PAGE: &str = include_str!("web/sign-in.html");
 const SIGN_IN_FILES: [&str; 2] = ["/base.css", "/icon.svg"];
-const SESSION_COOKIE: &str = "shapegate_session";
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -44,8 +45,8 @@ pub struct Guard {
     on_loopback: bool,
     /// Beside `localhost` and IP addresses, which no other site can own.
     hosts: Vec<String>,
-    /// What a signed-in browser holds in place of the token. It is the same on every replica.
-    session: Option<String>,
+    token: Option<String>,
+    sessions: Sessions,
 }
 
 impl Guard {
@@ -57,7 +58,8 @@ impl Guard {
         let guard = Self {
             on_loopback: address.ip().to_canonical().is_loopback(),
             hosts: hosts.split(',').filter_map(|host| host_name(host.trim())).collect(),
-            session: setting("SHAPEGATE_ADMIN_TOKEN").map(|token| session_of(&token)),
+            token: setting("SHAPEGATE_ADMIN_TOKEN"),
+            sessions: Sessions::default(),
         };
         if guard.is_closed() {
             tracing::warn!(
@@ -68,7 +70,7 @@ impl Guard {
     }
 
     pub fn has_token(&self) -> bool {
-        self.session.is_some()
+        self.token.is_some()
     }
 
     fn is_closed(&self) -> bool {
@@ -125,21 +127,15 @@ impl Guard {
         let bearer = bearer
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .map(|(_, token)| token);
-        // Other programs on the same host set cookies too, and theirs need not be ASCII.
-        let cookies = headers
-            .get_all(COOKIE)
-            .iter()
-            .flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
-        let mut sessions = cookies.filter_map(|pair| {
-            pair.trim_ascii().strip_prefix(SESSION_COOKIE.as_bytes())?.strip_prefix(b"=")
-        });
         !self.has_token()
-            || bearer.is_some_and(|token| self.is_session(session_of(token).as_bytes()))
-            || sessions.any(|session| self.is_session(session))
+            || bearer.is_some_and(|token| self.is_token(token))
+            || self.sessions.admits(headers)
     }
 
-    fn is_session(&self, given: &[u8]) -> bool {
-        self.session.as_ref().is_some_and(|session| session.as_bytes().ct_eq(given).into())
+    /// Digests are compared, so that the time taken does not give away the token's length.
+    fn is_token(&self, given: &str) -> bool {
+        let given = Sha256::digest(given.trim());
+        self.token.as_ref().is_some_and(|token| Sha256::digest(token).ct_eq(&given).into())
     }
 }
 
@@ -157,33 +153,22 @@ pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next
 pub async fn sign_in(State(guard): State<Arc<Guard>>, headers: HeaderMap, form: Bytes) -> Response {
     let token =
         form_urlencoded::parse(&form).find(|(name, _)| name == "token").unwrap_or_default().1;
-    let session = session_of(&token);
-    if !guard.is_session(session.as_bytes()) {
+    if !guard.is_token(&token) {
         let refusal = r#"<p class="bad" role="alert">That is not the token.</p>"#;
         return unauthorized(Html(SIGN_IN_PAGE.replace("<!-- refusal -->", refusal)));
     }
     let behind_tls =
         header(&headers, ORIGIN.as_str()).is_some_and(|origin| origin.starts_with("https:"));
-    set_cookie(&session, if behind_tls { "; Secure" } else { "" })
+    set_cookie(&guard.sessions.begin(&headers), if behind_tls { "; Secure" } else { "" })
 }
 
-pub async fn sign_out() -> Response {
-    set_cookie("", "; Max-Age=0")
+pub async fn sign_out(State(guard): State<Arc<Guard>>, headers: HeaderMap) -> Response {
+    set_cookie(&guard.sessions.end(&headers), "; Max-Age=0")
 }
 
-fn set_cookie(session: &str, more: &str) -> Response {
-    let cookie = format!("{SESSION_COOKIE}={session}; HttpOnly; SameSite=Lax{more}");
-    ([(SET_COOKIE, cookie)], Redirect::to("./")).into_response()
-}
-
-fn session_of(token: &str) -> String {
-    format!(
-        "{:x}",
-        Sha256::new()
-            .chain_update("shapegate console session:")
-            .chain_update(token.trim())
-            .finalize()
-    )
+fn set_cookie(cookie: &str, more: &str) -> Response {
+    let line = format!("{cookie}; HttpOnly; SameSite=Lax{more}");
+    ([(SET_COOKIE, line)], Redirect::to("./")).into_response()
 }
 
 fn unauthorized(body: impl IntoResponse) -> Response {

@@ -5,10 +5,11 @@ mod exchanges;
 pub mod guard;
 mod playground;
 mod scripted;
+mod sessions;
 mod shown;
 mod status;
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
 use api::ApiResult;
 use axum::{
@@ -37,10 +38,12 @@ const FILES: &[(&str, &str)] = &embed![
     "app.js",
     "charts.js",
     "dom.js",
+    "filters.js",
+    "first-steps.js",
     "format.js",
     "outcomes.js",
     "parts.js",
-    "report.js",
+    "place.js",
     "pages/config.js",
     "pages/contract.js",
     "pages/exchange.js",
@@ -50,18 +53,26 @@ const FILES: &[(&str, &str)] = &embed![
     "playground/draft.js",
     "playground/editor.js",
     "playground/presets.js",
-    "playground/results.js"
+    "playground/results.js",
+    "report/apps.js",
+    "report/fields.js",
+    "report/opinions.js",
+    "report/scope.js",
+    "report/shadows.js",
+    "report/summary.js",
+    "report/tree.js",
+    "report/upstreams.js"
 ];
 
-pub fn router(guard: &Arc<Guard>) -> Router<Arc<Services>> {
+pub fn router(guard: &Arc<Guard>, proxy: SocketAddr) -> Router<Arc<Services>> {
     let signed_in = guard.has_token();
     let mut router = Router::new()
         .route("/", post(guard::sign_in).with_state(guard.clone()))
-        .route("/sign-out", post(guard::sign_out))
+        .route("/sign-out", post(guard::sign_out).with_state(guard.clone()))
         .route(
             "/api/status",
             get(async move |State(services): State<Arc<Services>>| {
-                status::status(&services, signed_in)
+                status::status(&services, proxy, signed_in)
             }),
         )
         .route("/api/contract", get(status::contract))

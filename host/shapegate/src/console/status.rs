@@ -1,6 +1,6 @@
 //! What is loaded, and how it fares.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, net::SocketAddr, sync::Arc};
 
 use axum::{
     Json,
@@ -19,7 +19,7 @@ use crate::{
     telemetry::log,
 };
 
-pub fn status(services: &Services, signed_in: bool) -> Json<Value> {
+pub fn status(services: &Services, proxy: SocketAddr, signed_in: bool) -> Json<Value> {
     let (state, reloads) = (services.state(), services.reloads());
     let config = &state.file.config;
     let (calls, times) =
@@ -59,7 +59,7 @@ pub fn status(services: &Services, signed_in: bool) -> Json<Value> {
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "signed_in": signed_in,
-        "listen": services.started.listen,
+        "listen": proxy,
         "tls": config.tls.is_some(),
         "config": {
             "loaded": reloads.loaded,

@@ -27,7 +27,7 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
     deprecated,
     reason = "ring has no post-quantum key exchange, but builds with any C compiler in seconds"
 )]
-fn provider() -> Arc<CryptoProvider> {
+pub fn provider() -> Arc<CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
 }
 

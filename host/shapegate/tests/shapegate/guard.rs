@@ -116,9 +116,10 @@ fn a_token_opens_it_as_a_header_or_through_the_form() {
         let (session, flags) = right.header("set-cookie").unwrap().split_once(';').unwrap();
         assert_eq!((right.status(), flags), (303, " HttpOnly; SameSite=Lax"));
         let (bearer, cookies) = (format!("Bearer {TOKEN}"), format!("other=é; {session}"));
+        let emptied = session.split_inclusive('=').next().unwrap();
         for target in GUARDED {
             assert_eq!(status(&proxy, target, &[]), 401, "{target}");
-            for header in [("authorization", "Bearer a token"), ("cookie", "shapegate_session=")] {
+            for header in [("authorization", "Bearer a token"), ("cookie", emptied)] {
                 assert_eq!(status(&proxy, target, &[header]), 401, "{target} {header:?}");
             }
             for header in [("authorization", &*bearer), ("cookie", &*cookies)] {

@@ -6,8 +6,14 @@
  * @typedef {object} Summary
  * @property {Counts} outcomes
  * @property {Counts} observed the part of `outcomes` that was only observed
+ * @property {Counts} reasons
+ * @property {number} upstream_errors exchanges whose last attempt the upstream refused or failed
  * @property {number} answers first answers
+ * @property {number} recovered_calls
  * @property {number} tokens
+ * @property {number} unreported calls that are missing from `tokens`
+ * @property {Counts} comparisons by result
+ * @property {Counts} plugin_failures by plugin
  * @property {number} reasks
  * @property {number} reask_tokens
  * @property {number} reask_ms
@@ -22,8 +28,15 @@
  * @property {number} answers
  * @property {number} failed
  * @property {number} changed
- * @property {number} reasked
+ * @property {number} reasks to the same model
  * @property {number} fixed
+ * @property {number} escalated
+ * @property {number} rescued
+ * @property {number} compared
+ * @property {number} disagreed
+ * @property {Counts} apps failures by app
+ * @property {boolean} stopped
+ * @property {string | null} last
  * @property {number} unanswered
  * @property {number} reask_tokens
  * @property {Counts} violations
@@ -34,6 +47,29 @@
  * @property {"random" | "systematic" | "unclear"} nature
  * @property {{ about: string, text: string }[]} remedies
  *
+ * @typedef {{ upstream: string, calls: number, errors: Counts, points: [calls: number, errors: number][] }} Upstream
+ *
+ * @typedef {object} Spending
+ * @property {string} upstream
+ * @property {string} model
+ * @property {"first" | "reask" | "opinion"} kind
+ * @property {number} calls
+ * @property {number} input_tokens
+ * @property {number} output_tokens
+ * @property {number} unreported
+ *
+ * @typedef {object} Shadow its numbers count first answers
+ * @property {string} contract the live one
+ * @property {string} shadow
+ * @property {number} answers
+ * @property {number} refused_live
+ * @property {number} refused
+ * @property {number} newly_refused
+ * @property {number} newly_passed
+ * @property {Counts} apps of the newly refused
+ * @property {Counts} skipped by reason
+ * @property {{ path: string, answers: number, violations: Counts }[]} fields
+ *
  * @typedef {object} Report
  * @property {string} range
  * @property {string[]} ranges
@@ -43,6 +79,11 @@
  * @property {Summary} total
  * @property {Series[]} series
  * @property {Field[]} fields the costliest first
+ * @property {(Summary & { app: string })[]} apps
+ * @property {Upstream[]} upstreams
+ * @property {Spending[]} spending
+ * @property {Shadow[]} shadows
+ * @property {boolean} has_history
  * @property {Counts} ignored keywords of requests' schemas, by contract
  *
  * @typedef {{ path: string, type: string, required: boolean }} Declared
@@ -51,7 +92,7 @@
  * @typedef {{ path: string, code: string }} Label
  * @typedef {Label & { message?: string, by?: string, from?: string, to?: string }} Finding
  * @typedef {["same" | "removed" | "added", string][]} Diff
- * @typedef {{ diff: Diff, repaired: boolean, violations: Finding[], changes: Finding[] }} Shown
+ * @typedef {{ diff: Diff, repaired: boolean, violations: Finding[], changes: Finding[], more_changes: number }} Shown
  *
  * @typedef {object} Judged
  * @property {number} answer
@@ -60,11 +101,14 @@
  * @property {string} schema
  * @property {Record<string, string>} plugins
  * @property {string} outcome
+ * @property {string} [failed_plugin]
  * @property {Label[]} violations
  * @property {Label[]} changes
  *
  * @typedef {object} Attempt
- * @property {"first" | "feedback" | "resample"} kind
+ * @property {"first" | "feedback" | "resample" | "confirm" | "tiebreak"} kind
+ * @property {string} [upstream] if it is not the exchange's
+ * @property {string} [error]
  * @property {string} model
  * @property {number | null} status
  * @property {number | null} input_tokens
@@ -77,6 +121,7 @@
  * @property {string} timestamp
  * @property {string} id
  * @property {string | null} trace_id
+ * @property {string} [app]
  * @property {string} upstream
  * @property {string} dialect
  * @property {string} contract
@@ -88,6 +133,8 @@
  * @property {number} duration_ms
  * @property {number} overhead_ms
  * @property {Attempt[]} attempts
+ * @property {Attempt[]} [opinions]
+ * @property {{ contract: string, result: string, disagreements: string[] }[]} [comparisons]
  *
  * @typedef {object} Case
  * @property {number} attempt
@@ -100,14 +147,15 @@
  * @property {string} source_text
  *
  * @typedef {Shown & Case} Capture
- * @typedef {{ entry: Entry, captures: Capture[] }} Exchange
- * @typedef {{ entries: Entry[], next: number | null, contracts: string[], models: string[] }} Listing
+ * @typedef {{ entry: Entry, captures: Capture[], fallback: string | null }} Exchange
+ * @typedef {{ entries: Entry[], next: number | null, contracts: string[], models: string[], apps: string[] }} Listing
  *
  * @typedef {object} Contract
  * @property {string} name
  * @property {string | null} fingerprint
  * @property {{ mode: string, delivery: string, stream: string, attempts: number, escalate_to: string | null, on_failure: string, capture: boolean }} settings
  * @property {boolean} has_fallback
+ * @property {string | null} shadow
  * @property {string[]} rules
  *
  * @typedef {{ outline: Outline | null, schema: string | null, fallback: string | null, tool: string | null, advice: Finding[] }} Detail
@@ -125,7 +173,9 @@
  * @typedef {object} Status
  * @property {string} version
  * @property {boolean} signed_in
- * @property {{ loaded: string, error: { time: string, message: string } | null, in_place: Record<string, string> }} config
+ * @property {string} listen
+ * @property {boolean} tls
+ * @property {{ loaded: string, error: { time: string, message: string } | null, in_place: Record<string, string>, needs_restart: string[] }} config
  * @property {{ file: string | null, problem: string | null, bytes: number, has_captures: boolean, lost: { row: number, capture: number, count: number } }} journal
  * @property {{ max_bytes: number, max_age: number }} journal_bounds
  * @property {number} lost_log_lines

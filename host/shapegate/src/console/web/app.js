@@ -11,6 +11,7 @@ import { exchanges } from "./pages/exchanges.js";
 import { overview } from "./pages/overview.js";
 import { playground } from "./pages/playground.js";
 import { empty, link, notice } from "./parts.js";
+import { entryId, isReading, keepingFocus, remember, restore } from "./place.js";
 
 /** @import { Status } from "./api.js" */
 /** @typedef {(query: URLSearchParams, status: Status) => Promise<Node[]>} Draw */
@@ -18,7 +19,8 @@ import { empty, link, notice } from "./parts.js";
 const REFRESH_MS = 2000;
 
 /**
- * A page that is not live is drawn once. Its last node gets a `config` event after each reload of the config.
+ * A page that is not live is drawn once, or until nothing in it is `.waiting`.
+ * Its last node gets a `config` event after each reload of the config.
  * @type {Map<string, { draw: Draw, section: string, live: boolean }>}
  */
 const PAGES = new Map([
@@ -35,28 +37,40 @@ let paused = false;
 let turn = 0;
 let timer = 0;
 let configLoaded = "";
-/** @type {{ hash: string, name: string } | undefined} */
+/** @type {{ entry: number, name: string, live: boolean } | undefined} */
 let shown;
 
 async function update() {
   clearTimeout(timer);
   const mine = ++turn;
   const { hash } = location;
+  const entry = entryId();
   const [name = "", search] = hash.slice(2).split("?");
   const page = PAGES.get(name) ?? { draw: missing, section: "", live: false };
+  const arrive = () => {
+    shown = { entry, name, live: page.live };
+    markTabs(page.section);
+  };
+  if (shown && shown.entry !== entry) {
+    if (shown.live) remember(shown.entry, main);
+    if (restore(entry, main)) arrive();
+  }
+  const isDue = () =>
+    shown?.entry !== entry || (!paused && !isReading(main) && (page.live || main.querySelector(".waiting") !== null));
   try {
     const status = await api.status();
-    // Rows must not move away from under the pointer or the focus.
-    const due = shown?.hash !== hash || (page.live && !main.querySelector(".moving:is(:hover, :focus-within)"));
-    const nodes = due && (await page.draw(new URLSearchParams(search), status));
+    const nodes = isDue() && (await page.draw(new URLSearchParams(search), status));
     if (mine !== turn) return;
     patch(byId("notices"), notices(status));
     byId("sign-out").hidden = !status.signed_in;
-    if (nodes && shown?.hash === hash) patch(main, nodes);
-    else if (nodes) arrive(nodes, hash, name, page.section);
+    if (nodes && shown?.entry !== entry) {
+      replacePage(nodes, name);
+      arrive();
+    } else if (nodes && isDue()) keepingFocus(main, () => patch(main, nodes));
     else if (status.config.loaded !== configLoaded)
       main.lastChild?.dispatchEvent(new CustomEvent("config", { detail: status }));
     configLoaded = status.config.loaded;
+    document.title = `${main.querySelector("h1")?.textContent} · Shapegate`;
   } catch (error) {
     if (mine !== turn) return;
     const cause = error instanceof Refusal ? error.message : `Shapegate does not answer (${error}).`;
@@ -67,27 +81,28 @@ async function update() {
 
 /**
  * @param {Node[]} nodes
- * @param {string} hash
  * @param {string} name
- * @param {string} section
  */
-function arrive(nodes, hash, name, section) {
+function replacePage(nodes, name) {
   const focused = document.activeElement?.id;
   main.replaceChildren(...nodes);
-  document.title = `${main.querySelector("h1")?.textContent} · Shapegate`;
-  // The playground's tab leads back to what was typed there last.
-  if (name === "playground") sessionStorage.setItem("playground", hash);
-  byId("playground-tab").setAttribute("href", sessionStorage.getItem("playground") ?? link("playground"));
-  for (const tab of document.querySelectorAll(".top nav a")) {
-    tab.ariaCurrent = tab.getAttribute("data-section") === section ? "page" : null;
-  }
-  if (shown?.name === name && focused) {
-    document.getElementById(focused)?.focus({ preventScroll: true });
+  const control = shown?.name === name && focused && focused !== main.id && document.getElementById(focused);
+  if (control) {
+    control.focus({ preventScroll: true });
   } else if (shown) {
     main.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
-  shown = { hash, name };
+}
+
+/** @param {string} section */
+function markTabs(section) {
+  // The playground's tab leads back to what was typed there last.
+  if (section === "playground") sessionStorage.setItem("playground", location.hash);
+  byId("playground-tab").setAttribute("href", sessionStorage.getItem("playground") ?? link("playground"));
+  for (const tab of document.querySelectorAll(".top nav a")) {
+    tab.ariaCurrent = tab.getAttribute("data-section") === section ? "page" : null;
+  }
 }
 
 /** @param {Status} status */
@@ -96,6 +111,12 @@ function notices({ config, journal }) {
   const lost = Object.entries(journal.lost).flatMap(([what, n]) => (n ? [counted(n, what)] : []));
   return [
     config.error && notice("bad", "The last reload failed.", "The config before it is still serving. ", more),
+    config.needs_restart.length > 0 &&
+      notice(
+        "warn",
+        "Part of the config is not in effect.",
+        `Restart shapegate to apply ${config.needs_restart.join(", ")}.`,
+      ),
     journal.problem && notice("warn", "The journal is not being saved:", `${journal.problem}.`),
     lost.length > 0 &&
       notice(
@@ -132,7 +153,7 @@ byId("theme").addEventListener("click", () => {
   localStorage.setItem("theme", root.dataset.theme);
 });
 
-addEventListener("hashchange", update);
+addEventListener("popstate", update);
 document.addEventListener("visibilitychange", () => paused || update());
 showTips(byId("tip"));
 void update();

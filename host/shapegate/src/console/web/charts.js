@@ -133,8 +133,18 @@ export function outcomeBar(counts) {
   );
 }
 
+/**
+ * A share, beside a picture of it.
+ * @param {number} part
+ * @param {number} all
+ * @param {Node} picture
+ */
+export function rate(part, all, picture = meter(all && part / all)) {
+  return h("div", { class: "rate" }, h("b", {}, percent(part, all)), picture);
+}
+
 /** @param {number} share */
-export function meter(share) {
+function meter(share) {
   return svg(
     "svg",
     { class: "bar", "aria-hidden": "true" },

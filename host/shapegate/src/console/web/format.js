@@ -17,6 +17,19 @@ export const counted = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? on
 /** @param {number[]} numbers */
 export const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
 
+/** The most frequent first. @param {Record<string, number>} counts */
+export const ranked = (counts) => Object.entries(counts).sort(([, a], [, b]) => b - a);
+
+/**
+ * Usage that was not reported is unknown, and never 0.
+ * @param {number} known
+ * @param {number} unreported how many calls may be missing from it
+ */
+export function tokenCount(known, unreported) {
+  if (!unreported) return count(known);
+  return known ? `at least ${count(known)}` : "not reported";
+}
+
 /**
  * Never rounds a few to none, or most to all.
  * @param {number} part

@@ -57,3 +57,16 @@ export const REASONS = /** @type {Record<string, string>} */ ({
 
 /** The reasons which say that the call itself went wrong. */
 export const CALL_FAILURES = ["bad-target", "upstream-error", "bad-reply", "overloaded", "upstream-timeout"];
+
+/** How a comparison with a second model ended. */
+export const COMPARISONS = /** @type {Record<string, string>} */ ({
+  agreed: "Agreed",
+  empty: "Nothing to compare",
+  upheld: "Upheld by a third model",
+  overruled: "Overruled by a third model",
+  disagreed: "Disagreed",
+  unanswered: "No second answer",
+});
+
+/** An upstream error is a status, or a word. @param {string} error */
+export const errorName = (error) => (/^\d+$/.test(error) ? `status ${error}` : error);

@@ -1,11 +1,17 @@
 // Small pieces that several pages use.
 
 import { h } from "./dom.js";
-import { ago, moment } from "./format.js";
+import { ago, count, moment, ranked } from "./format.js";
 import { OUTCOMES, REASONS } from "./outcomes.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Finding, Ignored, Shown } from "./api.js" */
+/** @import { Counts, Finding, Ignored, Shown } from "./api.js" */
+
+/**
+ * One that is false is left out.
+ * @template Row
+ * @typedef {[name: string, cell: (row: Row) => Child, style?: string] | false} Column
+ */
 
 /**
  * @param {string} page
@@ -15,6 +21,28 @@ export function link(page, query = {}) {
   const search = String(new URLSearchParams(query));
   return `#/${page}${search && "?"}${search}`;
 }
+
+/**
+ * An address with some parameters set, and those that are null removed.
+ * @param {string} page
+ * @param {URLSearchParams} query
+ * @param {Record<string, string | null>} changes
+ */
+export function relink(page, query, changes) {
+  const next = new URLSearchParams(query);
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === null) next.delete(name);
+    else next.set(name, value);
+  }
+  return link(page, next);
+}
+
+/**
+ * A filter that is set, as a link to the address without it.
+ * @param {Child} words
+ * @param {string} href
+ */
+export const chip = (words, href) => h("a", { class: "button chip", href, title: "Remove this filter" }, words, " ×");
 
 /**
  * @param {Child} title
@@ -52,6 +80,9 @@ export function empty(title, ...help) {
   return h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, ...help));
 }
 
+/** @type {typeof empty} */
+export const emptyCard = (...words) => h("div", { class: "card" }, empty(...words));
+
 /**
  * @param {"warn" | "bad"} tone
  * @param {string} title
@@ -65,9 +96,10 @@ export function notice(tone, title, ...text) {
  * On a narrow screen each row becomes a block, and each cell shows its column's name.
  * @template Row
  * @param {Row[]} rows
- * @param {[name: string, cell: (row: Row) => Child, style?: string][]} columns
+ * @param {Column<Row>[]} wanted
  */
-export function table(rows, columns) {
+export function table(rows, wanted) {
+  const columns = wanted.filter((column) => column !== false);
   const head = columns.map(([name, , style]) => h("th", { scope: "col", class: style }, name));
   const body = rows.map((row) =>
     h(
@@ -104,6 +136,13 @@ export const code = (text) => h("code", {}, text);
  */
 export const tag = (text, tone = "") => h("span", { class: `tag ${tone}` }, text);
 
+/**
+ * The most frequent first.
+ * @param {Counts} counts
+ * @param {string} tone
+ */
+export const countTags = (counts, tone) => ranked(counts).map(([name, n]) => tag([name, h("b", {}, count(n))], tone));
+
 /** @param {string} outcome */
 export const outcomeTag = (outcome) => h("span", { class: `outcome ${outcome}`, title: OUTCOMES[outcome] }, outcome);
 
@@ -126,6 +165,9 @@ export const contractLink = (name) =>
 
 /** @param {string} model */
 export const modelName = (model) => model || "an unnamed model";
+
+/** @param {string} app */
+export const appName = (app) => app || "(unnamed)";
 
 /** @param {string} time */
 export function when(time) {
@@ -154,6 +196,10 @@ export function findings(list, tone) {
   );
   return items.length > 0 && h("ul", { class: "findings" }, items);
 }
+
+/** @param {Shown} shown */
+export const moreChanges = ({ more_changes }) =>
+  more_changes > 0 && h("p", { class: "muted" }, `Changes that are not listed here: ${count(more_changes)} more.`);
 
 /** @param {Ignored[]} ignored */
 export function ignoredCard(ignored) {

@@ -2,7 +2,22 @@
 
 import { h } from "../dom.js";
 import { ago, bytes, count, duration, moment, span, sum } from "../format.js";
-import { below, card, code, contractLink, empty, facts, heading, muted, notice, table, tag, when } from "../parts.js";
+import {
+  below,
+  card,
+  code,
+  contractLink,
+  countTags,
+  empty,
+  facts,
+  heading,
+  link,
+  muted,
+  notice,
+  table,
+  tag,
+  when,
+} from "../parts.js";
 
 /** @import { Contract, Plugin, Status } from "../api.js" */
 
@@ -65,17 +80,17 @@ export async function config(
 
 /** @param {Plugin[]} plugins */
 function pluginTable(plugins) {
+  // A call whose edit cannot be used counts both as an edit and as a bad one.
   /** @type {(plugin: Plugin) => number} */
-  const calls = (plugin) => sum(Object.values(plugin.calls));
+  const badEdits = (plugin) => plugin.calls["bad-edit"] ?? 0;
+  /** @type {(plugin: Plugin) => number} */
+  const calls = (plugin) => sum(Object.values(plugin.calls)) - badEdits(plugin);
   /** @type {(plugin: Plugin) => Node} */
   const failures = (plugin) => {
     const failed = Object.entries(plugin.calls).filter(([result, n]) => n > 0 && !VERDICTS.includes(result));
+    const href = link("exchanges", { failed_plugin: plugin.name });
     return failed.length
-      ? h(
-          "div",
-          { class: "tags" },
-          failed.map(([result, n]) => tag([result, h("b", {}, count(n))], "bad")),
-        )
+      ? h("a", { class: "tags", href }, countTags(Object.fromEntries(failed), "bad"))
       : muted("none");
   };
   return table(plugins, [
@@ -87,7 +102,7 @@ function pluginTable(plugins) {
     ["Fingerprint", ({ fingerprint, stages }) => [code(fingerprint), below(stages.join(" and "))]],
     ["Loaded", ({ since }) => when(since)],
     ["Calls", (plugin) => count(calls(plugin)), "number"],
-    ["Edits", (plugin) => count(plugin.calls.edit ?? 0), "number"],
+    ["Edits", (plugin) => count((plugin.calls.edit ?? 0) - badEdits(plugin)), "number"],
     ["Violations", (plugin) => count(plugin.calls.violation ?? 0), "number"],
     ["Mean time", (plugin) => (calls(plugin) ? duration((1000 * plugin.seconds) / calls(plugin)) : "–"), "number"],
     ["Failures", failures],
@@ -105,7 +120,7 @@ function contractTable(contracts) {
       ],
       "lead",
     ],
-    ["Mode", ({ settings }) => settings.mode],
+    ["Mode", ({ settings, shadow }) => [settings.mode, shadow && below(`with the shadow ${shadow}`)]],
     ["Delivery", ({ settings }) => settings.delivery],
     ["Stream", ({ settings }) => settings.stream],
     [
@@ -122,6 +137,7 @@ function contractTable(contracts) {
           { class: "tags" },
           rules.map((rule) => tag(rule)),
         ),
+      "full",
     ],
   ]);
 }

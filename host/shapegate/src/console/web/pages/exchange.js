@@ -3,7 +3,7 @@
 import { api, Refusal } from "../api.js";
 import { h } from "../dom.js";
 import { count, duration } from "../format.js";
-import { CALL_FAILURES } from "../outcomes.js";
+import { CALL_FAILURES, COMPARISONS, errorName } from "../outcomes.js";
 import {
   beforeAndAfter,
   card,
@@ -17,22 +17,32 @@ import {
   heading,
   link,
   modelName,
+  moreChanges,
   muted,
   outcomeTag,
+  pathName,
+  sample,
 } from "../parts.js";
 
 /** @import { Attempt, Capture, Entry, Judged } from "../api.js" */
 
-const KINDS = { first: "the app's request", feedback: "a re-ask with feedback", resample: "a fresh sample" };
+const KINDS = {
+  first: "the app's request",
+  feedback: "a re-ask with feedback",
+  resample: "a fresh sample",
+  confirm: "a second opinion",
+  tiebreak: "a tie-breaker",
+};
 
 /** @param {URLSearchParams} query */
 export async function exchange(query) {
-  const id = query.get("id") ?? "";
-  const found = await api.exchange(id).catch((error) => {
+  const pasted = query.get("id") ?? "";
+  const found = await api.exchange(pasted).catch((error) => {
     if (!(error instanceof Refusal && error.status === 404)) throw error;
   });
-  if (!found) return notFound(id);
-  const { entry, captures } = found;
+  if (!found) return notFound(pasted);
+  const { entry, captures, fallback } = found;
+  const { id, app, opinions = [], comparisons = [] } = entry;
   return [
     heading(
       ["Exchange ", code(id)],
@@ -44,6 +54,7 @@ export async function exchange(query) {
       "section",
       { class: "card" },
       facts([
+        ["App", app && h("a", { href: link("", { app }) }, app)],
         ["Contract", contractLink(entry.contract)],
         ["Model", entry.model],
         ["Started", new Date(entry.timestamp).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" })],
@@ -52,11 +63,28 @@ export async function exchange(query) {
         ["Trace", entry.trace_id && code(entry.trace_id)],
       ]),
       entry.reason && h("div", { class: "body", id: "reason" }, h("p", {}, explainedReason(entry.reason))),
+      fallback !== null &&
+        h("div", { class: "body", id: "fallback" }, sample("The fallback that the app got", fallback)),
+      comparisons.length > 0 && h("div", { class: "body", id: "comparisons" }, comparisons.map(comparison)),
     ),
-    ...entry.attempts.map((attempt, index) => attemptCard(attempt, index + 1, captures)),
+    ...entry.attempts.map((attempt, index) =>
+      callCard(
+        `Attempt ${index + 1}`,
+        attempt,
+        captures.filter(({ attempt }) => attempt === index + 1),
+      ),
+    ),
+    ...opinions.map((opinion) => callCard("Another model", opinion, [])),
     h(
       "p",
-      { class: "muted", hidden: captures.length > 0 },
+      {
+        class: "muted",
+        hidden:
+          captures.length > 0 ||
+          !entry.attempts.some(({ answers }) =>
+            answers.some(({ outcome }) => outcome !== "valid" && outcome !== "skipped"),
+          ),
+      },
       "No answer of this exchange was kept. With ",
       code("capture = true"),
       ", the journal keeps failed answers, to see here and to replay.",
@@ -80,14 +108,26 @@ function delivery({ outcome, mode, reason, attempts }) {
   return isUntouched ? "The reply was forwarded as it came." : "";
 }
 
+/** @param {NonNullable<Entry["comparisons"]>[number]} compared */
+function comparison({ result, disagreements }) {
+  const paths = disagreements.flatMap((path, index) => [index > 0 && ", ", pathName(path)]);
+  return h(
+    "p",
+    {},
+    muted("Second opinion: "),
+    `${COMPARISONS[result] ?? result}.`,
+    paths.length > 0 && [" The first two models differ at ", paths, "."],
+  );
+}
+
 /**
+ * @param {string} title
  * @param {Attempt} attempt
- * @param {number} number
- * @param {Capture[]} captures
+ * @param {Capture[]} captures its own
  */
-function attemptCard(attempt, number, captures) {
+function callCard(title, attempt, captures) {
   const aside = [
-    modelName(attempt.model),
+    modelName(attempt.model) + (attempt.upstream ? ` at ${attempt.upstream}` : ""),
     attempt.status === null ? "no reply" : `status ${attempt.status}`,
     attempt.input_tokens === null || attempt.output_tokens === null
       ? "tokens not reported"
@@ -100,13 +140,14 @@ function attemptCard(attempt, number, captures) {
       judged,
       // Two contracts judge one answer where one of them observes.
       captures.find(
-        ({ attempt, answer, contract }) =>
-          attempt === number && answer === judged.answer && (contract ?? judged.contract) === judged.contract,
+        ({ answer, contract }) => answer === judged.answer && (contract ?? judged.contract) === judged.contract,
       ),
     ),
   );
-  const body = answers.length ? answers : h("p", { class: "body muted" }, "No answer was judged.");
-  return card([`Attempt ${number} `, muted(KINDS[attempt.kind])], aside.filter(Boolean).join(" · "), body);
+  const note = attempt.error
+    ? h("p", { class: "body bad" }, `The call ended in an upstream error: ${errorName(attempt.error)}.`)
+    : !answers.length && h("p", { class: "body muted" }, "No answer was judged.");
+  return card([`${title} `, muted(KINDS[attempt.kind])], aside.filter(Boolean).join(" · "), note, answers);
 }
 
 /**
@@ -125,7 +166,9 @@ function answer(judged, capture) {
       h("span", {}, outcomeTag(judged.outcome), judged.tool && [" a call of ", code(judged.tool)]),
       h("small", {}, `schema ${judged.schema}`, plugins),
     ),
+    judged.failed_plugin && h("p", { class: "bad" }, "The plugin ", code(judged.failed_plugin), " failed."),
     findings(changes, "info"),
+    capture && moreChanges(capture),
     findings(violations, "bad"),
     capture && beforeAndAfter(capture),
   );
@@ -134,13 +177,13 @@ function answer(judged, capture) {
 /** @param {string} id */
 function notFound(id) {
   const why =
-    "A plainly valid exchange is counted but has no row. Otherwise another replica served it, or it has left the journal. ";
+    "If it is still running, as a long stream may be, it shows here when it ends. A plainly valid exchange is counted but has no row. Otherwise another replica served it, or it has left the journal. ";
   return [
     heading(["Exchange ", code(id)], ""),
     h(
       "section",
-      { class: "card" },
-      empty("Not in this journal", why, h("a", { href: link("exchanges") }, "See all exchanges")),
+      { class: "card waiting" },
+      empty("No row for this exchange", why, h("a", { href: link("exchanges") }, "See all exchanges")),
     ),
   ];
 }

@@ -1,11 +1,15 @@
 // The journal's rows: every exchange that was not plainly valid.
 
-import { api } from "../api.js";
+import { api, Refusal } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration, moment, sum } from "../format.js";
-import { OUTCOMES } from "../outcomes.js";
+import { filters } from "../filters.js";
+import { firstSteps } from "../first-steps.js";
+import { duration, moment, sum, tokenCount } from "../format.js";
+import { errorName } from "../outcomes.js";
 import {
+  appName,
   below,
+  code,
   contractLink,
   empty,
   heading,
@@ -13,7 +17,7 @@ import {
   modelName,
   muted,
   outcomeTag,
-  pathName,
+  relink,
   table,
   tag,
 } from "../parts.js";
@@ -22,112 +26,65 @@ import {
 
 const LABELS_SHOWN = 2;
 
+/** @type {Listing} */
+const NO_LISTING = { entries: [], next: null, contracts: [], models: [], apps: [] };
+
 /**
  * @param {URLSearchParams} query
  * @param {Status} status
  */
 export async function exchanges(query, status) {
-  const listing = await api.exchanges(query);
-  const none = query.size
-    ? empty("No exchange fits these filters", h("a", { href: link("exchanges") }, "Clear the filters"))
+  const clear = h("a", { href: link("exchanges") }, "Clear the filters");
+  let none = query.size
+    ? empty("No exchange fits these filters", clear)
     : empty(
-        "Nothing has gone wrong",
-        "An exchange shows here when its answer is repaired, re-asked, skipped or worse.",
+        "No exchange to list",
+        "A plainly valid exchange is only counted. One shows here when it is repaired, re-asked, skipped or worse.",
       );
-  const download =
-    status.journal.has_captures &&
-    h("a", { class: "button", href: "api/captures.jsonl", download: true }, "Export captures");
+  const listing = await api.exchanges(query).catch((error) => {
+    if (!(error instanceof Refusal && error.status === 400)) throw error;
+    none = empty("A filter in the address cannot be used", `${error.message}. `, clear);
+    return NO_LISTING;
+  });
+  const { entries, next, apps } = listing;
+  const lede = "Each exchange that was not plainly valid, the newest first.";
+  if (!entries.length && !query.size && !(await api.report({})).has_history) {
+    return [heading("Exchanges", lede), firstSteps(status)];
+  }
+  const canExport = status.journal.has_captures && entries.length > 0;
+  const wanted = new URLSearchParams([...query].filter(([name]) => name !== "before"));
   return [
     heading(
       "Exchanges",
-      "Each exchange that was not plainly valid, the newest first. The list holds still while you point at it.",
-      download,
+      `${lede} The list holds still while you point at it or scroll down it.`,
+      canExport && h("a", { class: "button", href: `api/captures.jsonl?${wanted}`, download: true }, "Export captures"),
+    ),
+    h(
+      "small",
+      { hidden: !canExport },
+      "An export has the captured answers that fit the filters, with users' text. To judge them again, run ",
+      [code("shapegate replay captures.jsonl --config shapegate.toml"), "."],
     ),
     h(
       "section",
       { class: "card" },
-      h("header", { class: "filters" }, filters(query, listing), finder()),
-      listing.entries.length ? h("div", { class: "moving" }, rows(listing.entries)) : none,
+      filters(query, listing),
+      entries.length ? h("div", { class: "moving" }, rows(entries, apps.length > 0)) : none,
     ),
     h(
       "nav",
       { class: "tools", "aria-label": "More exchanges" },
-      query.has("before") && h("a", { class: "button", href: changed(query, "before", "") }, "Newest"),
-      listing.next !== null &&
-        h("a", { class: "button", href: changed(query, "before", String(listing.next)) }, "Older"),
+      query.has("before") && h("a", { class: "button", href: link("exchanges", wanted) }, "Newest"),
+      next !== null && h("a", { class: "button", href: relink("exchanges", query, { before: String(next) }) }, "Older"),
     ),
   ];
 }
 
 /**
- * The address of the first page with one parameter set, or removed if `value` is empty.
- * @param {URLSearchParams} query
- * @param {string} name
- * @param {string} value
+ * @param {Entry[]} entries
+ * @param {boolean} hasApps
  */
-function changed(query, name, value) {
-  const next = new URLSearchParams(query);
-  next.delete("before");
-  if (value) next.set(name, value);
-  else next.delete(name);
-  return link("exchanges", next);
-}
-
-/**
- * @param {URLSearchParams} query
- * @param {Listing} listing
- */
-function filters(query, { contracts, models }) {
-  /** @type {(name: string, values: string[]) => Node} */
-  const select = (name, values) => {
-    const chosen = query.get(name) ?? "";
-    // The choice comes first, so that names that arrive later do not move it.
-    const options = [...new Set(["", chosen, ...values])].map((value) =>
-      h("option", { value, selected: value === chosen }, value || `Any ${name}`),
-    );
-    const element = h("select", { id: `filter-${name}`, "aria-label": `Filter by ${name}` }, options);
-    element.addEventListener("change", () => (location.hash = changed(query, name, element.value)));
-    return element;
-  };
-  const path = query.get("path");
-  return h(
-    "div",
-    { class: "tools" },
-    select(
-      "outcome",
-      Object.keys(OUTCOMES).filter((outcome) => outcome !== "valid"),
-    ),
-    select("contract", contracts),
-    select("model", models),
-    path !== null &&
-      h(
-        "a",
-        { class: "button", href: changed(query, "path", ""), title: "Remove this filter" },
-        "Fails at ",
-        pathName(path),
-        " ×",
-      ),
-  );
-}
-
-function finder() {
-  const id = h("input", {
-    type: "search",
-    placeholder: "x-shapegate-id",
-    "aria-label": "Find by x-shapegate-id",
-    required: true,
-    spellcheck: "false",
-  });
-  const form = h("form", { class: "tools", role: "search" }, id, h("button", {}, "Find"));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    location.hash = link("exchange", { id: id.value.trim() });
-  });
-  return form;
-}
-
-/** @param {Entry[]} entries */
-function rows(entries) {
+function rows(entries, hasApps) {
   return table(entries, [
     [
       "Time",
@@ -137,17 +94,8 @@ function rows(entries) {
       ],
       "lead",
     ],
-    [
-      "Outcome",
-      ({ outcome, mode, reason }) => [
-        outcomeTag(outcome),
-        below(
-          [mode === "observe" && "only observed", reason === "attempts" ? "no attempts left" : reason]
-            .filter(Boolean)
-            .join(", "),
-        ),
-      ],
-    ],
+    ["Outcome", (entry) => [outcomeTag(entry.outcome), below(why(entry))]],
+    hasApps && ["App", ({ app = "" }) => appName(app), "name"],
     ["Contract", ({ contract, model }) => [contractLink(contract), below(modelName(model))]],
     ["First attempt", firstFindings, "full"],
     ["Attempts", ({ attempts }) => attempts.length, "number"],
@@ -157,12 +105,22 @@ function rows(entries) {
 }
 
 /** @param {Entry} entry */
-function firstFindings({ attempts }) {
+function why({ mode, reason, attempts }) {
+  const error = attempts.at(-1)?.error;
+  const cause = error ? `upstream: ${errorName(error)}` : reason === "attempts" ? "no attempts left" : reason;
+  return [mode === "observe" && "only observed", cause].filter(Boolean).join(", ");
+}
+
+/** @param {Entry} entry */
+function firstFindings({ attempts, comparisons = [] }) {
   const answers = attempts[0]?.answers ?? [];
   /** @type {(kind: "violations" | "changes", tone: string) => Node[]} */
   const tags = (kind, tone) =>
     answers.flatMap((answer) => answer[kind]).map(({ path, code }) => tag(`${path} ${code}`.trim(), tone));
-  const all = [...tags("violations", "bad"), ...tags("changes", "info")];
+  const disputed = comparisons
+    .flatMap(({ disagreements }) => disagreements)
+    .map((path) => tag(`${path} disagreed`.trim(), "warn"));
+  const all = [...tags("violations", "bad"), ...disputed, ...tags("changes", "info")];
   return (
     all.length > 0 &&
     h(
@@ -175,9 +133,7 @@ function firstFindings({ attempts }) {
 }
 
 /** @param {Entry} entry */
-function tokens({ attempts }) {
-  const all = attempts.flatMap((attempt) => [attempt.input_tokens, attempt.output_tokens]);
-  const known = all.filter((n) => n !== null);
-  if (known.length === all.length) return count(sum(known));
-  return known.length ? `at least ${count(sum(known))}` : "not reported";
+function tokens({ attempts, opinions = [] }) {
+  const all = [...attempts, ...opinions].flatMap((call) => [call.input_tokens, call.output_tokens]);
+  return tokenCount(sum(all.map((n) => n ?? 0)), all.filter((n) => n === null).length);
 }

@@ -1,80 +1,81 @@
-// Which field of which contract is failing, on which model, since when, and what it costs.
+// What is failing, in which app and on which model, since when, and what it costs.
 
-import { sparkline } from "../charts.js";
 import { h } from "../dom.js";
-import { count, counted, percent } from "../format.js";
-import {
-  below,
-  card,
-  code,
-  contractLink,
-  empty,
-  heading,
-  link,
-  modelName,
-  notice,
-  pathName,
-  table,
-  when,
-} from "../parts.js";
-import * as shared from "../report.js";
+import { firstSteps } from "../first-steps.js";
+import { count, counted } from "../format.js";
+import { appName, card, contractLink, emptyCard, heading, modelName, notice, pathName } from "../parts.js";
+import { appsCard } from "../report/apps.js";
+import { cost, failedFields, failure, fieldsCard, inApps } from "../report/fields.js";
+import { opinionsCard } from "../report/opinions.js";
+import { contractAddress, lastSpan, loadReport, scopeControls } from "../report/scope.js";
+import { shadowCards } from "../report/shadows.js";
+import { exchangeCount, outcomesCard, pluginNotices, recoveredCard, seriesTable, tiles } from "../report/summary.js";
+import { outages, upstreamsCard } from "../report/upstreams.js";
 
-/** @import { Field, Report } from "../api.js" */
+/** @import { Field, Report, Status } from "../api.js" */
+/** @import { Scope } from "../report/scope.js" */
 
-const FIELDS_SHOWN = 8;
-
-/** @param {URLSearchParams} query */
-export async function overview(query) {
-  const report = await shared.loadReport(query);
-  const picker = shared.rangePicker(report, "");
-  if (!shared.exchangeCount(report.total)) {
-    return [heading("Overview", `No exchanges in ${shared.lastSpan(report)}.`, picker), firstSteps()];
+/**
+ * @param {URLSearchParams} query
+ * @param {Status} status
+ */
+export async function overview(query, status) {
+  const [report, scope] = await loadReport("", query);
+  const controls = scopeControls(report, scope);
+  const title = scope.filter.app === undefined ? "Overview" : `Overview of ${appName(scope.filter.app)}`;
+  if (!exchangeCount(report.total)) {
+    return [
+      heading(title, `No exchanges in ${lastSpan(report)}.`, controls),
+      report.has_history
+        ? emptyCard(
+            "Nothing in this range",
+            `To see other exchanges, choose a longer range${scope.filter.app === undefined ? "" : " or another app"}.`,
+          )
+        : firstSteps(status),
+    ];
   }
-  const failing = report.fields.filter((field) => field.failed > 0);
-  const rest =
-    failing.length > FIELDS_SHOWN
-      ? "The costliest; each contract's page has the rest"
-      : "In first answers, the costliest first";
+  const failing = outages(report, scope);
+  const [worst] = failedFields(report);
+  const lede = worst ? headline(worst, report, scope) : !failing.length && allClear(report);
+  const upstreams = upstreamsCard(report, scope);
   return [
-    heading("Overview", headline(report, failing[0]), picker),
-    ...ignoredNotice(report),
-    shared.tiles(report.total),
-    shared.outcomesCard(report),
-    failing.length
-      ? card("Failing fields", rest, fieldTable(failing.slice(0, FIELDS_SHOWN)))
-      : card(
-          "Failing fields",
-          "",
-          empty(
-            "No field is failing",
-            "A field shows here as soon as a first answer gets it wrong, even if a re-ask fixes it.",
-          ),
-        ),
-    card(
-      "Contracts and models",
-      "",
-      shared.seriesTable(report.series, (row) => contractLink(row.contract)),
-    ),
+    heading(title, h("span", {}, failing, lede), controls),
+    ...pluginNotices(report, scope),
+    ignoredNotice(report),
+    tiles(report),
+    failing.length > 0 && upstreams,
+    outcomesCard(report),
+    fieldsCard(report, scope),
+    failing.length === 0 && upstreams,
+    appsCard(report, scope),
+    ...shadowCards(report, scope),
+    opinionsCard(report, scope),
+    recoveredCard(report, scope),
+    card("Contracts and models", "", seriesTable(report, scope)),
+  ].filter((node) => node instanceof Node);
+}
+
+/** @param {Report} report */
+function allClear(report) {
+  const { answers, upstream_errors } = report.total;
+  return [
+    `${counted(exchangeCount(report.total), "exchange")} in ${lastSpan(report)}`,
+    upstream_errors > 0 ? `, ${count(upstream_errors)} of them with an upstream error.` : ".",
+    answers ? " No field of a first answer failed." : " No answer was judged.",
   ];
 }
 
-/**
- * @param {Report} report
- * @param {Field | undefined} worst
- */
-function headline(report, worst) {
-  if (!worst)
-    return `${counted(shared.exchangeCount(report.total), "exchange")} in ${shared.lastSpan(report)}, and no first answer failed.`;
-  return [
+/** @type {(worst: Field, report: Report, scope: Scope) => Node} */
+function headline(worst, report, scope) {
+  return h(
+    "span",
+    {},
+    worst.stopped && "No field is failing now. ",
     worst.path ? pathName(worst.path) : "The whole answer",
-    " of ",
-    contractLink(worst.contract),
-    " fails in ",
-    h("strong", {}, percent(worst.failed, worst.answers)),
-    " of first answers on ",
-    h("strong", {}, modelName(worst.model)),
-    `, ${shared.onset(worst)}.${shared.cost(worst)}`,
-  ];
+    [" of ", h("a", { href: contractAddress(scope, worst.contract) }, worst.contract), " "],
+    failure(worst, [" on ", h("strong", {}, modelName(worst.model)), inApps(worst.apps)]),
+    `.${cost(worst, report)}`,
+  );
 }
 
 /** @param {Report} report */
@@ -85,44 +86,5 @@ function ignoredNotice({ ignored }) {
     ` (${counted(n, "keyword")})`,
   ]);
   const title = "Some keywords of requests' schemas are not enforced.";
-  return each.length ? [notice("warn", title, "See which, and why, under ", each, ".")] : [];
-}
-
-/** @param {Field[]} fields */
-function fieldTable(fields) {
-  /** @type {(field: Field) => Node} */
-  const name = ({ contract, path }) => h("a", { href: link("contract", { name: contract }) }, pathName(path));
-  /** @type {(field: Field) => Node} */
-  const rate = ({ failed, answers, trend }) =>
-    h("div", { class: "rate" }, h("b", {}, percent(failed, answers)), sparkline(trend));
-  return table(fields, [
-    ["Field", (field) => [name(field), below(`${field.contract} on ${modelName(field.model)}`)], "lead"],
-    ["Fails", rate],
-    ["Codes", (field) => h("div", { class: "tags" }, shared.codeTags(field.violations, "bad").slice(0, 3))],
-    ["Since", since],
-    ["Failures are", (field) => [shared.natureTag(field), below(shared.reaskRecord(field))]],
-    ["Re-ask tokens", (field) => count(field.reask_tokens), "number"],
-    ["No good answer", (field) => count(field.unanswered), "number"],
-  ]);
-}
-
-/** @param {Field} field */
-function since({ jump, first }) {
-  if (jump) return [when(jump.time)[0], h("small", { class: "bad" }, `up from ${percent(jump.before, 1)}`)];
-  return first && when(first);
-}
-
-function firstSteps() {
-  return h(
-    "section",
-    { class: "card" },
-    empty(
-      "Waiting for an exchange",
-      "Give an app the proxy's address as its base URL, and send a request that has a schema or tools. To look around first, run ",
-      code("shapegate demo"),
-      " or open the ",
-      h("a", { href: link("playground") }, "playground"),
-      ".",
-    ),
-  );
+  return each.length > 0 && notice("warn", title, "See which, and why, under ", each, ".");
 }

@@ -133,7 +133,7 @@ function keepingFocus(redraw) {
 /** @type {(draft: Draft, played: Played) => Node[]} */
 function disagreement({ outcome }, { reply }) {
   const why =
-    "The config may have changed since, or the outcome came from something that is not played here: a stream, a failed call, a limit on re-asks or another answer in the reply.";
+    "The config may have changed since, or the outcome came from something that is not played here: a stream, a failed call, a call of a tool that was not offered, a second opinion, a limit on re-asks or another answer in the reply.";
   return outcome && outcome !== reply?.outcome ? [notice("warn", `The exchange itself ended as ${outcome}.`, why)] : [];
 }
 

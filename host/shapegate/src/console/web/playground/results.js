@@ -10,6 +10,7 @@ import {
   explainedReason,
   findings,
   ignoredCard,
+  moreChanges,
   muted,
   outcomeTag,
   prose,
@@ -118,7 +119,13 @@ function attemptCard(tried, index) {
   return card(
     [`Attempt ${index + 1} `, tried.repeated && muted("the last answer again")],
     outcomeTag(tried.outcome),
-    h("div", { class: "body" }, h("ol", { class: "steps" }, steps, again), tried.repaired && beforeAndAfter(tried)),
+    h(
+      "div",
+      { class: "body" },
+      h("ol", { class: "steps" }, steps, again),
+      moreChanges(tried),
+      tried.repaired && beforeAndAfter(tried),
+    ),
   );
 }
 
