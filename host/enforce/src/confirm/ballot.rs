@@ -10,6 +10,7 @@ use shapegate_dialect::{Kind, Reply};
 use super::{
     FieldPath,
     compare::{differences, has_values, plain},
+    path::EVERY,
 };
 use crate::{answers::AnswerState, binding::Binding, record::Agreement};
 
@@ -43,7 +44,7 @@ impl Given {
             || answer.contract.tool().is_some()
             || answer.contract.schema.is_some()
             || value.as_ref().is_none_or(|value| has_values(paths, value))
-            || paths.iter().any(|path| path.is_named_in(&binding.terms.schema));
+            || paths.iter().any(|path| outermost(path).is_named_in(&binding.terms.schema));
         is_meant.then(|| Self { id, kind: answer.kind.clone(), binding, text, value })
     }
 
@@ -57,6 +58,13 @@ impl Given {
             _ => vec![String::new()],
         }
     }
+}
+
+/// `path` up to its first `*` or index, as `/lines` for `/lines/*/price`.
+fn outermost(path: &FieldPath) -> FieldPath {
+    let keys = path.steps.iter().take_while(|it| *it != EVERY && it.parse::<usize>().is_err());
+    let written = path.to_string().split('/').take(1 + keys.count()).collect::<Vec<_>>().join("/");
+    written.try_into().expect("the start of a pointer is a pointer")
 }
 
 /// One model's text, or all its calls, under one contract. It wins or loses as a whole: calls from

@@ -304,6 +304,17 @@ fn a_models_calls_win_or_lose_together() {
 }
 
 #[test]
+fn a_call_that_leaves_out_what_the_others_give_is_compared_too() {
+    let (upstream, own) = (models(), [("pay", r#"{"total": 1}"#)]);
+    let other = [("pay", r#"{"total": 1, "lines": [{"price": 1}]}"#)];
+    for path in ["/lines", "/lines/*", "/lines/0", "/lines/*/price"] {
+        let proxy =
+            start(&upstream, &[&format!("confirm = {{ model = 'second', paths = ['{path}'] }}")]);
+        assert_eq!(proxy.chat(&agent([&own, &other, &[]])).status(), 422, "{path}");
+    }
+}
+
+#[test]
 fn a_stream_holds_its_call_while_its_prose_flows() {
     let second_may_answer = Latch::default();
     let latch = second_may_answer.clone();
