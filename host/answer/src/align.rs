@@ -142,6 +142,7 @@ impl<'a> Aligner<'a> {
             Value::Number(_) => "string-to-number",
             Value::Bool(_) => "string-to-boolean",
             Value::String(_) => return None,
+            _ if read::has_second_reading(text) => return None,
             _ => "json-in-string",
         };
         kinds.admits(&decoded).then_some((code, decoded))
@@ -335,5 +336,6 @@ fn is_lone_item(subschemas: &Subschemas<'_>, value: &Value, members: &Map<String
         true => !members.is_empty() && item.kinds() == Kinds::OBJECT,
         false => !own.is_empty(),
     };
-    is_plain && is_item
+    // An object that holds nothing may say that there is no item.
+    is_plain && is_item && !read::is_blank(value)
 }

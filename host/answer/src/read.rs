@@ -6,8 +6,10 @@
 mod chooser;
 mod dissent;
 mod expected;
+mod filler;
 mod lex;
 mod loose;
+mod notation;
 mod parse;
 mod phrases;
 mod placement;
@@ -21,6 +23,7 @@ use serde_json::{Number, Value};
 use self::parse::{Parser, Step};
 pub(crate) use self::{
     expected::Expected,
+    filler::is_blank,
     parse::Container,
     prose::REASONING,
     scan::{Event, Reader},
@@ -85,6 +88,11 @@ fn scalar(text: &str, start: usize, finish: Finish) -> Option<Result<Reading, Vi
 /// The value that `text` is as it stands, if it is JSON of at most `levels` levels.
 pub(crate) fn strict(text: &str, levels: usize, spellings: &mut Spellings) -> Option<Value> {
     mended(text, levels, spellings).and_then(|(value, mends)| mends.is_empty().then_some(value))
+}
+
+/// Whether the JSON in `text` may have been meant otherwise than it reads.
+pub(crate) fn has_second_reading(text: &str) -> bool {
+    slips::check(text).is_err()
 }
 
 /// The value of at most `levels` levels that all of `text` is, and the mends that it needs.

@@ -61,7 +61,7 @@ pub(super) fn truncated() -> Violation {
     Violation::new("", "truncated", "expected the whole answer, got one that is cut off")
 }
 
-fn ambiguous(got: &str) -> Violation {
+pub(super) fn ambiguous(got: &str) -> Violation {
     Violation::new("", "ambiguous", format!("expected exactly one answer, got {got}"))
 }
 

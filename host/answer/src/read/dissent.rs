@@ -7,14 +7,20 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{loose, phrases, placement::MARK, slips};
-use crate::{budget, subschemas::Subschemas};
+use super::{loose, phrases, placement::MARK, prose::is_unspaced, slips};
+use crate::{budget, json, subschemas::Subschemas};
 
 /// A sentence of no more words than this has no room to explain, so it states a value.
 const STATEMENT_WORDS: usize = 6;
 
 /// The same, for what follows a label or a bullet.
 const FRAGMENT_WORDS: usize = 2;
+
+/// The same, for a sentence such as "Sure thing" that says nothing.
+const INTERJECTION_WORDS: usize = 2;
+
+/// The numbers in a string of no more words than this, such as a date, are data and not working.
+const DATUM_WORDS: usize = 3;
 
 /// A longer key or value is not looked for.
 const TERM_WORDS: usize = 6;
@@ -41,12 +47,17 @@ pub(super) struct Claims {
     words: HashSet<String>,
     /// The members of its enums, chosen or not.
     choices: HashSet<String>,
+    /// Its numbers, and those in its short strings.
+    numbers: HashSet<String>,
+    /// For each list of several items, the strings of each item.
+    lists: Vec<Vec<Vec<String>>>,
     has_list: bool,
 }
 
 #[derive(Default)]
 struct Field {
     values: HashSet<String>,
+    percents: HashSet<String>,
     kinds: HashSet<Kind>,
 }
 
@@ -78,10 +89,15 @@ impl Claims {
                     self.gather(&spelling.join(" "), member, &subschemas.member(key), known_enums);
                     self.words.extend(spelling);
                 }
+                // Prose may give a value for a key that the answer leaves out.
+                for key in subschemas.keys().filter(|key| !members.contains_key(*key)) {
+                    self.fields.entry(words(key).join(" ")).or_default();
+                }
                 return;
             }
             Value::Array(items) => {
                 self.has_list = true;
+                self.lists.extend((items.len() > 1).then(|| items.iter().map(names).collect()));
                 for (index, item) in items.iter().enumerate() {
                     self.gather(key, item, &subschemas.item(index), known_enums);
                 }
@@ -90,7 +106,10 @@ impl Claims {
             Value::Number(number) => {
                 // Prose gives a share in percent.
                 let share = number.as_f64().filter(|share| (0.0..=1.0).contains(share));
-                self.words.extend(share.map(|share| respell(format!("{:.4}", share * 100.0))));
+                let percent = share.map(|share| respell(format!("{:.4}", share * 100.0)));
+                self.words.extend(percent.clone());
+                self.field(key).percents.extend(percent.clone());
+                self.numbers.extend(percent);
                 (Kind::Number, words(number.as_str()))
             }
             Value::Bool(boolean) => (Kind::Boolean, vec![boolean.to_string()]),
@@ -100,9 +119,8 @@ impl Claims {
         for choices in subschemas.nodes().filter_map(|node| node.choices()) {
             if known_enums.insert(choices.as_ptr()) {
                 let names = choices.iter().filter_map(Value::as_str);
-                // These two cannot be told from the English words.
-                let is_distinct = |name: &String| !matches!(&**name, "a" | "i");
-                self.choices.extend(names.map(|name| words(name).join(" ")).filter(is_distinct));
+                self.choices
+                    .extend(names.map(|name| words(name).join(" ")).filter(|it| is_distinct(it)));
             }
             kind = if kind == Kind::Text { Kind::Choice } else { kind };
         }
@@ -114,7 +132,42 @@ impl Claims {
             field.values.insert(text.join(" "));
             field.kinds.insert(kind);
         }
+        if text.len() <= DATUM_WORDS {
+            self.numbers.extend(text.iter().filter(|word| is_number(word)).cloned());
+        }
         self.words.extend(text);
+    }
+
+    fn field(&mut self, key: &str) -> &mut Field {
+        self.fields.entry(key.into()).or_default()
+    }
+
+    /// Whether `text` has one of the answer's values.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        self.whole.is_among(&terms(&words(text)))
+    }
+
+    /// Whether the answer holds a verdict, which prose can overturn without naming another value.
+    pub fn has_verdict(&self) -> bool {
+        self.whole.kinds.contains(&Kind::Boolean) || self.whole.kinds.contains(&Kind::Choice)
+    }
+
+    /// The line of `prose` that picks some items out of a list: as its conclusion, or in any way
+    /// if the answer has no other strings.
+    pub fn narrowed_by<'a>(&self, prose: &'a str) -> Option<&'a str> {
+        let said: HashSet<_> = prose.lines().flat_map(|line| terms(&words(line))).collect();
+        let is_said = |item: &&Vec<String>| item.iter().any(|name| said.contains(name));
+        let narrowed = self.lists.iter().filter(|items| {
+            items.iter().filter(|item| !item.is_empty()).any(|item| !is_said(&item))
+        });
+        let picked: HashSet<_> = narrowed.flatten().flatten().collect();
+        let listed: HashSet<_> = self.lists.iter().flatten().flatten().collect();
+        let is_only_list = (self.whole.values.iter())
+            .all(|value| listed.contains(value) || literal(value).is_some());
+        prose.lines().find(|line| {
+            terms(&words(line)).iter().any(|term| picked.contains(term))
+                && (is_only_list || phrases::is_conclusion(line))
+        })
     }
 
     /// The line of `prose`, which follows the answer or is a comment in it, that gives another value.
@@ -128,7 +181,7 @@ impl Claims {
             let labelled = loose::split_label(text)
                 .or_else(|| (may_be_item || is_below_label).then_some((above, text)));
             labelled.is_some_and(|(label, rest)| self.is_other_value(label, rest))
-                || sentences(text).any(|sentence| self.is_disputed_by(sentence))
+                || sentences(text).any(|it| self.is_disputed_by(it) || self.is_weighed_in(it))
         })
     }
 
@@ -145,7 +198,10 @@ impl Claims {
                     && self.is_other_value(label, rest)
             }
             None => (sentences(line).filter(|it| it.contains(char::is_alphanumeric)).last())
-                .is_some_and(|last| is_about_answer(last) && self.is_disputed_by(last)),
+                .is_some_and(|last| {
+                    let is_other = self.is_weighed_in(last) && !self.is_named_in(last);
+                    is_about_answer(last) && (is_other || self.is_disputed_by(last))
+                }),
         }
     }
 
@@ -178,8 +234,6 @@ impl Claims {
             _ => {}
         }
         let quoted = sentence.split(['"', '“', '”', '„', '«', '»', '「', '」']).nth(1);
-        let is_name =
-            |word: &&str| word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase);
         let name =
             sentence.split_whitespace().skip(1).last().filter(|it| is_statement && is_name(it));
         let gives_other_text = quoted.or(name).is_some_and(|text| self.is_new(&self::words(text)));
@@ -191,9 +245,48 @@ impl Claims {
         };
         let named = terms.iter().filter_map(|key| self.fields.get(key));
         is_statement && self.has_rival(&self.whole, &terms)
-            || !self.whole.is_among(&terms) && terms.iter().any(|term| self.choices.contains(term))
             || named.take(NAMED_KEYS).any(is_disputed)
             || is_disputed(&self.whole) && phrases::is_conclusion(sentence)
+    }
+
+    /// Whether `sentence` has a value that could stand in the place of one of the answer's. After the
+    /// answer it makes no difference that it names that one too, since "6, not 5" does.
+    fn is_weighed_in(&self, sentence: &str) -> bool {
+        let words = words(&without_working(sentence));
+        let terms = terms(&words);
+        let named: Vec<_> =
+            terms.iter().filter_map(|key| self.fields.get(key)).take(NAMED_KEYS).collect();
+        let mut numbers: Vec<_> = words.iter().filter(|word| is_number(word)).collect();
+        let is_scale = |[low, high]: &[&String; 2]| {
+            matches!((&***low, &***high), ("0", "1") | ("0" | "1", "5" | "10" | "100"))
+        };
+        if let Some(at) = numbers.array_windows().position(is_scale) {
+            numbers.drain(at..at + 2);
+        }
+        // Where a sentence names keys, a number must be of one of those.
+        let names_number = named.iter().any(|field| field.kinds.contains(&Kind::Number));
+        let is_own = |number: &String| match names_number {
+            true => {
+                named.iter().any(|it| it.values.contains(number) || it.percents.contains(number))
+            }
+            false => self.numbers.contains(number),
+        };
+        let is_rival = |term: &String| {
+            let is_boolean = literal(term) == Some(Kind::Boolean);
+            (self.choices.contains(term) || is_boolean && self.whole.kinds.contains(&Kind::Boolean))
+                && !self.whole.values.contains(term)
+                && !self.fields.contains_key(term)
+        };
+        let names_absent = named.iter().any(|field| field.kinds.is_empty());
+        let ends_in_value = (1..=TERM_WORDS.min(words.len()))
+            .any(|count| self.whole.values.contains(&words[words.len() - count..].join(" ")));
+        let is_about_text = self.whole.kinds.contains(&Kind::Text) && ends_in_value;
+        let mut names = sentence.split_whitespace().skip(1).filter(|word| is_name(word));
+        (names_absent || self.whole.kinds.contains(&Kind::Number))
+            && !numbers.into_iter().all(is_own)
+            || terms.iter().any(is_rival)
+            || names_absent && sentence.contains(['@', '='])
+            || is_about_text && names.any(|name| self.is_new(&self::words(name)))
     }
 
     fn is_new(&self, words: &[String]) -> bool {
@@ -242,6 +335,46 @@ fn sentences(line: &str) -> impl Iterator<Item = &str> {
     parts.flat_map(|part| part.split(". "))
 }
 
+/// The sentences of `prose` that state something: no interjection, exclamation or question.
+pub(super) fn statements(prose: &str) -> impl Iterator<Item = &str> {
+    let lines = prose.lines().map(|line| line.split("```").next().unwrap_or(line));
+    let parts = lines.flat_map(|line| line.split_inclusive(['!', '?', '！', '？', '؟']));
+    parts.flat_map(|part| part.split_inclusive(['。', '।'])).flat_map(|it| it.split(". ")).filter(
+        |it| !it.ends_with(['!', '?', '！', '？', '؟']) && length(&words(it)) > INTERJECTION_WORDS,
+    )
+}
+
+/// `sentence` without addresses, and without the `20 + 22` of `20 + 22 = 42`.
+fn without_working(sentence: &str) -> String {
+    let is_operator = |letter| "+-−*×/÷".contains(letter);
+    let is_working = |it: char| it.is_numeric() || is_operator(it) || " .,()$€£%".contains(it);
+    let parts = sentence.split_inclusive('=').map(|part| {
+        let rest = part.strip_suffix('=').map_or(part, |left| left.trim_end_matches(is_working));
+        if part[rest.len()..].contains(is_operator) { rest } else { part }
+    });
+    let words = parts.flat_map(str::split_whitespace).filter(|word| !word.contains("://"));
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// The strings by which prose may refer to `item`.
+fn names(item: &Value) -> Vec<String> {
+    let texts = json::children(item).chain([item]).filter_map(Value::as_str);
+    texts.map(|text| words(text).join(" ")).filter(|name| is_distinct(name)).collect()
+}
+
+/// Whether `name` can be told from the English words "a" and "I".
+fn is_distinct(name: &str) -> bool {
+    !matches!(name, "a" | "i")
+}
+
+fn is_name(word: &str) -> bool {
+    word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase)
+}
+
+fn is_number(word: &str) -> bool {
+    literal(word) == Some(Kind::Number)
+}
+
 fn literal(word: &str) -> Option<Kind> {
     let is_digit = |letter: char| letter.is_numeric() || matches!(letter, '-' | '.' | ',');
     match word {
@@ -254,11 +387,6 @@ fn literal(word: &str) -> Option<Kind> {
 fn terms(words: &[String]) -> Vec<String> {
     budget::spend(words.len() * TERM_WORDS);
     (1..=TERM_WORDS).flat_map(|count| words.windows(count)).map(|run| run.join(" ")).collect()
-}
-
-/// Whether `letter` is of a script that does not put spaces between its words.
-fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}')
 }
 
 /// About how many words of English `words` come to.

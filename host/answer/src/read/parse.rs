@@ -154,7 +154,9 @@ impl Parser {
     pub fn lacks_only_brace(&self, text: &str) -> bool {
         let is_in_root = matches!(&self.containers[..], [root] if root.value.is_object())
             && self.expect == Expect::Comma;
+        let last = || self.containers[0].value.as_object()?.values().next_back()?.as_str();
         is_in_root
+            && !last().is_some_and(may_be_cut)
             && self.whole_until.is_some_and(|end| {
                 text[end..].chars().all(|letter| letter == '`' || letter.is_whitespace())
             })
@@ -436,4 +438,16 @@ impl Parser {
             }
         })
     }
+}
+
+/// Whether the quote that ended `text` may have opened a quotation within it, as in `print("`.
+/// Only one line that ends in a word or a stop, and has nothing open, is surely whole.
+fn may_be_cut(text: &str) -> bool {
+    let is_end = |last: char| {
+        last.is_alphanumeric() && !prose::is_unspaced(last) || ".!?)%。！？".contains(last)
+    };
+    let count = |brackets: [char; 3]| text.matches(brackets).count();
+    !text.ends_with(is_end)
+        || text.contains(['\n', '='])
+        || count(['(', '[', '{']) != count([')', ']', '}'])
 }

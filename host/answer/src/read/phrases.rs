@@ -11,9 +11,10 @@ use self::Place::*;
 use super::{
     Expected,
     dissent::{self, Claims},
-    placement, prose,
+    filler, placement, prose,
+    rivals::anywhere,
 };
-use crate::{Violation, budget, json};
+use crate::{Violation, budget};
 
 /// How much of the prose before the answer introduces it. What is further off may be reasoning.
 const INTRODUCTION_BYTES: usize = 300;
@@ -30,6 +31,10 @@ enum Place {
     Comment,
     Scale,
     Unexplained,
+    Absent,
+    Filler,
+    Choice,
+    Presenting,
 }
 
 struct Phrases {
@@ -50,6 +55,10 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
             "[scale]" => place = Scale,
             "[comment]" => place = Comment,
             "[unexplained]" => place = Unexplained,
+            "[absent]" => place = Absent,
+            "[filler]" => place = Filler,
+            "[choice]" => place = Choice,
+            "[presenting]" => place = Presenting,
             _ if line.is_empty() || line.starts_with('#') => {}
             _ => patterns.extend(line.split(", ").map(pattern)),
         }
@@ -101,7 +110,7 @@ fn has_phrase(line: &str, places: &[Place]) -> bool {
         return false;
     }
     let mut words = words(line);
-    if places == [Label] {
+    if places == [Label] || places == [Choice] {
         words.drain(..words.trim_end_matches(['.', ' ']).rfind(" . ").unwrap_or(0));
     } else if places == [Retort] {
         words.truncate(words[1..].find(" . ").map_or(words.len(), |at| at + 2));
@@ -124,11 +133,55 @@ pub(super) fn is_conclusion(text: &str) -> bool {
     has_phrase(text, &[Conclusion])
 }
 
+/// Whether `text` speaks of the answer, or of the JSON that holds it.
+pub(super) fn is_presenting(text: &str) -> bool {
+    has_phrase(text, &[Conclusion, Presenting])
+}
+
+/// Whether a string of the answer stands for a value that is missing, or is elsewhere.
+pub(super) fn is_filler(text: &str) -> bool {
+    has_phrase(text, &[Filler, Absent])
+}
+
+/// Whether the sentence that `before` ends in picks what follows from among others.
+pub(super) fn is_choice(before: &str) -> bool {
+    let line = introduction(before).rsplit('\n').next();
+    line.is_some_and(|line| has_phrase(line, &[Choice]) || is_conclusion(line))
+}
+
+fn introduction(before: &str) -> &str {
+    &before[before.ceil_char_boundary(before.len().saturating_sub(INTRODUCTION_BYTES))..]
+}
+
+/// The prose of `before` up to its last sentence, and that sentence.
+fn split_lead_in(before: &str) -> (&str, &str) {
+    let text = before.rsplit_once("```").filter(|(_, rest)| !rest.trim().contains(['\n', ' ']));
+    let text = text.map_or(before, |(text, _)| text);
+    let text = text.trim_end_matches(|letter| prose::is_space(letter) || "*_`".contains(letter));
+    let inner = text.trim_end_matches(|letter: char| !letter.is_alphanumeric());
+    let stop = inner.rmatch_indices(['\n', '!', '?', '。', '！', '？', '।', '؟']).next();
+    let stop = stop.map(|(at, stop)| at + stop.len()).max(inner.rfind(". ").map(|at| at + 2));
+    text.split_at(stop.unwrap_or(0))
+}
+
+/// Whether `label` announces something, and not plainly the answer.
+fn is_unclear(label: &str) -> bool {
+    label.ends_with([':', '：']) && !is_presenting(label)
+}
+
+/// A question right before the value leaves the answer open.
+fn is_asking(earlier: &str, label: &str) -> bool {
+    [earlier, label].iter().any(|text| text.trim_end().ends_with(['?', '？', '؟']))
+}
+
 /// Whether a short lead-in may cast doubt on an answer that is yet to come.
 pub(super) fn is_in_lead_in(before: &str) -> bool {
-    let places = [Anywhere, Before, Unexplained];
+    let (places, (earlier, label)) =
+        ([Anywhere, Before, Unexplained, Absent], split_lead_in(before));
     before.lines().any(|line| opens_with_sign(line) || has_phrase(line, &places))
         || doubtful_label(before).is_some()
+        || is_asking(earlier, label)
+        || is_unclear(label) && filler::remark(earlier).is_some()
 }
 
 /// The line that introduces the value after `before`, if that presents it as someone else's, as
@@ -150,14 +203,29 @@ pub(super) fn check(
     expected: &Expected,
 ) -> Result<(), Violation> {
     // An answer that holds nothing agrees with prose which says that nothing was found.
-    let absence = if is_blank(answer) { Anywhere } else { Unexplained };
-    let near =
-        &before[before.ceil_char_boundary(before.len().saturating_sub(INTRODUCTION_BYTES))..];
+    let absence = if filler::is_blank(answer) { Anywhere } else { Unexplained };
+    let near = introduction(before);
+    let (earlier, label) = split_lead_in(near);
     let claims = LazyCell::new(|| Claims::of(answer, &expected.subschemas()));
     let has_words =
         |prose: &&str| prose.contains(char::is_alphanumeric) && prose.trim() != "```json";
     let is_scale = |line: &&str| has_phrase(line, &[Scale]) && claims.may_be_scaled_by(line);
     let later = || comments.iter().copied().chain([after]).filter(has_words);
+    let remarks = || comments.iter().copied().chain(near.lines()).chain(after.lines());
+    // Null and an empty list are honest ways to say that something is absent.
+    let is_gap = |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+    let excuse = || {
+        let remark = comments.first().copied().or_else(|| filler::remark(after));
+        let remark = remark.or_else(|| filler::remark(earlier).filter(|_| !is_presenting(label)));
+        remark.filter(|_| filler::is_in(answer))
+    };
+    // Amid other talk, a value that nothing ties to it may be a quotation or a sample.
+    let is_aside = || {
+        let is_untied = |prose| filler::remark(prose).is_some() && !claims.is_named_in(prose);
+        is_unclear(label)
+            && (is_untied(earlier) && !claims.is_named_in(label)
+                || is_untied(after) && claims.has_verdict())
+    };
     let doubtful = (before.lines().chain(after.lines()))
         .find(|line| opens_with_sign(line) || has_phrase(line, &[Anywhere, absence]))
         .or_else(|| near.lines().find(|line| has_phrase(line, &[Before])))
@@ -167,6 +235,10 @@ pub(super) fn check(
         .or_else(|| trailing_comment(after).filter(|it| answer.is_array() || is_in_comment(it)))
         .or_else(|| near.lines().chain(after.lines()).find(is_scale))
         .or_else(|| later().find_map(|prose| claims.disputed_after(prose)))
+        .or_else(|| later().find_map(|prose| claims.narrowed_by(prose)))
+        .or_else(|| remarks().find(|it| has_phrase(it, &[Absent]) && !anywhere(answer, &is_gap)))
+        .or_else(excuse)
+        .or_else(|| (is_asking(earlier, label) || is_aside()).then_some(near))
         .or_else(|| dissent::last_word(near).filter(|line| claims.is_disputed_before(line)));
     doubtful.map_or(Ok(()), |line| {
         let got = placement::quote(line);
@@ -190,12 +262,4 @@ fn opens_with_sign(line: &str) -> bool {
     let is_opening = |letter| prose::is_space(letter) || "([（/#*,".contains(letter);
     let line = line.trim_start_matches(is_opening);
     line.starts_with("..") || line.starts_with(['…', '⋮', '⋯', '❌', '✗', '✘', '🚫', '⛔'])
-}
-
-fn is_blank(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.is_empty(),
-        Value::Number(_) | Value::Bool(true) => false,
-        _ => json::children(value).all(is_blank),
-    }
 }

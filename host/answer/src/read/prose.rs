@@ -112,6 +112,11 @@ pub(super) fn is_space(letter: char) -> bool {
     letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}' | '\u{2060}')
 }
 
+/// Whether `letter` is of a script that does not put spaces between its words.
+pub(super) fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}')
+}
+
 pub(super) fn is_quote(letter: char) -> bool {
     matches!(letter, '"' | '\'' | '“' | '”' | '‘' | '’')
 }

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    chooser::{FoundValue, MAX_VALUES, closed_early, several},
+    chooser::{FoundValue, MAX_VALUES, ambiguous, closed_early, several},
     expected::Likeness,
-    loose, placement, prose,
+    filler, loose, notation, phrases, placement, prose,
 };
 use crate::{Finish, Violation, budget, json};
 
@@ -55,7 +55,17 @@ pub(super) fn unrivalled<'a>(
     let mut loose = loose::lines(prose).chain(loose::members(prose)).chain(labelled).enumerate();
     let adds_nothing = others.all(|other| other.may_be_dropped(leader, answer))
         && loose.all(|(count, value)| count < MAX_VALUES && holds(answer, &value));
-    if adds_nothing { Ok(answer) } else { Err(several()) }
+    if !adds_nothing {
+        return Err(several());
+    }
+    if notation::is_in(prose, after) {
+        return Err(ambiguous("one, and code, markup or a call beside it"));
+    }
+    // The other items may be in the prose.
+    if leader.likeness == Likeness::Item && filler::remark(after).is_some() {
+        return Err(ambiguous("one item of the list, and then other text"));
+    }
+    Ok(answer)
 }
 
 impl<'a> Placed<'a> {
@@ -67,9 +77,10 @@ impl<'a> Placed<'a> {
         Self { found, before, after, is_set_apart }
     }
 
-    /// Whether `answer`, which this value is, may only cite a source for prose that does the answering.
+    /// Whether `answer`, which this value is, may only be a citation or a footnote such as
+    /// `Errors: []`, for prose that does the answering.
     pub fn may_be_citation(&self, answer: &Value) -> bool {
-        let Some(items) = answer.as_array().filter(|items| !items.is_empty()) else { return false };
+        let Some(items) = answer.as_array() else { return false };
         let is_small =
             |item: &Value| item.as_u64().is_some_and(|number| (1..1000).contains(&number));
         let counts_up = items.iter().zip(1..).all(|(item, count)| item.as_u64() == Some(count));
@@ -80,6 +91,12 @@ impl<'a> Placed<'a> {
             return false;
         }
         let earlier = lead_in.rfind(['\n', '.', '。']).map_or("", |at| &lead_in[..at]);
+        if items.is_empty() {
+            let label = &lead_in[earlier.len()..];
+            return !placement::opens_line(self.before)
+                && !phrases::is_presenting(label)
+                && earlier.split_whitespace().nth(1).is_some();
+        }
         let other_text = [earlier, self.after];
         let words = other_text.iter().flat_map(|text| text.split(|it: char| !it.is_ascii_digit()));
         let mut numbers = words.filter_map(|word| word.parse::<u64>().ok()).peekable();
@@ -112,7 +129,10 @@ impl<'a> Placed<'a> {
             true
         } else {
             // A part that is offered as an answer may be a correction.
-            !(likeness == leader.likeness && self.is_set_apart) && holds(answer, value)
+            let is_offered = self.is_set_apart && likeness == leader.likeness;
+            let is_picked = (self.is_set_apart || phrases::is_choice(self.before))
+                && anywhere(answer, &|list| is_among_others(value, list));
+            !is_offered && !is_picked && holds(answer, value)
         }
     }
 
@@ -131,6 +151,11 @@ impl<'a> Placed<'a> {
     }
 }
 
+fn is_among_others(part: &Value, list: &Value) -> bool {
+    let is_item = |item| json::same(item, part) || part.is_object() && holds(item, part);
+    list.as_array().is_some_and(|items| items.len() > 1 && items.iter().any(is_item))
+}
+
 fn lists_numbers(value: &Value) -> bool {
     value.as_array().is_some_and(|items| items.iter().any(Value::is_number))
 }
@@ -145,7 +170,7 @@ pub(super) fn holds(whole: &Value, part: &Value) -> bool {
     })
 }
 
-fn anywhere(value: &Value, test: &dyn Fn(&Value) -> bool) -> bool {
+pub(super) fn anywhere(value: &Value, test: &dyn Fn(&Value) -> bool) -> bool {
     budget::spend(1);
     test(value) || json::children(value).any(|child| anywhere(child, test))
 }

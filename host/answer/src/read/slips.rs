@@ -13,6 +13,24 @@ use crate::{Violation, json};
 /// A number with this many digits is less likely than a list such as `[120,340,560,780]`.
 const UNLIKELY_DIGITS: usize = 12;
 
+/// What follows `\n` in commands of LaTeX.
+const COMMANDS: [&str; 14] = [
+    "abla",
+    "e",
+    "eg",
+    "eq",
+    "ewcommand",
+    "ewline",
+    "exists",
+    "geq",
+    "leq",
+    "mid",
+    "oindent",
+    "otin",
+    "subseteq",
+    "u",
+];
+
 /// Objects to the value `written` if it has a second reading. Otherwise gives its comments.
 pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
     let slip = |expected: &str, got: &str| {
@@ -20,14 +38,30 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
         Err(Violation::new("", "syntax", message))
     };
     let (mut lexer, mut words, mut comments) = (Lexer::new(0), Vec::new(), Vec::new());
+    let (mut brackets, mut last_string) = (Vec::new(), None);
     while let Ok(Some(token)) = lexer.next(written, true) {
         let span = lexer.start..lexer.at;
+        match &token {
+            Token::Open(bracket) => brackets.push(*bracket),
+            Token::Close(_) => drop(brackets.pop()),
+            _ => {}
+        }
+        let string = matches!(token, Token::String(_)).then(|| &written[span.clone()]);
+        if let (Some(first), Some(second)) = (std::mem::replace(&mut last_string, string), string)
+            && brackets.last() == Some(&'[')
+            && may_be_one_string(first, second)
+        {
+            return slip("each item as one string, and a comma after it", first);
+        }
         match token {
             Token::Word(_) => words.push(span),
             Token::Comma => {}
             Token::Comment(comment) => comments.push(comment),
             Token::String(text) if has_lost_backslash(&text) => {
                 return slip("each backslash written twice", &written[span]);
+            }
+            Token::String(_) if is_half_escaped(&written[span.clone()]) => {
+                return slip("each line break as \\n, and each backslash twice", &written[span]);
             }
             Token::String(_) if is_two_strings(&written[span.clone()]) => {
                 return slip("a closing quote like the opening one", &written[span]);
@@ -43,9 +77,46 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
     Ok(comments)
 }
 
-/// Whether `text` has what is left of `\frac` or `\begin`: a form feed or backspace, and a letter.
+/// Whether a control character in `text` may be what is left of `\frac`, `\times` or `C:\new`.
 fn has_lost_backslash(text: &str) -> bool {
-    text.split(['\u{8}', '\u{c}']).skip(1).any(|rest| rest.starts_with(char::is_lowercase))
+    let parts = || text.split_inclusive(['\u{8}', '\u{c}', '\r', '\t', '\n']);
+    let is_one_word = !text.contains(' ');
+    parts().zip(parts().skip(1)).any(|(part, rest)| {
+        let (before, control) = part.split_at(part.len() - 1);
+        rest.starts_with(|letter: char| letter.is_ascii_lowercase())
+            && match control {
+                // At the start of a later line, a tab indents.
+                "\t" => !before.trim_start().is_empty() || part.as_ptr() == text.as_ptr(),
+                "\n" => {
+                    is_within_formula(before, rest) || is_within_path(before, rest, is_one_word)
+                }
+                _ => true,
+            }
+    })
+}
+
+fn is_within_formula(before: &str, rest: &str) -> bool {
+    let word = rest.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or(rest);
+    let closes = |(_, after): (_, &str)| !after.starts_with(char::is_alphanumeric);
+    before.matches('$').count() % 2 == 1 && rest.split_once('$').is_some_and(closes)
+        || COMMANDS.contains(&word) && !rest[word.len()..].starts_with(['.', '-', '\n'])
+}
+
+fn is_within_path(before: &str, rest: &str, is_one_word: bool) -> bool {
+    let word = before.rsplit(' ').next().unwrap_or(before);
+    let has_drive = matches!(word.as_bytes(), [b'A'..=b'Z', b':'] | [_, b':', b'\\', ..]);
+    has_drive || is_one_word && !before.contains('.') && rest.contains(['.', '\\'])
+}
+
+/// A raw line break shows that the model was not escaping, so its `\n` may be meant as it stands.
+fn is_half_escaped(written: &str) -> bool {
+    written.contains('\n') && ["\\n", "\\t", "\\r", "\\\\"].iter().any(|it| written.contains(it))
+}
+
+/// Python joins strings that have no comma between them, and wraps a long one at a space.
+fn may_be_one_string(first: &str, second: &str) -> bool {
+    let (first, second) = (first.trim_end_matches(prose::is_quote), second.chars().nth(1));
+    first.starts_with('\'') || first.ends_with(' ') || first.ends_with("\\n") || second == Some(' ')
 }
 
 /// Whether a string has a seam such as `', '` whose first quote closes nothing within it.

@@ -88,6 +88,21 @@ fn answer() -> impl Strategy<Value = Value> {
     (value(), value()).prop_map(|(a, b)| json!({"a": a, "b": b}))
 }
 
+/// `value` without fillers, and without line breaks that read as LaTeX or a path.
+fn undoubted(value: Value) -> Value {
+    match value {
+        Value::String(text) => format!("v{}", text.replace('\n', "\n ")).into(),
+        Value::Number(number) if matches!(number.as_f64(), Some(0.0 | -1.0 | 999.0 | 9999.0)) => {
+            json!(7)
+        }
+        Value::Array(items) => items.into_iter().map(undoubted).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, it)| (key, undoubted(it))).collect()
+        }
+        other => other,
+    }
+}
+
 fn object() -> Terms {
     terms(json!({"type": "object", "required": ["a"]}))
 }
@@ -120,6 +135,9 @@ impl Sloppy {
                 members.get(index + 1).is_some_and(|next| !next.starts_with(char::is_alphabetic));
             let separators: &[&str] = if is_last {
                 &["", ",", comment(" // note\n")]
+            } else if is_quoted_next && !may_comment && member.ends_with(['"', '\'', '”']) {
+                // In a list, two strings without a comma may be one.
+                &[",", "，"]
             } else if is_quoted_next {
                 &[",", "\n", "，"]
             } else {
@@ -227,7 +245,7 @@ proptest! {
     }
 
     #[test]
-    fn mended_damage_gives_the_original_back((answer, text) in damaged(answer())) {
+    fn mended_damage_gives_the_original_back((answer, text) in damaged(answer().prop_map(undoubted))) {
         prop_assert_eq!(delivered(&judged(&object(), &text), &text).map(|text| parse(&text)), Some(answer));
     }
 

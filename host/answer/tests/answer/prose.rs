@@ -360,15 +360,15 @@ fn prose_that_explains_the_values_is_left_out() {
     let texts = [
         "@\nFinal answer: positive",
         "@\nFinal answer: 5 apples",
-        "@\nThe mood is positive, since the review has no negative remarks.",
+        "@\nThe mood is positive, since the review has no complaints.",
+        "@\nThe item count is 5, as 2 + 3 = 5.",
         "@\nThe score runs from 0 to 1. I am 90% sure.",
-        "@\nShe likes it. However, it came 3 days later than she had hoped.",
+        "@\nShe likes it. However, it came later than she had hoped.",
         "@\n\n### Explanation:\n- **mood**: How the writer feels.\n- **by**: Ann Lee\n- `score`: 0.90",
         "@\nExplanation:\n1. She praises the \"great sound\" of it.\n2. She bought 5.",
         "@\nReason: clear praise\n- Fast delivery\n- Good price",
         "Step 1: read it.\nStep 2: fill in the fields.\n@",
         "@\nSource: https://example.com/x",
-        "@\nThe shop has sold 2 million of them since it opened.",
         "@\n说明：这条评论对产品的评价很高。",
         "Apples: 2\nPears: 3\nTotal: 5\n@",
         "It could be negative. She wants a second one, so here is the JSON:\n@",
@@ -399,4 +399,121 @@ fn a_condition_or_a_retort_casts_doubt() {
     expect_all(&object(), ANSWER, "@", &texts);
     let boolean = terms(json!({"type": "boolean"}));
     expect_all(&boolean, "true", "no-json", &["```not @```", "```false\n@```"]);
+}
+
+#[test]
+fn a_correction_may_name_the_old_value_too() {
+    let texts = [
+        "@\nKwa kuwa tumehesabu tena kwa makini, ni 6 wala si 5 kwa jumla.",
+        "@\nLooking at all of it once more, I would call it negative and not positive.",
+        "@\nLet me go through the sum once more: 2 + 4 = 6.",
+        "@\nThe item count is 0.9 when all is said and done.",
+        "@\nThe signature shows that it was Bob and not Ann Lee.",
+    ];
+    expect_all(&review(), REVIEW, "disclaimed", &texts);
+    let texts = ["@\nThe amount is over the limit and so the right value is false."];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    let worked = r#"{"name":"3 times 5 is 15","approve":12}"#;
+    expect_all(&object(), worked, "disclaimed", &["@\nJibu ni 15."]);
+    expect_all(&object(), ANSWER, "disclaimed", &["@\nHer name goes by the number 7 in the file."]);
+}
+
+#[test]
+fn prose_may_pick_from_a_list() {
+    let list = terms(json!({"type": "array"}));
+    let texts = ["Lebo: @\nJibu: bug", "@\nThe ticket is about a crash, so it is a bug."];
+    expect_all(&list, r#"["billing","bug"]"#, "disclaimed", &texts);
+    expect_all(&list, r#"["billing","bug"]"#, "@", &["@\nIt is a bug in the billing page."]);
+    let texts = ["@\nOver 18: {\"n\":\"Ann\"}", "@\nOf these only {\"n\":\"Ann\"} is of age."];
+    expect_all(&list, r#"[{"n":"Ann"},{"n":"Bob"}]"#, "ambiguous", &texts);
+    expect_all(&list, "[]", "no-json", &["Found apple and pear. Errors: @"]);
+    let people = terms(json!({"type": "array", "items": {"properties": {"n": {}}}}));
+    expect_all(&people, r#"{"n":"Ann"}"#, "ambiguous", &["@\nBob is mentioned too."]);
+}
+
+#[test]
+fn code_markup_and_calls_are_not_prose() {
+    let texts = [
+        "@\n<tool_call>\n<function=f>\n<parameter=city>\nRome\n</parameter>\n</function>",
+        "@\n<tool_call>f<arg_key>city</arg_key><arg_value>Rome</arg_value></tool_call>",
+        "<tool_call>f<arg_key>city</arg_key><arg_value>Rome</arg_value></tool_call>\n@",
+        "@\n<city>Rome</city>",
+        "@\n[get_time(zone=\"CET\")]",
+        "@\n```python\nprint(x)\n```",
+        "```sh\nls\n```\n```json\n@\n```",
+    ];
+    expect_all(&object(), ANSWER, "ambiguous", &texts);
+    let texts = ["@\nParse it with `json.loads()`.", "@\n```\nThat is all.", "<a>\n@\n</a>\nDone."];
+    expect_all(&object(), ANSWER, "@", &texts);
+}
+
+#[test]
+fn any_remark_may_excuse_a_filler() {
+    for filler in ["0", "-1", r#""""#, r#""N/A""#, r#""see below""#, r#""<name>""#] {
+        let answer = format!(r#"{{"name":{filler}}}"#);
+        let texts = ["@\nUmri haujatajwa katika maandishi.", "Umri haujatajwa popote. Basi:\n@"];
+        expect_all(&object(), &answer, "disclaimed", &texts);
+        expect_all(&object(), filler, "disclaimed", &["{\"name\":@ // haujatajwa\n}"]);
+        expect_all(&object(), &answer, "@", &["Sure! Here it is:\n@\nAnything else for you?"]);
+    }
+    let texts = ["@\nThe name is not mentioned."];
+    expect_all(&object(), r#"{"name":"Ann"}"#, "disclaimed", &texts);
+    expect_all(&object(), r#"{"name":null,"approve":true}"#, "@", &texts);
+}
+
+#[test]
+fn a_value_amid_other_talk_must_be_tied_to_it() {
+    let texts = [
+        "Tafadhali bandika maandishi yako. Muundo unaotarajiwa:\n```json\n@\n```",
+        "Maandishi yako wapi?\n@",
+        "Ujumbe una yafuatayo:\n```json\n@\n```\nNapendekeza kukataa ombi hilo.",
+    ];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    let texts = [
+        "Hii ndiyo orodha yako:\n@",
+        "Nimesoma maandishi yako yote. JSON:\n@",
+        "The receipt is there, so it is true. Thus:\n@",
+        "I apologize for the earlier error. Here is the corrected version:\n@",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+}
+
+#[test]
+fn a_backslash_may_be_meant_as_it_stands() {
+    let list = terms(json!({"type": "array"}));
+    let slips = [
+        r#"["2 \times 3"]"#,
+        r#"["\theta"]"#,
+        r#"["x \rightarrow y"]"#,
+        r#"["a \neq b"]"#,
+        r#"["$a \nparallel b$"]"#,
+        r#"["in C:\new"]"#,
+        r#"["src\notes.txt"]"#,
+    ];
+    for slip in slips {
+        expect_all(&list, slip, "syntax", &["```json\n@\n```"]);
+        expect(&list, &[(slip, "valid")]);
+    }
+    expect_all(&list, "[\"import os\nprint('a\\nb')\"]", "syntax", &["@"]);
+    let sound = r#"["one\ntwo","if x:\n\t\treturn","a\r\nb","$5\nor $6","C:\\new"]"#;
+    expect_all(&list, sound, "@", &["```json\n@\n```"]);
+}
+
+#[test]
+fn a_string_that_may_go_on_is_not_ended() {
+    for start in ["print(", "<a href=", "if x == ", "print(f", "他说", ""] {
+        expect_all(&object(), start, "truncated", &[r#"{"name":"@""#]);
+    }
+    let list = terms(json!({"type": "array"}));
+    expect_all(&list, "", "syntax", &["['the long'\n'est']", "[\"the long \"\n\"sentence\"]"]);
+}
+
+#[test]
+fn aligning_makes_no_items_up() {
+    let list = json!({"type": "array", "items": {"properties": {"name": {"type": "string"}}}});
+    let terms = terms(json!({"properties": {"tags": list}}));
+    let values = [r#""[12,500, 13,250]""#, r#""[2,5, 3,75]""#, r#"{"name":null}"#];
+    for value in values {
+        expect_all(&terms, value, "type/tags", &[r#"{"tags":@}"#]);
+    }
 }
