@@ -32,7 +32,7 @@ export const REASONS = /** @type {Record<string, string>} */ ({
   unconfirmed: "The contract has `confirm`, and no other model gave the same values, so there was no majority.",
   "plugin-failed": "A rule's plugin failed. That is not the model's fault, so the model was not asked again.",
   "bad-schema": "The request's own schema does not compile.",
-  "schema-limit": "The request's own schema is past `limits.schema_size` or `limits.schema_time`.",
+  "schema-limit": "The request's own schema is past `limits.schema_size`, `limits.schema_time` or its share of `limits.buffered`.",
   "unreadable-request": "The request's body is compressed or is not JSON, so its schema could not be read.",
   "request-limit": "The request is larger than `limits.request_size`, so it was not read.",
   "unknown-tool": "The model called a tool whose schema is not in the request.",
@@ -51,7 +51,7 @@ export const REASONS = /** @type {Record<string, string>} */ ({
   "upstream-error":
     "The upstream answered with an error, broke off, or could not be reached. Unless an earlier answer or a fallback stands in, the app gets that error, or a 502 if there is none to pass on.",
   "bad-reply": "The upstream's reply could not be read. In an exchange that is enforced, that is a 502.",
-  overloaded: "Shapegate was at `limits.buffered`. In an exchange that is enforced, that is a 503.",
+  overloaded: "Shapegate was at `limits.buffered`, and did not keep its copy of an observed reply.",
   "upstream-timeout": "The upstream sent nothing for too long. That is a 504.",
 });
 
