@@ -51,18 +51,18 @@ groups:
         expr: |
           sum by (job, contract, path) (rate(shapegate_violations_total[10m]))
           / on (job, contract) group_left ()
-          (sum by (job, contract) (rate(shapegate_exchanges_total[10m])) > 0)
+          (sum by (job, contract) (rate(shapegate_exchanges_total{mode!="shadow"}[10m])) > 0)
 
       # `unless`, because a field that never failed before has no series to compare with.
       - alert: ShapegateFieldFailuresJumped
         expr: |
           contract_path:shapegate_violations_per_exchange:rate10m > 0.05
           and sum by (job, contract, path) (increase(shapegate_violations_total[10m])) >= 10
-          and on (job, contract) sum by (job, contract) (rate(shapegate_exchanges_total[6h] offset 1h)) > 0
+          and on (job, contract) sum by (job, contract) (rate(shapegate_exchanges_total{mode!="shadow"}[6h] offset 1h)) > 0
           unless contract_path:shapegate_violations_per_exchange:rate10m <= 3 * (
             sum by (job, contract, path) (increase(shapegate_violations_total[6h] offset 1h))
             / on (job, contract) group_left ()
-            sum by (job, contract) (increase(shapegate_exchanges_total[6h] offset 1h))
+            sum by (job, contract) (increase(shapegate_exchanges_total{mode!="shadow"}[6h] offset 1h))
           )
         for: 5m
         labels:

@@ -15,6 +15,7 @@ mod schema;
 
 pub use dialect::{Dialect, Failure, Malformed};
 pub use dialects::{find, named};
+pub use json::is_json;
 pub use relay::{Flow, Relay, Settled};
 pub use reply::{Answer, Ending, Kind, Reply, Usage, usage::TokenCount};
 pub use request::{

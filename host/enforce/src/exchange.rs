@@ -9,7 +9,7 @@ mod opinions;
 use bytes::Bytes;
 pub use opinions::Need;
 use opinions::Panel;
-use shapegate_dialect::{Kind, Reply};
+use shapegate_dialect::{Kind, Reply, is_json};
 
 use crate::{
     answers::{AnswerState, give_up},
@@ -25,7 +25,7 @@ use crate::{
     round::{Round, StopCause, Stopped},
     runaway::Runaway,
     settings::Mode,
-    turn::{Turn, is_json},
+    turn::Turn,
 };
 
 pub struct Exchange {

@@ -2,13 +2,12 @@
 
 use std::{borrow::Cow, cell::LazyCell};
 
-use serde::de::IgnoredAny;
 use serde_json::Value;
 use shapegate_answer::{
     Change, Violation,
     markup::{self, Written},
 };
-use shapegate_dialect::{CallRules, Ending, Kind, Reply, Request, ToolChoice};
+use shapegate_dialect::{CallRules, Ending, Kind, Reply, Request, ToolChoice, is_json};
 
 use crate::{judge::read_change, plan::Plan};
 
@@ -252,10 +251,6 @@ impl<'a> Turn<'a> {
 
 pub fn one_at_a_time() -> Violation {
     Violation::new("", "parallel-calls", "only one tool may be called at a time")
-}
-
-pub fn is_json(text: &str) -> bool {
-    serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 struct OfferedTools<'a> {

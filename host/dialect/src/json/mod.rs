@@ -35,8 +35,7 @@ impl<'a> Json<'a> {
 
     /// The only check that reads every byte.
     pub fn is_valid(self) -> bool {
-        str::from_utf8(self.0)
-            .is_ok_and(|text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok())
+        str::from_utf8(self.0).is_ok_and(is_json)
     }
 
     /// Neither absent nor null.
@@ -172,6 +171,14 @@ impl<'a> Json<'a> {
         let start = inside.ends_with(b"}").then(|| scan::object_start(inside)).flatten();
         start.map_or(Self::ABSENT, |start| Self(&inside[start..]))
     }
+}
+
+/// Whether all of `text` is one value.
+pub fn is_json(text: &str) -> bool {
+    let mut json = jiter::Jiter::new(text.as_bytes());
+    // The quicker parser refuses deep nesting, and the half of a surrogate pair that an event may hold.
+    json.next_skip().is_ok() && json.finish().is_ok()
+        || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
 /// A path's first key and the rest, if it has several. Paths are too short for `split_once` to pay.

@@ -22,22 +22,22 @@ impl Unescaper {
         text.into()
     }
 
-    /// `rest` is what stands between the quotes.
-    pub fn push(&mut self, mut rest: &str, text: &mut String) {
-        text.reserve(rest.len());
-        while !rest.is_empty() {
-            let bytes = rest.as_bytes();
-            let plain = find_near(bytes, b'\\')
-                .or_else(|| memchr::memchr(b'\\', bytes))
-                .unwrap_or(bytes.len());
-            if plain > 0 {
+    /// `escaped` is what stands between the quotes.
+    pub fn push(&mut self, escaped: &str, text: &mut String) {
+        text.reserve(escaped.len());
+        // What lies between these two is yet to be copied as it is.
+        let (bytes, mut copied, mut at) = (escaped.as_bytes(), 0, 0);
+        while let Some(rest) = bytes.get(at..) {
+            let plain = find_near(rest, b'\\').or_else(|| memchr::memchr(b'\\', rest));
+            at += plain.unwrap_or(rest.len());
+            if let Some(plain) = escaped.get(copied..at).filter(|plain| !plain.is_empty()) {
                 self.flush(text);
-                text.push_str(&rest[..plain]);
+                text.push_str(plain);
             }
-            let (unit, length) = match bytes.get(plain + 1) {
+            let (unit, length) = match bytes.get(at + 1) {
                 None => return,
                 Some(b'u') => {
-                    let digits = rest.get(plain + 2..plain + 6);
+                    let digits = escaped.get(at + 2..at + 6);
                     (digits.and_then(|hex| u16::from_str_radix(hex, 16).ok()).unwrap_or(0xFFFD), 6)
                 }
                 Some(b'n') => (0x0A, 2),
@@ -45,10 +45,13 @@ impl Unescaper {
                 Some(b'r') => (0x0D, 2),
                 Some(b'b') => (0x08, 2),
                 Some(b'f') => (0x0C, 2),
-                Some(&other) => (other.into(), 2),
+                Some(_) => {
+                    (copied, at) = (at + 1, at + 2);
+                    continue;
+                }
             };
             self.push_unit(unit, text);
-            rest = rest.get(plain + length..).unwrap_or_default();
+            (copied, at) = (at + length, at + length);
         }
     }
 

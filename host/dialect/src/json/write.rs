@@ -46,10 +46,8 @@ impl Raw {
 
     /// Strings end to end, with their escapes as they are.
     pub fn joined<'a>(strings: impl IntoIterator<Item = Json<'a>>) -> Self {
-        let mut joined = vec![b'"'];
-        strings.into_iter().for_each(|string| joined.extend(string.escaped()));
-        joined.push(b'"');
-        Self(joined)
+        let (quote, insides) = ([&b"\""[..]], strings.into_iter().map(Json::escaped));
+        Self(quote.into_iter().chain(insides).chain(quote).collect::<Vec<_>>().concat())
     }
 
     pub fn set(self, path: &str, value: impl ToJson) -> Self {
@@ -187,6 +185,22 @@ impl<T: ToJson, const N: usize> ToJson for [T; N] {
     }
 }
 
+impl ToJson for &str {
+    fn into_raw(self) -> Raw {
+        let mut quoted = Vec::with_capacity(self.len() + self.len() / 4 + 2);
+        let mut writer = jiter::JsonWriter::new(&mut quoted);
+        writer.write_str(self).expect("a string can be written to memory");
+        writer.finish();
+        Raw(quoted)
+    }
+}
+
+impl ToJson for String {
+    fn into_raw(self) -> Raw {
+        self.as_str().into_raw()
+    }
+}
+
 macro_rules! serialized {
     ($($type:ty),*) => {$(
         impl ToJson for $type {
@@ -196,4 +210,4 @@ macro_rules! serialized {
         }
     )*};
 }
-serialized!(&str, String, bool, u16, u64, usize, &Value, &RawValue);
+serialized!(bool, u16, u64, usize, &Value, &RawValue);

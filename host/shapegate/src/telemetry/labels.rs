@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use foldhash::fast::RandomState;
 use parking_lot::RwLock;
 use shapegate_enforce::Binding;
 
@@ -14,7 +15,7 @@ pub fn clip(value: &str) -> &str {
 
 /// The values that one label has taken.
 #[derive(Default)]
-struct Values(RwLock<HashSet<Box<str>>>);
+struct Values(RwLock<HashSet<Box<str>, RandomState>>);
 
 impl Values {
     fn admit<'a>(&self, value: &'a str) -> &'a str {

@@ -274,18 +274,17 @@ impl Metrics {
 
     pub fn shadowed(&self, entry: &ShadowEntry) {
         let (labels, live, contract) = (&self.labels, &entry.live, &*entry.contract);
-        self.shadow_answers
-            .with_label_values(&[
-                labels.app(&live.app),
-                contract,
-                labels.model(&live.model),
-                entry.mode,
-                entry.outcome.as_str(),
-                entry.reason.unwrap_or_default(),
-                &live.live_contract,
-                live.live_outcome.as_str(),
-            ])
-            .inc();
+        let own = [
+            labels.app(&live.app),
+            contract,
+            labels.model(&live.model),
+            entry.mode,
+            entry.outcome.as_str(),
+            entry.reason.unwrap_or_default(),
+        ];
+        self.exchanges.with_label_values(&own).inc();
+        let beside = [&*live.live_contract, live.live_outcome.as_str()];
+        self.shadow_answers.with_label_values(&[&own[..], &beside].concat()).inc();
         for label in entry.violations.iter().filter(|_| entry.is_newly_refused()) {
             let (path, code) = (labels.path(&label.path, true), labels.code(&label.code));
             self.shadow_violations.with_label_values(&[contract, entry.mode, path, code]).inc();

@@ -69,9 +69,11 @@ fn a_shadow_tells_what_would_change_and_changes_nothing() {
         assert_eq!(proxy.metric("shapegate_shadow_violations_total", &[r#"path="/score""#]), 2.0);
         eventually("a line", || proxy.log().contains("as the shadow of review@1: /score minimum"));
 
-        let sums = ["exchanges", "violations", "tokens"]
-            .map(|it| proxy.metric(&format!("shapegate_{it}_total"), &[]));
-        assert_eq!((sums, upstream.calls()), ([4.0, 1.0, 15.0 * calls as f64], calls));
+        let exchanges = |labels| proxy.metric("shapegate_exchanges_total", labels);
+        assert_eq!([&refused[..3], &[r#"contract="review@1""#]].map(exchanges), [2.0, 4.0]);
+        let sums =
+            ["violations", "tokens"].map(|it| proxy.metric(&format!("shapegate_{it}_total"), &[]));
+        assert_eq!((sums, upstream.calls()), ([1.0, 15.0 * calls as f64], calls));
         assert_eq!(proxy.report_of(4)["series"].as_array().unwrap().len(), 1);
     }
 }
