@@ -28,7 +28,7 @@ PATHS = {
     "tokens-prose": "An event of prose beside tools",
 }
 NGINX = """
-daemon off; master_process off; pid {port}.pid; error_log stderr crit;
+daemon off; master_process off; pid {port}.pid; error_log stderr error;
 events {{ worker_connections 16384; }}
 http {{
   access_log off; client_body_buffer_size 1m; keepalive_requests 1000000000;
@@ -179,7 +179,7 @@ def streams(bench: Bench, count: int, tokens: int) -> None:
         row("CPU for each event", f"{gate.cpu_seconds() / count / len(pieces) * 1e6:.1f} µs")
         row("Time", f"{time.perf_counter() - started:.0f} s")
         if failed or gate.exchanges("valid") != count:
-            sys.exit("not every stream ended as valid")
+            sys.exit(f"not every stream ended as valid:\n{(bench.folder / 'log').read_text()[-2000:]}")
 
 
 def main() -> None:

@@ -20,7 +20,8 @@ fn collector() -> Upstream {
 
 /// Nothing is sent before the stop, unless `env` says otherwise.
 fn traced(upstream: &Upstream, config: &str, env: &[(&str, &str)]) -> Proxy {
-    let folder = Folder::new().env("OTEL_BSP_SCHEDULE_DELAY", "3600000").env("SHAPEGATE_LOG", "json");
+    let folder =
+        Folder::new().env("OTEL_BSP_SCHEDULE_DELAY", "3600000").env("SHAPEGATE_LOG", "json");
     env.iter().fold(folder, |folder, (name, value)| folder.env(name, value)).start(upstream, config)
 }
 
@@ -239,7 +240,8 @@ fn an_outage_of_the_collector_is_logged_once_and_so_is_its_end() {
     let upstream = Upstream::says(&[GOOD]);
     let replies = [401, 401, 401, 200].map(|status| Script::json(status, &json!({})));
     let collector = Upstream::plays(replies);
-    let proxy = traced(&upstream, "", &[(ENDPOINT, &collector.url), ("OTEL_BSP_SCHEDULE_DELAY", "10")]);
+    let proxy =
+        traced(&upstream, "", &[(ENDPOINT, &collector.url), ("OTEL_BSP_SCHEDULE_DELAY", "10")]);
     eventually("a batch is taken", || {
         ask(&proxy, &[]);
         proxy.log().contains("spans reach the collector again")
@@ -249,7 +251,8 @@ fn an_outage_of_the_collector_is_logged_once_and_so_is_its_end() {
 
 #[test]
 fn a_second_models_call_is_a_span_beside_the_first() {
-    let (upstream, second, collector) = (Upstream::says(&[GOOD]), Upstream::says(&[GOOD]), collector());
+    let (upstream, second, collector) =
+        (Upstream::says(&[GOOD]), Upstream::says(&[GOOD]), collector());
     let config = format!(
         "upstreams.other = {{ url = '{}', key_env = 'KEY' }}\n\
          [contracts.sure]\nschema = 'review.json'\n\

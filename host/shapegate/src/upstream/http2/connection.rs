@@ -3,10 +3,10 @@
 use std::{
     future::poll_fn,
     io,
-    pin::Pin,
+    pin::{Pin, pin},
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     task::{Context, Poll, Waker},
     time::Duration,
@@ -20,6 +20,7 @@ use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
+use tokio_util::io::InspectReader;
 use tower::BoxError;
 
 use super::Cause;
@@ -38,7 +39,8 @@ const _: () = assert!(MOST_STREAMS as u32 * STREAM_WINDOW < CONNECTION_WINDOW / 
 
 const PING_WAIT: Duration = Duration::from_secs(20);
 
-type Wire = h2::client::Connection<TokioIo<Socket>>;
+type Watched = InspectReader<TokioIo<Socket>, Box<dyn FnMut(&[u8]) + Send>>;
+type Wire = h2::client::Connection<Watched>;
 
 #[derive(Clone)]
 pub enum Phase {
@@ -103,6 +105,10 @@ impl Connection {
             http1.adopt(socket);
             return Ok(Phase::Declined);
         }
+        let has_spoken = Arc::new(AtomicBool::new(false));
+        let noted = has_spoken.clone();
+        let socket: Watched =
+            InspectReader::new(TokioIo::new(socket), Box::new(move |_| noted.store(true, Relaxed)));
         let greeted = timeout_at(deadline, greet(socket)).await.map_err(io::Error::from)??;
         let Some((sender, mut wire)) = greeted else { return Ok(Phase::Retired) };
         let pings = wire.ping_pong().expect("it is taken once");
@@ -111,13 +117,13 @@ impl Connection {
             biased;
             // Each stream is told of an error.
             _ = wire => {}
-            () = self.watch_over(pings) => {}
+            () = self.watch_over(pings, &has_spoken) => {}
         }
         Ok(Phase::Retired)
     }
 
-    /// Ends once the connection has been idle for too long, or has not answered a ping.
-    async fn watch_over(&self, mut pings: PingPong) {
+    /// Ends once the connection has been idle for too long, or has gone silent.
+    async fn watch_over(&self, mut pings: PingPong, has_spoken: &AtomicBool) {
         loop {
             let due = *self.last_heard.lock() + IDLE_TIME;
             if Instant::now() < due {
@@ -126,7 +132,7 @@ impl Connection {
                 // Without its sender, `h2` says goodbye and closes.
                 self.phase.send_replace(Phase::Retired);
                 return sleep(PING_WAIT).await;
-            } else if let Ok(Ok(_)) = timeout(PING_WAIT, pings.ping(Ping::opaque())).await {
+            } else if is_alive(&mut pings, has_spoken).await {
                 *self.last_heard.lock() = Instant::now();
             } else {
                 return;
@@ -135,16 +141,30 @@ impl Connection {
     }
 }
 
+/// On a busy connection the answer to a ping waits behind all that was sent before it, so any
+/// bytes that come meanwhile are a reason to wait on.
+async fn is_alive(pings: &mut PingPong, has_spoken: &AtomicBool) -> bool {
+    let mut pong = pin!(pings.ping(Ping::opaque()));
+    loop {
+        has_spoken.store(false, Relaxed);
+        match timeout(PING_WAIT, &mut pong).await {
+            Ok(pong) => return pong.is_ok(),
+            Err(_) if has_spoken.load(Relaxed) => {}
+            Err(_) => return false,
+        }
+    }
+}
+
 /// Waits for the upstream's settings, so that no call is sent past its limit on streams. None if
 /// the upstream goes away first.
-async fn greet(socket: Socket) -> Result<Option<(SendRequest<Bytes>, Wire)>, h2::Error> {
+async fn greet(socket: Watched) -> Result<Option<(SendRequest<Bytes>, Wire)>, h2::Error> {
     let (sender, mut wire) = h2::client::Builder::new()
         .initial_max_send_streams(0)
         .initial_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CONNECTION_WINDOW)
         .max_header_list_size(64 << 10)
         .enable_push(false)
-        .handshake(TokioIo::new(socket))
+        .handshake(socket)
         .await?;
     let is_open = poll_fn(|cx| match Pin::new(&mut wire).poll(cx) {
         Poll::Ready(ended) => Poll::Ready(ended.map(|()| false)),
