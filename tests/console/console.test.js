@@ -116,7 +116,7 @@ test("every page fits a narrow screen and passes axe, in light and dark", async 
   const call = await send({ calls: [["rate", "{}"]] }, withTools({ rate: {} }, "rate"));
   const id = await send('{"mood": "so-so"}', { model: long });
   await visit("");
-  await shows(/\/mood of/);
+  await shows(/\/mood of.*Upstream errors.*Apps.*more would be refused.*The models disagree/s);
   for (const address of [
     "",
     "contract?name=mood@1",

@@ -22,7 +22,7 @@ export const CONFIG = `[defaults]\ncapture = true\n[contracts."mood@1"]\nschema 
 
 // The model takes the turns of the last `send` one by one, and then repeats the last. A turn is a text, or
 // `{ text, calls, finish, usage }`, `{ status }` or `{ hangUp }`. With `until`, a promise, it is a stream that ends then. The model
-// named `second` says what is in `opinion`.
+// named `second` says the last `opinion`.
 let turns = [];
 let secondOpinion;
 const upstream = createServer(async (request, response) => {
@@ -83,7 +83,8 @@ export async function open(t, { config = CONFIG, env, files: others } = {}) {
     assert.deepEqual(faults, []);
   });
   const send = async (answer, { prefix = "/contracts/mood@1", opinion, ...more } = {}) => {
-    secondOpinion = opinion;
+    // A second opinion on the side may be asked for after the next `send`.
+    secondOpinion = opinion ?? secondOpinion;
     turns = [answer].flat();
     const body = JSON.stringify({ model: "small", messages: [{ role: "user", content: "Hi" }], ...more });
     return (await fetch(`${gate.proxy}${prefix}/v1/chat/completions`, { method: "POST", body })).headers.get(

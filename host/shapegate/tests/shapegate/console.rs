@@ -25,9 +25,10 @@ fn a_report_tells_random_failures_from_systematic_ones_and_what_they_cost() {
     let proxy = Proxy::start(&upstream, CONTRACT);
     let mut spent = [0, 0];
     for (model, answers, times) in [
-        ("small", &[MIXED][..], 6),
+        // In this order, too few answers follow a field's last failure for it to have stopped.
+        ("small", &[SLOPPY][..], 6),
         ("small", &[BAD, GOOD], 8),
-        ("small", &[SLOPPY], 6),
+        ("small", &[MIXED], 6),
         ("large", &[GOOD], 20),
     ] {
         for _ in 0..times {
