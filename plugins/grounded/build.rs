@@ -1,5 +1,6 @@
 //! Draws the tables of `src/locale.rs` from Unicode's CLDR, by having ICU4X write dates, times and
 //! numbers in every locale that it knows. A call then only searches sorted, constant data.
+//! What ICU4X lacks comes from the files in `cldr/`.
 
 #[path = "src/words.rs"]
 mod words;
@@ -42,6 +43,12 @@ const _: () = {
 /// The calendars that have the Gregorian months and count years from another start.
 const ERA_CALENDARS: [(&str, &str); 2] = [("ja", "japanese"), ("zh-Hant", "roc")];
 
+/// Parts of the day and scales that are everyday words too: "min" is a thousand in Azerbaijani.
+const LOOKALIKES: [&str; 13] = [
+    "apres", "bill", "efter", "este", "etter", "form", "mile", "min", "poslij", "sang", "sore",
+    "tarda", "tenga",
+];
+
 #[derive(Default)]
 struct Tables {
     months: BTreeSet<(String, u8)>,
@@ -49,8 +56,11 @@ struct Tables {
     links: BTreeSet<String>,
     field_names: BTreeSet<String>,
     eras: BTreeSet<(String, i32)>,
-    day_halves: BTreeSet<(String, bool)>,
+    dotted_months: BTreeSet<(String, u8)>,
+    day_periods: BTreeSet<(String, u32)>,
+    day_period_stems: BTreeSet<(String, u32)>,
     scales: BTreeSet<(String, u8)>,
+    short_scales: BTreeSet<(String, u8)>,
 }
 
 fn main() {
@@ -72,15 +82,31 @@ fn main() {
         english.add_scales(locale);
     }
     // Other languages' shortest scales are units too, as "km" and "kr" are.
-    tables.scales.retain(|(name, _)| name.len() > 2);
+    for scales in [&mut tables.scales, &mut tables.short_scales] {
+        scales.retain(|(name, _)| name.len() > 2 && !LOOKALIKES.contains(&&**name));
+    }
+    tables.add_day_periods();
+    for periods in [&mut tables.day_periods, &mut tables.day_period_stems] {
+        periods.retain(|(name, _)| !LOOKALIKES.contains(&&**name));
+    }
+    let months = overruled(tables.months, english.months);
+    tables
+        .dotted_months
+        .retain(|(name, month)| months.iter().any(|it| it.0 == *name && it.1 != *month));
+    let english_scales = &english.scales | &english.short_scales;
+    let currencies = rows(include_str!("cldr/currencies.tsv")).collect::<BTreeSet<_>>();
     let source = [
-        table("MONTHS", "(&str, u8)", overruled(tables.months, english.months)),
+        table("MONTHS", "(&str, u8)", months),
+        table("DOTTED_MONTHS", "(&str, u8)", tables.dotted_months),
         table("FULL_MONTHS", "(&str, bool)", tables.full_months),
         table("LINKS", "&str", tables.links),
         table("FIELD_NAMES", "&str", tables.field_names),
         table("ERAS", "(&str, i32)", tables.eras),
-        table("DAY_HALVES", "(&str, bool)", tables.day_halves),
-        table("SCALES", "(&str, u8)", overruled(tables.scales, english.scales)),
+        table("DAY_PERIODS", "(&str, u32)", tables.day_periods),
+        table("DAY_PERIOD_STEMS", "(&str, u32)", tables.day_period_stems),
+        table("CURRENCIES", "(&str, u8)", currencies),
+        table("SHORT_SCALES", "(&str, u8)", overruled(tables.short_scales, english_scales.clone())),
+        table("SCALES", "(&str, u8)", overruled(tables.scales, english_scales)),
         table("ZEROS", "char", zeros()),
     ];
     fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join("cldr.rs"), source.concat())
@@ -99,6 +125,11 @@ fn overruled(
 
 fn table(name: &str, row: &str, rows: BTreeSet<impl Debug>) -> String {
     format!("static {name}: &[{row}] = &{:#?};\n", Vec::from_iter(rows))
+}
+
+fn rows(file: &str) -> impl Iterator<Item = (&str, u32)> {
+    let rows = file.lines().filter_map(|line| line.split_once('\t'));
+    rows.map(|(name, value)| (name, value.parse().unwrap()))
 }
 
 fn with_latin_digits(locale: &str, keyword: &str) -> Locale {
@@ -138,6 +169,9 @@ impl Tables {
                 if is_full && name.chars().count() > if locale == "en" { 3 } else { 4 } {
                     self.full_months.insert((name.clone(), locale == "en"));
                 }
+                if write(2031, month).contains("27. ") {
+                    self.dotted_months.insert((name.clone(), month));
+                }
                 self.months.insert((name, month));
             }
         }
@@ -163,14 +197,42 @@ impl Tables {
             let name: String = words(&text).collect();
             // Other names in plain Latin letters are also everyday words of other languages.
             if !name.is_ascii() || name == "am" || name == "pm" {
-                self.day_halves.insert((name, hour > 12));
+                self.day_periods.insert((name, if hour > 12 { 0xFFF000 } else { 0xFFF }));
+            }
+        }
+    }
+
+    fn add_day_periods(&mut self) {
+        let tomorrow = include_str!("cldr/tomorrow.tsv").lines().skip(1).flat_map(words);
+        let tomorrow = Vec::from_iter(tomorrow);
+        for (name, hours) in rows(include_str!("cldr/day-periods.tsv")) {
+            let words = Vec::from_iter(words(name));
+            // "la mañana" follows "por" as well as "de", and Chinese shortens "晚上" to "晚".
+            let short = words.concat().trim_end_matches('上').into();
+            let ending = words[words.len().saturating_sub(2)..].concat();
+            let names = [words.concat(), ending, short]
+                .into_iter()
+                .filter(|it| it.len() > 3 || !it.is_ascii());
+            self.day_periods.extend(names.map(|name| (name, hours)));
+
+            let mut stem = words.iter().max_by_key(|word| word.len()).unwrap().clone();
+            let letters = stem.chars().count();
+            if letters > 5 {
+                stem.pop();
+            }
+            // Short words are other languages' too, and "mañana" and "morgen" are also the next day.
+            if letters > if words.len() == 1 { 3 } else { 4 }
+                && !tomorrow.iter().any(|it| it.starts_with(&stem))
+            {
+                self.day_period_stems.insert((stem, hours));
             }
         }
     }
 
     fn add_scales(&mut self, locale: &str) {
         let locale = with_latin_digits(locale, "ca-gregory");
-        for new in [CompactDecimalFormatter::try_new_long, CompactDecimalFormatter::try_new_short] {
+        let kinds = [CompactDecimalFormatter::try_new_long, CompactDecimalFormatter::try_new_short];
+        for (new, scales) in kinds.into_iter().zip([&mut self.scales, &mut self.short_scales]) {
             let formatter = new((&locale).into(), Default::default()).unwrap();
             // Enough numbers for each plural form.
             for (power, lead) in (2..=11).flat_map(|power| [10, 15, 20, 50].map(|it| (power, it))) {
@@ -179,7 +241,7 @@ impl Tables {
                 if let [name] = &Vec::from_iter(words(&text))[..]
                     && text.starts_with(|first: char| first.is_ascii_digit())
                 {
-                    self.scales.insert((name.clone(), exponent));
+                    scales.insert((name.clone(), exponent));
                 }
             }
         }

@@ -23,6 +23,14 @@ pub enum Meaning {
     Time(Option<NaiveDate>, NaiveTime, Option<TimeDelta>),
 }
 
+/// A number that begins with this many of a claim's digits may be what the model misread.
+pub const SHARED_DIGITS: usize = 3;
+
+pub fn significant(value: &str) -> String {
+    let digits = value.split('e').next().unwrap_or(value);
+    digits.replace(['.', '-'], "").trim_matches('0').into()
+}
+
 /// Every string and number at or under `pattern`.
 pub fn gather(
     document: Document,

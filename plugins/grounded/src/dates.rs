@@ -5,8 +5,10 @@ use std::ops::Range;
 use chrono::{Datelike, NaiveDate};
 
 use crate::{
+    convention::Convention,
     locale,
-    text::{Runs, is_cased, is_digit, is_group_space, is_word, leads_in},
+    sign::is_currency,
+    text::{Runs, is_cased, is_digit, is_group_space, is_word, leads_in, word_after},
     words::{is_letter, words},
 };
 
@@ -27,13 +29,14 @@ pub struct Date {
 }
 
 /// In the text's order.
-pub fn dates(runs: &Runs) -> Vec<Date> {
+pub fn dates(runs: &Runs, convention: &Convention) -> Vec<Date> {
     let (mut dates, mut run) = (Vec::<Date>::new(), 0);
     while run < runs.count() {
         let follows_date = dates.last().is_some_and(|last| last.is_sure && last.runs.end == run);
         let is_free = follows_date || !leads_in(runs.before(run));
-        let date =
-            is_free.then(|| span_of_days(runs, run).or_else(|| date_at(runs, run))).flatten();
+        let date = is_free
+            .then(|| span_of_days(runs, run, convention).or_else(|| date_at(runs, run, convention)))
+            .flatten();
         run = date.as_ref().filter(|date| date.is_sure).map_or(run + 1, |date| date.runs.end);
         dates.extend(date);
     }
@@ -64,7 +67,7 @@ pub fn months(runs: &Runs) -> Vec<NaiveDate> {
     (0..runs.count()).flat_map(at).collect()
 }
 
-fn date_at(runs: &Runs, run: usize) -> Option<Date> {
+fn date_at(runs: &Runs, run: usize, convention: &Convention) -> Option<Date> {
     if runs.digits(run).len() > 4 {
         return compact(runs, run);
     }
@@ -80,14 +83,14 @@ fn date_at(runs: &Runs, run: usize) -> Option<Date> {
         let is_contested = date.runs.len() > 1 || runs.gap(run).and_then(name_between).is_some();
         (!(is_contested && next.is_some_and(is_rival))).then_some(date)
     };
-    numeric(runs, run).or_else(named)
+    numeric(runs, run, convention).or_else(named)
 }
 
 /// "14–16 March 2027", "14.-16.03.2027" and "March 14-16, 2027" give their first and last days.
-fn span_of_days(runs: &Runs, run: usize) -> Option<Date> {
+fn span_of_days(runs: &Runs, run: usize, convention: &Convention) -> Option<Date> {
     runs.gap(run).filter(|gap| matches!(gap.trim_start_matches('.'), "-" | "–"))?;
     let (first, last) = (runs.small(run)?, runs.small(run + 1)?);
-    let date = (numeric(runs, run + 1).filter(|_| runs.gap(run + 1) == Some(".")))
+    let date = (numeric(runs, run + 1, convention).filter(|_| runs.gap(run + 1) == Some(".")))
         .or_else(|| day_first(runs, run + 1))
         .or_else(|| month_first(runs, run, run + 1))
         .filter(|_| first < last)?;
@@ -105,7 +108,7 @@ fn compact(runs: &Runs, run: usize) -> Option<Date> {
 }
 
 /// "14.03.2027", "3/14/27", "2027-03-14", "2027年3月14日".
-fn numeric(runs: &Runs, run: usize) -> Option<Date> {
+fn numeric(runs: &Runs, run: usize, convention: &Convention) -> Option<Date> {
     let (gap, next_gap) = (runs.gap(run)?, runs.gap(run + 1)?);
     let is_marked = gap == next_gap && matches!(gap.trim_matches(is_group_space), "/" | "-" | ".");
     if !(is_marked || has_field_names(gap) && (next_gap == ", " || has_field_names(next_gap)))
@@ -122,9 +125,17 @@ fn numeric(runs: &Runs, run: usize) -> Option<Date> {
         let is_ruled_out = gap.contains('.') && !day_first.is_empty();
         let month_first = if is_ruled_out { Vec::new() } else { read([2, 0, 1]) };
         let is_padded = (run + 1..=run + 2).all(|run| runs.digits(run).len() == 2);
-        let year_first =
-            if is_padded || runs.digits(run).len() == 4 { year_first } else { Vec::new() };
-        [day_first, month_first, year_first].concat()
+        let is_only = day_first.is_empty() && month_first.is_empty();
+        let has_year_first = !year_first.is_empty()
+            && (runs.digits(run).len() == 4
+                || is_padded && (is_only || convention.may_be_year_first()));
+        let is_open = !day_first.is_empty() && !month_first.is_empty();
+        let year_last = match is_open.then(|| convention.is_day_first()).flatten() {
+            Some(true) => day_first,
+            Some(false) => month_first,
+            None => [day_first, month_first].concat(),
+        };
+        [year_last, if has_year_first { year_first } else { Vec::new() }].concat()
     } else if gap.starts_with(is_group_space) && runs.digits(run + 2).len() == 4 {
         day_first
     } else {
@@ -134,11 +145,49 @@ fn numeric(runs: &Runs, run: usize) -> Option<Date> {
     date(run..run + 3, found, has_long_year || !gap.contains(' '))
 }
 
+/// Whether the date at `run` can only have its day first, as "25/04/2027", or only its month.
+pub fn shows_day_first(runs: &Runs, run: usize) -> Option<bool> {
+    let gap =
+        runs.gap(run).filter(|gap| matches!(*gap, "/" | "-") && runs.gap(run + 1) == Some(gap))?;
+    let is_date = matches!(runs.digits(run + 2).len(), 2 | 4)
+        && !leads_in(runs.before(run))
+        && !goes_on(runs.after(run + 2), gap);
+    match (runs.small(run).filter(|_| is_date)?, runs.small(run + 1)?) {
+        (13..=31, 1..=12) => Some(true),
+        (1..=12, 13..=31) => Some(false),
+        _ => None,
+    }
+}
+
 /// "14. März 2027", "14th of March, 2027", "14-MAR-27".
 fn day_first(runs: &Runs, run: usize) -> Option<Date> {
     let (day, years) = (runs.small(run)?, last_years(runs, run + 1)?);
-    let name = name_between(runs.gap(run)?)?;
-    date(run..run + 2, days(&years, &name.months, Some(day)), name.is_sure(runs, run + 1))
+    let gap = runs.gap(run)?;
+    let name = name_between(gap).filter(|name| !is_count(runs, run + 1, name))?;
+    // "5. listopada" is in October in Croatian, and "5 listopada" in November in Polish.
+    let fits = |month: &u32| locale::follows_dot(&name.text, *month) == gap.starts_with('.');
+    let fitting = Vec::from_iter(name.months.iter().copied().filter(fits));
+    let months = if fitting.is_empty() { &name.months } else { &fitting };
+    date(run..run + 2, days(&years, months, Some(day)), name.is_sure(runs, run + 1))
+}
+
+/// Whether two digits after a month's name count something, as in "on 14 March 25 people came".
+fn is_count(runs: &Runs, run: usize, name: &Name) -> bool {
+    let (after, word) = (runs.after(run), word_after(runs.after(run)));
+    let is_before_time =
+        runs.gap(run).is_some_and(|gap| gap.len() <= 4) && runs.gap(run + 1) == Some(":");
+    // A statement's row reads "14 Mar 27 Tesco".
+    let is_row = name.text.chars().count() <= 3 && word.starts_with(char::is_uppercase);
+    let has_unit =
+        after.trim_start_matches(is_group_space).starts_with(|it| it == '%' || is_currency(it));
+    runs.digits(run).len() == 2
+        && runs.before(run).ends_with(char::is_whitespace)
+        && (has_unit || !word.is_empty() && !is_row && !is_before_time && !is_year_mark(word))
+}
+
+/// The "г." after a Russian year. English links such as "of" begin other phrases as well.
+fn is_year_mark(word: &str) -> bool {
+    !word.is_ascii() && words(word).all(|word| locale::is_link(&word))
 }
 
 /// "March 14th, 2027", where the name stands before the run `first`.
@@ -146,8 +195,10 @@ fn month_first(runs: &Runs, first: usize, run: usize) -> Option<Date> {
     let (day, years) = (runs.small(run)?, last_years(runs, run + 1)?);
     let gap = runs.gap(run).filter(|gap| only_links(without_ending(gap)))?;
     let name = name_before(runs.before(first))?;
-    // In "March 14, 20 people came", 20 is no year.
-    let is_year = runs.digits(run + 1).len() == 4 || gap.ends_with(['\'', '’', '-', '/']);
+    // In "March 14, 20 people came", 20 is no year, and neither is 16 in "March 14-16".
+    let is_year = runs.digits(run + 1).len() == 4
+        || gap.ends_with(['\'', '’'])
+        || matches!(gap, "-" | "/") && runs.before(first).ends_with(gap);
     let found = days(&years, &name.months, Some(day).filter(|_| is_year));
     date(first..run + 2, found, name.is_sure(runs, run + 1))
 }

@@ -7,13 +7,10 @@ use serde_json::Value;
 use shapegate_plugin::schemas_at;
 
 use crate::{
-    claim::{Claim, Meaning},
+    claim::{Claim, Meaning, SHARED_DIGITS, significant},
     sign::Sign,
     source::Source,
 };
-
-/// A number that begins with this many of the claim's digits is what the model misread.
-const SHARED_DIGITS: usize = 3;
 
 pub fn complaint(claim: &Claim) -> String {
     let shown = if claim.is_string { format!("\"{}\"", claim.text) } else { claim.text.clone() };
@@ -67,10 +64,6 @@ fn number_hint(value: &str, source: &Source) -> Option<String> {
         let readings = Vec::from_iter(number.values.iter().map(|value| [sign, value].concat()));
         format!("if you mean its \"{written}\", that is {}", readings.join(" or "))
     })
-}
-
-fn significant(value: &str) -> String {
-    value.replace('.', "").trim_matches('0').into()
 }
 
 /// The text's date in another month or year, or that has the day and the month the other way round.

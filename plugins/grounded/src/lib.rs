@@ -1,12 +1,17 @@
 //! Finds values that the model made up: those that are nowhere in the text that it was given.
 
 mod claim;
+mod convention;
+mod copies;
 mod dates;
 #[expect(dead_code, reason = "the file is the `range` plugin's, which uses all of it")]
 mod decimal;
+mod edges;
 mod feedback;
 mod locale;
 mod numbers;
+mod periods;
+mod scales;
 mod sign;
 mod source;
 mod squeeze;
@@ -20,7 +25,6 @@ use shapegate_plugin::{Document, Findings, rule, source_text, violation};
 
 use claim::Claim;
 use source::Source;
-use squeeze::Squeezed;
 use text::normalized;
 
 rule!(include_str!("../describe.json"), evaluate);
@@ -48,16 +52,13 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
     }
     let text = source_text();
     let text = normalized(&text);
-    let source = Source::new(&text, settings.ignore_sign);
+    let source = Source::new(&text, &claims, settings.ignore_sign);
 
     // A value may be the text's, written another way. Failing that, a string may be a copy.
     let unsaid = source.unsaid(&claims);
-    let squeeze = |claim: &&Claim| {
-        Squeezed::new(&normalized(if claim.is_string { &claim.text } else { "" }), &[])
-    };
-    let strings = Vec::from_iter(unsaid.iter().map(squeeze));
-    let copied = source.occurring(&strings, settings.whole_words != Some(false))?;
-    let invented = unsaid.iter().zip(&strings).filter(|(_, string)| !copied.contains(string));
+    let strings = unsaid.iter().filter(|claim| claim.is_string).map(|claim| &*claim.text);
+    let copies = copies::copies(strings.collect(), &text, &settings)?;
+    let invented = unsaid.into_iter().filter(|it| !(it.is_string && copies.contains(&*it.text)));
 
     let report = |(index, claim): (usize, &Claim)| {
         let mut message = feedback::complaint(claim);
@@ -66,5 +67,5 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
         }
         violation(&claim.path, "ungrounded", message)
     };
-    Ok(invented.map(|(claim, _)| *claim).enumerate().map(report).collect())
+    Ok(invented.enumerate().map(report).collect())
 }

@@ -5,6 +5,10 @@ include!(concat!(env!("OUT_DIR"), "/cldr.rs"));
 /// CLDR has no dates with ordinals, such as "the 14th day of March".
 const ORDINAL_LINKS: [&str; 3] = ["day", "of", "the"];
 
+/// Numerals that CLDR's compact numbers lack, since they begin at a thousand or at ten thousand.
+const SMALL_SCALES: [(&str, u8); 5] =
+    [("hundred", 2), ("\u{1107}\u{1162}\u{11A8}", 2), ("十", 1), ("千", 3), ("百", 2)];
+
 /// The months that `name` is in some language.
 pub fn months(name: &str) -> Vec<u32> {
     values(MONTHS, name).map(u32::from).collect()
@@ -34,14 +38,33 @@ pub fn era(before: &str) -> Option<i32> {
     ERAS.iter().find(|(name, _)| before.ends_with(name)).map(|(_, start)| *start)
 }
 
-/// Whether `name` stands for the hours after noon or, if false, for those before it.
-pub fn is_afternoon(name: &str) -> Option<bool> {
-    values(DAY_HALVES, name).next()
+/// Whether a language that has `name` for `month` puts a dot after the day.
+pub fn follows_dot(name: &str, month: u32) -> bool {
+    values(DOTTED_MONTHS, name).any(|known| u32::from(known) == month)
 }
 
-/// The powers of ten that `name` is in some language, as "million" is 6.
-pub fn scales(name: &str) -> impl Iterator<Item = u8> {
-    values(SCALES, name)
+/// A bit for each hour of the part of the day that `name` is, as "pm" and "intheevening" are.
+pub fn day_period(name: &str) -> Option<u32> {
+    values(DAY_PERIODS, name).reduce(|all, hours| all | hours)
+}
+
+/// The same for the stem of such a name's main word, as "evenin" is.
+pub fn day_period_stem(stem: &str) -> Option<u32> {
+    values(DAY_PERIOD_STEMS, stem).reduce(|all, hours| all | hours)
+}
+
+/// The powers of ten that `name` is in some language. "mil" is 3, and "mil." may also be 6.
+pub fn scales(name: &str, has_dot: bool) -> Vec<u8> {
+    let mut powers = Vec::from_iter(values(SCALES, name));
+    if has_dot || powers.is_empty() {
+        powers.extend(values(SHORT_SCALES, name).chain(values(&SMALL_SCALES, name)));
+    }
+    powers
+}
+
+/// The decimal digits of the currency with this code, symbol or English name, as it is written.
+pub fn currency_digits(name: &str) -> Option<u8> {
+    values(CURRENCIES, name).max()
 }
 
 pub fn ascii_digit(digit: char) -> Option<char> {

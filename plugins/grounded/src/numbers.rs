@@ -2,27 +2,55 @@
 
 use std::ops::Range;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{
+    claim::is_padded,
+    convention::Convention,
     dates::Date,
     decimal::Decimal,
-    locale,
+    scales,
     sign::{Sign, has_cents_or_groups, is_currency, sign},
-    text::{Runs, is_cased, is_digit, is_group_space, is_word, leads_in},
-    words::{is_letter, words},
+    text::{
+        Runs, is_cased, is_digit, is_group_space, is_raised, is_word, leads_in, word_after,
+        word_before,
+    },
+    words::is_letter,
 };
+
+/// After these, "3.10" is a name, and is not "3.1".
+const LABELS: [&str; 7] = ["chapter", "clause", "release", "section", "versi", "versã", "верси"];
 
 pub struct Number {
     /// With the marks of its sign.
     pub place: Range<usize>,
+    /// With its leading point, its scale or its other terms, if it has any.
+    pub whole: Option<Range<usize>>,
+    /// Whether a string must keep its zeros, as in "00123" and "version 3.10".
+    pub is_label: bool,
     pub sign: Sign,
     /// Without the sign, as `Decimal` writes them. None if it is a part of a code.
     pub values: Vec<String>,
 }
 
 /// In the text's order, without the numbers that are parts of `dates`.
-pub fn numbers(runs: &Runs, dates: &[Date]) -> Vec<Number> {
-    let figures = figures(runs, dates);
-    let mut numbers = Vec::with_capacity(figures.len());
+pub fn numbers(runs: &Runs, dates: &[Date], convention: &Convention) -> Vec<Number> {
+    let (mut numbers, mut simple) = (Vec::new(), Vec::new());
+    let mut rest = &figures(runs, dates)[..];
+    while let [figure, ..] = rest {
+        let is_free = !leads_in(runs.before(figure.start));
+        let Some(compound) = is_free.then(|| scales::compound(runs, rest)).flatten() else {
+            simple.push(figure.clone());
+            rest = &rest[1..];
+            continue;
+        };
+        let whole = runs.place(figure.start).start..compound.end;
+        let (sign, place) = sign(runs.text, whole.clone());
+        let values = Vec::from_iter(compound.value.map(|value| value.to_string()));
+        numbers.push(Number { place, whole: Some(whole), is_label: false, sign, values });
+        rest = &rest[compound.figures..];
+    }
+    let figures = simple;
     let is_dashed = |a: &Range<usize>, b: &Range<usize>| {
         a.end == b.start && matches!(runs.gap(a.end - 1), Some("-" | "–"))
     };
@@ -31,12 +59,8 @@ pub fn numbers(runs: &Runs, dates: &[Date]) -> Vec<Number> {
     for row in figures.chunk_by(is_spaced).filter(|row| !is_spaced_code(runs, row)) {
         for figure in row {
             for part in parts(runs, figure) {
-                numbers.push(number(
-                    runs,
-                    &part,
-                    runs.before(part.start),
-                    runs.after(part.end - 1),
-                ));
+                let (before, after) = (runs.before(part.start), runs.after(part.end - 1));
+                numbers.push(number(runs, &part, before, after, convention));
             }
         }
     }
@@ -45,20 +69,15 @@ pub fn numbers(runs: &Runs, dates: &[Date]) -> Vec<Number> {
             && is_span(runs, low, high)
         {
             let (before, after) = (runs.before(low.start), runs.after(high.end - 1));
-            numbers.extend([low, high].map(|end| number(runs, end, before, after)));
+            numbers.extend([low, high].map(|end| number(runs, end, before, after, convention)));
         }
     }
     numbers.sort_by_key(|number| number.place.start);
     numbers
 }
 
-/// The sign of each figure and its place with its marks, for less work than its values take.
-pub fn signs(runs: &Runs) -> impl Iterator<Item = (Sign, Range<usize>)> {
-    figures(runs, &[]).into_iter().map(|figure| sign(runs.text, with_point(runs, &figure)))
-}
-
 /// The runs of digits that marks or spaces hold together, as in "1 234,50".
-fn figures(runs: &Runs, dates: &[Date]) -> Vec<Range<usize>> {
+pub fn figures(runs: &Runs, dates: &[Date]) -> Vec<Range<usize>> {
     let mut dates = dates.iter().filter(|date| date.is_sure).peekable();
     let (mut figures, mut is_whole) = (Vec::<Range<usize>>::new(), false);
     for run in 0..runs.count() {
@@ -136,30 +155,54 @@ fn is_span(runs: &Runs, low: &Range<usize>, high: &Range<usize>) -> bool {
 }
 
 /// `before` and `after` are what stands around the figure, or around the span that it ends.
-fn number(runs: &Runs, figure: &Range<usize>, before: &str, after: &str) -> Number {
+fn number(
+    runs: &Runs,
+    figure: &Range<usize>,
+    before: &str,
+    after: &str,
+    convention: &Convention,
+) -> Number {
     let place = with_point(runs, figure);
     let written = &runs.text[place.clone()];
     let mut forms = match written.strip_prefix(['.', ',']) {
         Some(fraction) => vec![format!("0.{fraction}")],
         None => plain_forms(runs, figure),
     };
+    if forms.len() == 2
+        && let Some(has_fraction) = convention.has_fraction(runs, figure)
+    {
+        forms.retain(|form| form.contains('.') == has_fraction);
+    }
     let (exponent, after) = exponent(after).unwrap_or((0, after));
+    let scale = scales::read(before, after);
     let is_exponent = figure.start > 0
         && runs.gap(figure.start - 1).is_some_and(|gap| matches!(gap, "e+" | "E+"));
-    if is_exponent || follows_code(before, written) || precedes_code(after) {
+    if is_exponent || follows_code(before, written) || scale.is_none() && precedes_code(after) {
         forms.clear();
     }
     let mut values = Vec::new();
-    for power in [0].into_iter().chain(powers(before, after)) {
+    for power in
+        [0].into_iter().chain(powers(before, after, scale.as_ref().map(|(scales, _)| &scales[..])))
+    {
         let scaled = |form| Decimal::parse(&format!("{form}e{}", exponent + power));
         values.extend(forms.iter().filter_map(scaled).map(|value| value.to_string()));
     }
+    let end = scale.map(|(_, length)| runs.text.len() - after.len() + length);
+    let whole =
+        end.or(written.starts_with(['.', ',']).then_some(place.end)).map(|end| place.start..end);
+    let is_named = || {
+        let lead = before.strip_suffix(": ").or(before.strip_suffix(". ")).unwrap_or(before);
+        let word = word_before(lead).to_lowercase();
+        before.trim_end().ends_with('§') || LABELS.iter().any(|label| word.starts_with(label))
+    };
+    let is_label = is_padded(written)
+        || figure.len() == 2 && written.ends_with('0') && written.contains('.') && is_named();
     let (sign, place) = sign(runs.text, place);
-    Number { place, sign, values }
+    Number { place, whole, is_label, sign, values }
 }
 
 /// The figure with a point for its decimal mark and no other, once for each way to read it.
-fn plain_forms(runs: &Runs, figure: &Range<usize>) -> Vec<String> {
+pub fn plain_forms(runs: &Runs, figure: &Range<usize>) -> Vec<String> {
     let whole = |groups: Range<usize>| {
         is_grouped(runs, &groups).then(|| groups.map(|run| runs.digits(run)).collect::<String>())
     };
@@ -188,7 +231,7 @@ fn is_grouped(runs: &Runs, groups: &Range<usize>) -> bool {
                     && matches!(runs.gap(first), Some("," | "٬")))
 }
 
-fn is_first_group(digits: &str) -> bool {
+pub fn is_first_group(digits: &str) -> bool {
     digits.len() <= 3 && !digits.starts_with('0')
 }
 
@@ -201,9 +244,17 @@ fn with_point(runs: &Runs, figure: &Range<usize>) -> Range<usize> {
     place.start - usize::from(has_point && figure.len() == 1)..place.end
 }
 
-/// The "e-7" of "1.5e-7", and what follows it.
+/// The "e-7" of "1.5e-7" or the "× 10⁸" of "3 × 10⁸", and what follows it.
 fn exponent(after: &str) -> Option<(i32, &str)> {
-    let signed = after.strip_prefix(['e', 'E'])?;
+    let times = after.trim_start_matches(is_group_space).strip_prefix(['×', 'x', '·', '*']);
+    let base = times.and_then(|it| it.trim_start_matches(is_group_space).strip_prefix("10"));
+    if let Some(raised) = base.filter(|it| !it.starts_with('^')) {
+        let rest = raised.trim_start_matches(|it| is_raised(it) || it == '−');
+        let power = String::from_iter(raised[..raised.len() - rest.len()].nfkd()).replace('−', "-");
+        return Some((power.parse::<i8>().ok()?.into(), rest));
+    }
+    let signed =
+        base.unwrap_or(after).strip_prefix(['e', 'E', '^']).filter(|_| !after.starts_with('^'))?;
     let digits = signed.strip_prefix(['+', '-']).unwrap_or(signed);
     let rest = digits.trim_start_matches(|it: char| it.is_ascii_digit());
     let power = signed[..signed.len() - rest.len()].parse::<i8>().ok()?;
@@ -211,18 +262,17 @@ fn exponent(after: &str) -> Option<(i32, &str)> {
 }
 
 /// The powers of ten that a percent sign or a word such as "million" may add.
-fn powers(before: &str, after: &str) -> Vec<i32> {
+fn powers(before: &str, after: &str, scales: Option<&[Vec<u8>]>) -> Vec<i32> {
     let after = after.strip_prefix(is_group_space).unwrap_or(after);
     if after.starts_with(['%', '٪']) || before.ends_with(['%', '٪']) {
         return vec![-2];
     }
-    let Some(first) = after.chars().next().filter(|it| is_letter(*it)) else {
+    let Some(scales) = scales else {
         return if after.starts_with('‰') { vec![-3] } else { Vec::new() };
     };
-    // Nothing parts the "万" of "3万円" from the next word.
-    let end = if is_cased(first) { 0 } else { first.len_utf8() };
-    let names = words(after).take(1).chain(words(&after[..end]));
-    names.flat_map(|name| Vec::from_iter(locale::scales(&name))).map(i32::from).collect()
+    scales.iter().fold(vec![0], |sums, powers| {
+        sums.iter().flat_map(|sum| powers.iter().map(move |it| sum + i32::from(*it))).collect()
+    })
 }
 
 /// Letters before digits make a code, but for the "x" of "x2" and the currency of "EUR12.50".
@@ -242,7 +292,7 @@ fn precedes_code(after: &str) -> bool {
         (Some(first), _) if first.is_numeric() && !first.is_alphabetic() => true,
         (Some('x' | 'X'), _) => false,
         (Some(first), rest) if is_cased(first) => {
-            rest.trim_start_matches(is_cased).starts_with(is_digit)
+            rest.trim_start_matches(is_cased).starts_with(is_digit) || is_code_letter(after)
         }
         (Some('-' | '‐'), rest) => {
             let word = rest.split(|it| !is_word(it)).next().unwrap_or_default();
@@ -251,6 +301,19 @@ fn precedes_code(after: &str) -> bool {
         (Some('/' | ':' | '^' | '⁄'), rest) => rest.starts_with(is_digit),
         (Some('_'), rest) => rest.starts_with(is_word),
         (Some('@'), rest) => rest.starts_with(is_cased),
+        _ => false,
+    }
+}
+
+/// Whether `after` begins with the letter of a house or a seat, as in "12a", and not with a unit.
+pub fn is_code_letter(after: &str) -> bool {
+    match word_after(after) {
+        "a" | "b" | "c" | "e" | "f" | "B" | "D" | "E" | "а" | "б" | "bis" | "ter" => true,
+        // Amperes and degrees, unless a street's name follows.
+        "A" | "C" | "F" | "d" => {
+            let next = word_after(after.get(1..).unwrap_or_default());
+            next.starts_with(char::is_uppercase) && next.contains(char::is_lowercase)
+        }
         _ => false,
     }
 }

@@ -3,9 +3,31 @@
 use std::ops::Range;
 
 use crate::{
-    text::{is_group_space, is_minus, is_word},
+    text::{is_digit, is_east_asian, is_group_space, is_minus, is_word, word_before},
     words::is_letter,
 };
+
+/// CLDR has the words for a minus only in its rules for spelling numbers, which ICU4X lacks.
+const MINUS_WORDS: [&str; 12] = [
+    "eksi",
+    "meno",
+    "menos",
+    "miinus",
+    "minus",
+    "moins",
+    "mínusz",
+    "negative",
+    "μείον",
+    "минус",
+    "мінус",
+    "سالب",
+];
+const UNSPACED_MINUS_WORDS: [&str; 8] =
+    ["マイナス", "氷点下", "零下", "负", "負", "마이너스", "영하", "ลบ"];
+/// Before a word for "less", these make it "at least" or "more or less".
+const AT_LEAST: [&str; 8] = ["al", "ao", "au", "du", "lo", "o", "ou", "pelo"];
+const BELOW_ZERO: [&str; 6] =
+    ["below zero", "unter null", "bajo cero", "sous zéro", "sotto zero", "ниже нуля"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sign {
@@ -29,6 +51,9 @@ pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
     if let Some(lead) = attached.filter(|lead| !lead.ends_with(is_word)) {
         let sign = if lead.ends_with(is_minus) { Sign::Either } else { Sign::Minus };
         return (sign, lead.len()..place.end);
+    }
+    if let Some(spelled) = spelled_sign(bare_before, after, place.clone()) {
+        return spelled;
     }
     // "12.50-", but not "12-day" or "$10-$20".
     let is_end = |rest: &&str| {
@@ -54,6 +79,46 @@ pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
         }
         _ => (Sign::Plus, place),
     }
+}
+
+/// "minus 5", "零下5度", "5 degrees below zero", and the "▲500" of Japanese accounts.
+fn spelled_sign(before: &str, after: &str, place: Range<usize>) -> Option<(Sign, Range<usize>)> {
+    let before = before.strip_suffix(is_group_space).unwrap_or(before);
+    let is_share = after.trim_start_matches(is_group_space).starts_with('%');
+    let marked = |lead: &str, is_sure| {
+        Some((if is_sure { Sign::Minus } else { Sign::Either }, lead.len()..place.end))
+    };
+    if let Some(lead) = before.strip_suffix(['▲', '△']) {
+        // Elsewhere, it marks a price that has risen.
+        let lead_word = word_before(lead.trim_end_matches([' ', ':']));
+        return marked(
+            lead,
+            !is_share && !lead.trim_end().ends_with(is_digit) || lead_word.ends_with(is_east_asian),
+        );
+    }
+    let word = word_before(before);
+    let is_minus_word =
+        MINUS_WORDS.iter().any(|it| it.len() == word.len() && *it == word.to_lowercase());
+    let unspaced = || {
+        UNSPACED_MINUS_WORDS
+            .iter()
+            .filter(|_| !word.is_ascii())
+            .find_map(|it| before.strip_suffix(it))
+    };
+    if let Some(lead) = before.strip_suffix(word).filter(|_| is_minus_word).or_else(unspaced) {
+        // "10 minus 5" and "minus 5%" take something away.
+        let is_sure = !is_share && !lead.trim_end().ends_with(is_digit);
+        return marked(lead, is_sure)
+            .filter(|_| !AT_LEAST.contains(&&*word_before(lead).to_lowercase()));
+    }
+    let unit = after.trim_start_matches([' ', '°']);
+    let rests = [unit, unit.trim_start_matches(is_letter).trim_start_matches(' ')];
+    let rest = rests.iter().find_map(|rest| {
+        BELOW_ZERO.iter().find_map(|it| {
+            rest.split_at_checked(it.len()).filter(|(head, _)| head.eq_ignore_ascii_case(it))
+        })
+    })?;
+    Some((Sign::Minus, place.start..place.end + after.len() - rest.1.len()))
 }
 
 /// "12.50" and "1,200", but not "12" or "2.5".

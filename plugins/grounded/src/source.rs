@@ -3,24 +3,23 @@
 use std::{
     cell::OnceCell,
     collections::{BTreeMap, BTreeSet},
-    ops::Range,
 };
 
-use aho_corasick::{Input, automaton::Automaton, nfa::noncontiguous::NFA};
 use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 
 use crate::{
-    claim::{Claim, Meaning, is_padded},
+    claim::{Claim, Meaning, SHARED_DIGITS, significant},
+    convention::Convention,
     dates::{self, Date},
     numbers::{self, Number},
     sign::Sign,
-    squeeze::Squeezed,
-    text::{Runs, is_digit},
+    text::Runs,
     times,
 };
 
 pub struct Source<'a> {
     pub runs: Runs<'a>,
+    convention: Convention<'a>,
     ignores_sign: bool,
     dates: OnceCell<Vec<Date>>,
     numbers: OnceCell<Vec<Number>>,
@@ -38,10 +37,11 @@ struct Times {
 }
 
 impl<'a> Source<'a> {
-    /// `text` is normalized.
-    pub fn new(text: &'a str, ignores_sign: bool) -> Self {
+    /// `text` is normalized. Only what bears on `claims` is read.
+    pub fn new(text: &'a str, claims: &[Claim], ignores_sign: bool) -> Self {
         Self {
-            runs: Runs::new(text),
+            runs: runs_for(text, claims),
+            convention: Convention::new(text),
             ignores_sign,
             dates: OnceCell::new(),
             numbers: OnceCell::new(),
@@ -52,11 +52,11 @@ impl<'a> Source<'a> {
     }
 
     pub fn dates(&self) -> &[Date] {
-        self.dates.get_or_init(|| dates::dates(&self.runs))
+        self.dates.get_or_init(|| dates::dates(&self.runs, &self.convention))
     }
 
     pub fn numbers(&self) -> &[Number] {
-        self.numbers.get_or_init(|| numbers::numbers(&self.runs, self.dates()))
+        self.numbers.get_or_init(|| numbers::numbers(&self.runs, self.dates(), &self.convention))
     }
 
     /// Those of `claims` whose meaning the text does not have, in any spelling.
@@ -75,13 +75,11 @@ impl<'a> Source<'a> {
         claims.iter().filter(is_unsaid).collect()
     }
 
-    /// Each value with its sign, and whether the text has it without leading zeros.
+    /// Each value with its sign, and whether it is a label.
     fn values(&self) -> BTreeSet<(&str, Sign, bool)> {
         let mut values = BTreeSet::new();
         for number in self.numbers() {
-            let digits =
-                self.runs.text[number.place.clone()].trim_start_matches(|it| !is_digit(it));
-            values.extend(number.values.iter().map(|it| (&**it, number.sign, is_padded(digits))));
+            values.extend(number.values.iter().map(|it| (&**it, number.sign, number.is_label)));
         }
         values
     }
@@ -125,7 +123,8 @@ impl<'a> Source<'a> {
     fn read_times(&self) -> Times {
         let mut times = Times::default();
         for time in times::times(&self.runs, self.dates()) {
-            let days = time.date.into_iter().flat_map(|date| &date.days).copied().map(Some);
+            let days = time.date.into_iter().flat_map(|date| &date.days);
+            let days = days.map(|day| if time.is_next_day { day.succ_opt() } else { Some(*day) });
             for day in days.chain([None]) {
                 for reading in &time.readings {
                     *times.written.entry((day, *reading)).or_default() |= time.offset.is_none();
@@ -136,47 +135,32 @@ impl<'a> Source<'a> {
         }
         times
     }
+}
 
-    /// Those of `texts` that are in the text. An empty one is not.
-    pub fn occurring<'t>(
-        &self,
-        texts: &'t [Squeezed],
-        whole_words: bool,
-    ) -> Result<BTreeSet<&'t Squeezed>, String> {
-        let wanted =
-            Vec::from_iter(BTreeSet::from_iter(texts.iter().filter(|it| !it.text.is_empty())));
-        if wanted.is_empty() {
-            return Ok(BTreeSet::new());
+/// The runs near those that a claimed number may begin with, or that may be a claimed date's day.
+fn runs_for<'a>(text: &'a str, claims: &[Claim]) -> Runs<'a> {
+    let (mut starts, mut days) = (BTreeSet::new(), BTreeSet::new());
+    for meaning in claims.iter().filter_map(|claim| claim.meaning.as_ref()) {
+        match meaning {
+            Meaning::Number(value) => {
+                let digits = significant(value);
+                let lengths = digits.len().min(1)..=digits.len().min(SHARED_DIGITS);
+                starts.extend(
+                    lengths.map(|length| digits[..length].trim_end_matches('0').to_owned()),
+                );
+            }
+            Meaning::Day(day) => days.extend([day.day()]),
+            // A time's date may be any way off, and a month has no one run.
+            Meaning::Month(_) | Meaning::Time(..) => return Runs::new(text),
         }
-        let has_digits = Vec::from_iter(wanted.iter().map(|it| it.text.contains(is_digit)));
-        let amounts = if has_digits.contains(&true) { self.marked_amounts() } else { Vec::new() };
-        // One pass over the source, however many strings there are.
-        let source = Squeezed::new(self.runs.text, &amounts);
-        let searcher =
-            NFA::new(wanted.iter().map(|it| &it.text)).map_err(|error| error.to_string())?;
-        let hits = searcher.try_find_overlapping_iter(Input::new(&source.text));
-        let mut is_found = vec![false; wanted.len()];
-        for hit in hits.map_err(|error| error.to_string())? {
-            let index = hit.pattern().as_usize();
-            let is_cut =
-                |at: usize| source.mid_word[at] || has_digits[index] && source.mid_amount[at];
-            let is_part = whole_words && (is_cut(hit.start()) || is_cut(hit.end()));
-            is_found[index] =
-                is_found[index] || !is_part && source.has_symbols_of(wanted[index], hit.start());
-        }
-        Ok(wanted
-            .into_iter()
-            .zip(is_found)
-            .filter_map(|(it, is_found)| is_found.then_some(it))
-            .collect())
     }
-
-    /// The places of the numbers that a minus or a leading point belongs to.
-    fn marked_amounts(&self) -> Vec<Range<usize>> {
-        let is_marked = |(sign, place): &(Sign, Range<usize>)| {
-            *sign == Sign::Minus && !self.ignores_sign
-                || self.runs.text[place.clone()].starts_with(['.', ','])
-        };
-        numbers::signs(&self.runs).filter(is_marked).map(|(_, place)| place).collect()
+    if starts.is_empty() && days.is_empty() {
+        return Runs::new("");
     }
+    Runs::new(text).near(|digits| {
+        let start = digits.trim_start_matches('0');
+        let day = if digits.len() == 8 { &digits[6..] } else { digits };
+        starts.contains(start[..start.len().min(SHARED_DIGITS)].trim_end_matches('0'))
+            || day.parse().is_ok_and(|day| days.contains(&day))
+    })
 }

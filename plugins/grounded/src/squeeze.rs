@@ -1,82 +1,100 @@
-//! The form in which texts are compared, and where their words begin and end.
+//! The form in which strings are looked for, and what must agree beyond that form.
 
 use std::ops::Range;
 
-use unicode_normalization::char::is_combining_mark;
-
 use crate::{
     symbol,
-    text::{is_digit, is_group_space, is_raised, is_word},
+    text::{around, is_digit, is_word},
 };
 
-/// A text in one Unicode form, in lower case, with plain quotes and dashes, and without spacing.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Squeezed {
+/// Fewer digits than this, with a space among them, are two numbers and no telephone number.
+const SHORTEST_SPACED_CODE: usize = 7;
+
+/// A text in lower case, with plain quotes and dashes, and without spacing.
+pub struct Squeezed<'a> {
+    pub original: &'a str,
     pub text: String,
-    /// For each offset into `text`, whether a word, number or code of the original goes on across it.
-    pub mid_word: Vec<bool>,
-    /// For each offset into `text`, whether it parts an amount from its sign or its decimal point.
-    pub mid_amount: Vec<bool>,
-    /// For each byte of `text`, how the original has it.
-    cases: Vec<Case>,
+    /// For each byte of `text`, where its character is in `original`.
+    origins: Vec<u32>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Case {
-    is_capital: bool,
-    is_meaning: bool,
-}
-
-impl Squeezed {
-    /// `original` is normalized, and `amounts` are places in it, in order.
-    pub fn new(original: &str, amounts: &[Range<usize>]) -> Self {
-        let (mut amounts, mut mid_amount) = (amounts.iter().peekable(), Vec::new());
-        let (mut text, mut mid_word) =
-            (String::with_capacity(original.len()), Vec::with_capacity(original.len() + 1));
-        let (mut previous, mut is_joined, mut is_code) = (' ', false, false);
-        let (mut cases, mut in_symbol) = (Vec::with_capacity(original.len()), false);
-        for (at, character) in original.char_indices() {
-            let (before, after) = (&original[..at], &original[at + character.len_utf8()..]);
-            let joins = !character.is_alphanumeric() && joins(before, character, after);
-            if !previous.is_alphabetic() {
-                in_symbol = character.is_alphabetic() && begins_symbol(before, &original[at..]);
+impl<'a> Squeezed<'a> {
+    /// `original` is normalized.
+    pub fn new(original: &'a str) -> Self {
+        let mut text = String::with_capacity(original.len());
+        let mut origins = Vec::with_capacity(original.len());
+        for (at, character) in original.char_indices().filter(|(_, it)| !it.is_whitespace()) {
+            if character.is_ascii() {
+                text.push(character.to_ascii_lowercase());
+                origins.push(at as u32);
+            } else {
+                // By way of upper case, so that "ß" is "SS" and both small sigmas are one.
+                text.extend(plain(character).to_uppercase().flat_map(char::to_lowercase));
+                origins.resize(text.len(), at as u32);
             }
-            // The unit in "500g" is a word of its own, but no part of the code "AB12CD" is.
-            let goes_on = is_word(previous)
-                && is_word(character)
-                && (is_code || is_digit(character) || !is_digit(previous));
-            if !character.is_whitespace() {
-                let is_tied = is_joined || joins || goes_on;
-                mid_word.push(
-                    is_tied || is_combining_mark(character) || is_suffix(before, character, after),
-                );
-                while amounts.next_if(|amount| amount.end <= at).is_some() {}
-                let is_inside = amounts.peek().is_some_and(|amount| amount.start < at);
-                if character.is_ascii() {
-                    text.push(character.to_ascii_lowercase());
-                } else {
-                    // By way of upper case, so that "ß" is "SS" and both small sigmas are one.
-                    text.extend(plain(character).to_uppercase().flat_map(char::to_lowercase));
-                }
-                mid_word.resize(text.len(), true);
-                mid_amount.resize(text.len(), is_inside);
-                let is_capital = character.is_uppercase();
-                cases.resize(text.len(), Case { is_capital, is_meaning: in_symbol });
-            }
-            is_code = is_word(character) && (is_code || !is_digit(character));
-            is_joined = joins;
-            previous = character;
         }
-        mid_word.push(false);
-        mid_amount.push(false);
-        Self { text, mid_word, mid_amount, cases }
+        Self { original, text, origins }
     }
 
-    /// Whether `part`, whose text is at `start`, has the same letter case wherever that is meaning.
-    pub fn has_symbols_of(&self, part: &Self, start: usize) -> bool {
-        let mut pairs = self.cases[start..].iter().zip(&part.cases);
-        pairs.all(|(a, b)| a.is_capital == b.is_capital || !(a.is_meaning || b.is_meaning))
+    /// The place in the original of some bytes of `text`, unless they end inside a character.
+    pub fn place(&self, bytes: Range<usize>) -> Option<Range<usize>> {
+        let is_edge = |at: usize| at == 0 || self.origins.get(at) != Some(&self.origins[at - 1]);
+        let end = self.original.ceil_char_boundary(self.origin(bytes.end - 1) + 1);
+        (is_edge(bytes.start) && is_edge(bytes.end)).then(|| self.origin(bytes.start)..end)
     }
+
+    /// Whether `part`, whose text is at `start`, has the same letter case and spacing wherever
+    /// those are meaning.
+    pub fn agrees_with(&self, part: &Self, start: usize) -> bool {
+        let is_short = part.text.len() < SHORTEST_SPACED_CODE
+            && part.text.chars().all(|it| is_digit(it) || ".,".contains(it));
+        let agrees = |at: usize| {
+            let (here, there) = (self.origin(start + at), part.origin(at));
+            let is_capital = |text: &str| text.starts_with(char::is_uppercase);
+            let is_joined = at > 0
+                && part.text.as_bytes()[at - 1..=at].iter().all(u8::is_ascii_digit)
+                && part.origin(at - 1) + 1 == there;
+            let gap =
+                if is_joined { &self.original[self.origin(start + at - 1) + 1..here] } else { "" };
+            let is_one =
+                gap.is_empty() || !is_short && gap.parse().is_ok_and(|it: char| !it.is_control());
+            is_one
+                && (is_capital(&self.original[here..]) == is_capital(&part.original[there..])
+                    || !has_telling_case(self.original, here)
+                        && !has_telling_case(part.original, there))
+        };
+        (0..part.text.len()).all(agrees)
+    }
+
+    fn origin(&self, at: usize) -> usize {
+        self.origins[at] as usize
+    }
+}
+
+/// Whether the letter at `at` is in a symbol, in a link's path, or in a key such as "xK9mPq2z".
+fn has_telling_case(text: &str, at: usize) -> bool {
+    let (near, place) = around(text, at..at);
+    let (before, after) = near.split_at(place.start);
+    let lead = before.rsplit(char::is_whitespace).next().unwrap_or_default();
+    let is_in_path =
+        lead.rsplit("://").next().and_then(|link| link.split_once(['/', '?'])).is_some_and(
+            |(host, _)| {
+                host.rsplit_once('.').is_some_and(|(_, domain)| {
+                    domain.len() > 1 && domain.starts_with(char::is_alphabetic)
+                })
+            },
+        );
+    let code = &near[before.trim_end_matches(is_word).len()
+        ..near.len() - after.trim_start_matches(is_word).len()];
+    // "iPhone15" has one hump, and is a name.
+    let humps = code.as_bytes().windows(2).filter(|pair| match pair {
+        [left, right] if right.is_ascii_uppercase() => left.is_ascii_lowercase(),
+        [left, right] => left.is_ascii_digit() && right.is_ascii_lowercase(),
+        _ => false,
+    });
+    let is_key = code.contains(is_digit) && code.contains(char::is_uppercase) && humps.count() > 1;
+    let (before, word) = near.split_at(before.trim_end_matches(char::is_alphabetic).len());
+    is_in_path || is_key || begins_symbol(before, word)
 }
 
 /// Whether `rest` begins with a word whose letter case is meaning: "kWh", or the unit of "5 MB".
@@ -102,23 +120,6 @@ fn begins_symbol(before: &str, rest: &str) -> bool {
     }
 }
 
-/// Whether `mark` ends the number or symbol `before` it: "12.50-", "A-", "C++", "10²".
-fn is_suffix(before: &str, mark: char, after: &str) -> bool {
-    // After a longer word, a hyphen is a dash and a raised digit is a footnote.
-    let is_short = || before.chars().rev().take(3).take_while(|it| it.is_alphabetic()).count() < 3;
-    let follows_word = || before.ends_with(is_word);
-    match mark {
-        '+' => before.ends_with(|left| is_word(left) || left == '+'),
-        '#' | '♯' | '♭' => follows_word() && (is_short() || !after.starts_with(is_digit)),
-        '-' | '−' => {
-            follows_word()
-                && (is_short() || before.ends_with(char::is_uppercase))
-                && !after.starts_with(|right: char| right.is_alphabetic() || right == '-')
-        }
-        _ => is_raised(mark) && (before.ends_with(is_raised) || follows_word() && is_short()),
-    }
-}
-
 fn plain(character: char) -> char {
     match character {
         '‘' | '’' | '‚' | 'ʼ' | '′' => '\'',
@@ -126,38 +127,4 @@ fn plain(character: char) -> char {
         '‐' | '‒' | '–' | '—' | '−' => '-',
         other => other,
     }
-}
-
-/// Whether `mark` ties what is `before` it to what is `after` it, as in "12,500.00" or "INV-2026".
-fn joins(before: &str, mark: char, after: &str) -> bool {
-    let (Some(left), Some(right)) = (before.chars().next_back(), after.chars().next()) else {
-        return false;
-    };
-    let in_number = is_digit(left) && is_digit(right);
-    is_word(left)
-        && is_word(right)
-        && match mark {
-            '-' | '‐' | '_' | '@' | '+' => true,
-            // Before a capital, it may end a sentence whose space was lost.
-            '.' => !right.is_uppercase() || left.is_uppercase(),
-            '/' => is_digit(left) || is_digit(right),
-            ',' | ':' | '٫' | '٬' => in_number,
-            // "O'Brien" is one word, and "Ann's" holds "Ann".
-            '\'' | '’' => {
-                in_number || left.is_uppercase() && right.is_uppercase() && !is_possessive(after)
-            }
-            _ if is_group_space(mark) => {
-                in_number && digits(before.chars().rev()) <= 3 && digits(after.chars()) == 3
-            }
-            _ => false,
-        }
-}
-
-fn is_possessive(after: &str) -> bool {
-    after.strip_prefix('S').is_some_and(|rest| !rest.starts_with(is_word))
-}
-
-/// How many digits `characters` begins with, counted up to four.
-fn digits(characters: impl Iterator<Item = char>) -> usize {
-    characters.take(4).take_while(|character| is_digit(*character)).count()
 }

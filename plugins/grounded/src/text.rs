@@ -2,9 +2,16 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use unicode_normalization::{UnicodeNormalization, char::decompose_compatible};
+use unicode_normalization::{
+    IsNormalized, UnicodeNormalization, char::decompose_compatible, is_nfc_quick,
+};
 
-use crate::locale;
+use crate::{locale, words::is_letter};
+
+/// How many bytes on either side of something can bear on what it means.
+const NEAR_BYTES: usize = 96;
+/// The same in runs of digits.
+const NEAR_RUNS: usize = 8;
 
 /// NFKC with ASCII digits and without invisible characters, except that "10²" does not become "102"
 /// and that the spaces which group digits stay apart from others.
@@ -12,6 +19,25 @@ pub fn normalized(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.into();
     }
+    let (mut all, mut rest) = (String::with_capacity(text.len()), text);
+    // Only what is not ASCII can change, together with the letter before it.
+    while let Some(start) = rest.bytes().position(|byte| !byte.is_ascii()) {
+        let end =
+            rest[start..].find(|it: char| it.is_ascii()).map_or(rest.len(), |end| start + end);
+        let start = start.saturating_sub(1);
+        all.push_str(&rest[..start]);
+        let part = decomposed(&rest[start..end]);
+        if is_nfc_quick(part.chars()) == IsNormalized::Yes {
+            all.push_str(&part);
+        } else {
+            all.extend(part.nfc());
+        }
+        rest = &rest[end..];
+    }
+    (all + rest).into()
+}
+
+fn decomposed(text: &str) -> String {
     let mut decomposed = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
@@ -28,7 +54,28 @@ pub fn normalized(text: &str) -> Cow<'_, str> {
             _ => decompose_compatible(character, |part| decomposed.push(part)),
         }
     }
-    decomposed.nfc().collect()
+    decomposed
+}
+
+/// The text near `place`, and the place in it.
+pub fn around(text: &str, place: Range<usize>) -> (&str, Range<usize>) {
+    let start = text.ceil_char_boundary(place.start.saturating_sub(NEAR_BYTES));
+    let end = text.floor_char_boundary(place.end + NEAR_BYTES);
+    (&text[start..end], place.start - start..place.end - start)
+}
+
+/// The letters that `after` begins with, at once or after one space.
+pub fn word_after(after: &str) -> &str {
+    let near = after.strip_prefix(is_group_space).unwrap_or(after);
+    let near = &near[..near.floor_char_boundary(NEAR_BYTES)];
+    &near[..near.len() - near.trim_start_matches(is_letter).len()]
+}
+
+/// The letters that `before` ends with, at once or before one space.
+pub fn word_before(before: &str) -> &str {
+    let near = before.strip_suffix(is_group_space).unwrap_or(before);
+    let near = &near[near.ceil_char_boundary(near.len().saturating_sub(NEAR_BYTES))..];
+    &near[near.trim_end_matches(is_letter).len()..]
 }
 
 /// A normalized text with its runs of digits, from which numbers, dates and times are read.
@@ -47,6 +94,17 @@ impl<'a> Runs<'a> {
             }
         }
         Self { text, places }
+    }
+
+    /// Without the runs that are far from every wanted one. Only the wanted ones keep their meaning.
+    pub fn near(self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let (mut places, mut next) = (Vec::new(), 0);
+        for run in (0..self.count()).filter(|run| is_wanted(self.digits(*run))) {
+            let end = self.count().min(run + 1 + NEAR_RUNS);
+            places.extend_from_slice(&self.places[next.max(run.saturating_sub(NEAR_RUNS))..end]);
+            next = end;
+        }
+        Self { places, ..self }
     }
 
     pub fn count(&self) -> usize {
@@ -111,6 +169,11 @@ pub fn is_digit(character: char) -> bool {
 /// Scripts without letter case are left out: many put no spaces between words, or attach particles.
 pub fn is_cased(character: char) -> bool {
     character.is_lowercase() || character.is_uppercase()
+}
+
+/// A letter of Chinese, Japanese or Korean.
+pub fn is_east_asian(character: char) -> bool {
+    matches!(character, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7A3}')
 }
 
 pub fn is_word(character: char) -> bool {

@@ -1,12 +1,14 @@
 //! The times of day in a text, each with the date that it belongs to.
 
+use std::ops::Range;
+
 use chrono::{NaiveTime, TimeDelta};
 
 use crate::{
     dates::Date,
-    locale,
-    text::{Runs, is_digit, is_group_space},
-    words::{is_letter, words},
+    periods,
+    text::{Runs, is_digit, is_group_space, is_minus},
+    words::is_letter,
 };
 
 /// What follows an hour in the place of a colon. CLDR has these only in its longest patterns.
@@ -17,6 +19,11 @@ pub struct Time<'a> {
     /// How far ahead of UTC it is, if the text says so in figures.
     pub offset: Option<TimeDelta>,
     pub date: Option<&'a Date>,
+    /// Whether it ends a span that crosses midnight.
+    pub is_next_day: bool,
+    /// Whether it is past noon on a clock of 24 hours.
+    is_late: bool,
+    place: Range<usize>,
 }
 
 /// A time belongs to the date before it, unless its line gives times before their dates.
@@ -35,7 +42,8 @@ pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
                 times[leading..].iter_mut().for_each(|time| time.date = Some(date));
             }
             (leading, last, run) = (times.len(), Some(date), run.max(date.runs.end));
-        } else if let Some((time, end)) = time_at(runs, run) {
+        } else if let Some(time) = time_at(runs, run) {
+            let end = time.place.end;
             is_time_first.get_or_insert(true);
             times.push(Time { date: last.or(first), ..time });
             while run < runs.count() && runs.place(run).start < end {
@@ -45,11 +53,46 @@ pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
             run += 1;
         }
     }
+    let gap = |a: &Time, b: &Time| &runs.text[a.place.end..b.place.start];
+    for line in times.chunk_by_mut(|a, b| !gap(a, b).contains('\n')) {
+        for at in 1..line.len() {
+            if let [.., start, end] = &mut line[..=at] {
+                read_as_span(gap(start, end), start, end);
+            }
+        }
+        // Beside "14:00", "9:30" is in the morning.
+        if line.iter().any(|time| time.is_late) {
+            line.iter_mut().for_each(|time| time.readings.truncate(1));
+        }
+    }
     times
 }
 
-/// The time that begins at a run, and where it ends in the text.
-fn time_at<'a>(runs: &Runs, run: usize) -> Option<(Time<'a>, usize)> {
+/// One end of a span settles the other, as in "3:30-4:30 PM", and it may end on the next day.
+fn read_as_span(gap: &str, start: &mut Time, end: &mut Time) {
+    let has_dash = gap.contains(|it| is_minus(it) || "—~〜至到".contains(it));
+    // Room for "pm until", and for the "点到下午" of Chinese.
+    let is_short = gap.chars().count() <= 12 && gap.split_whitespace().count() <= 3;
+    if !is_short
+        || gap.contains(|it: char| is_digit(it) || ",;/|、".contains(it))
+        || !has_dash && !gap.contains(is_letter)
+    {
+        return;
+    }
+    let length =
+        |(from, to): &(NaiveTime, NaiveTime)| (*to - *from).num_seconds().rem_euclid(86_400);
+    let spans = start.readings.iter().flat_map(|from| end.readings.iter().map(|to| (*from, *to)));
+    let is_settled = start.readings.len() == 1 || end.readings.len() == 1;
+    // A word between two times far apart is as likely "or" as "to".
+    let is_span = |span: &_| is_settled && (has_dash || length(span) <= 12 * 3600);
+    if let Some((from, to)) = spans.min_by_key(length).filter(is_span) {
+        (start.readings, end.readings) = (vec![from], vec![to]);
+        end.is_next_day = start.is_next_day || to < from;
+    }
+}
+
+/// The time that begins at a run.
+fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
     let hour = runs.small(run)?;
     let part = |run: usize, marks: &[&str]| {
         let is_marked = marks.contains(&runs.gap(run)?.trim_matches(is_group_space));
@@ -65,31 +108,48 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<(Time<'a>, usize)> {
         nanoseconds = format!("{:0<9.9}", runs.digits(last)).parse().ok()?;
     }
     let after = runs.after(last).trim_start_matches(is_group_space);
-    let is_afternoon =
-        half_after(after).or_else(|| half_before(runs.before(run))).filter(|_| hour <= 12);
-    let has_mark = |mark: &&str| {
-        after.strip_prefix(mark).is_some_and(|rest| !rest.starts_with(char::is_lowercase))
+    let before = runs.before(run);
+    let unmarked = HOUR_MARKS.iter().find_map(|mark| {
+        after.strip_prefix(mark).filter(|rest| !rest.starts_with(char::is_lowercase))
+    });
+    let rest = unmarked.unwrap_or(after);
+    let named = (hour <= 12).then(|| periods::named(before, rest)).flatten();
+    // The 3 of "3-5 pm".
+    let begins_span = || {
+        runs.gap(run).is_some_and(|gap| gap.parse().is_ok_and(is_minus))
+            && runs.small(run + 1).is_some_and(|end| end <= 12 && hour <= 12)
+            && periods::named("", runs.after(run + 1)).is_some()
     };
-    if minute.is_none() && is_afternoon.is_none() && !HOUR_MARKS.iter().any(has_mark) {
+    if minute.is_none() && named.is_none() && unmarked.is_none() && !begins_span() {
         return None;
     }
-    let hours = match is_afternoon {
-        Some(is_afternoon) => vec![hour % 12 + 12 * u32::from(is_afternoon)],
+    let is_open = hour < 12 && !runs.digits(run).starts_with('0') && second.is_none();
+    let mentioned = || {
+        let rest = unmarked.unwrap_or(runs.after(last));
+        (is_open || hour == 12).then(|| periods::mentioned(before, rest)).flatten()
+    };
+    let hours = match named.or_else(mentioned) {
+        Some(period) => periods::hours_in(period, hour),
         // "3:30" may be in the afternoon, and "03:30" is not.
-        None if hour < 12 && !runs.digits(run).starts_with('0') && second.is_none() => {
-            vec![hour, hour + 12]
-        }
+        None if is_open => vec![hour, hour + 12],
         None => vec![hour],
     };
-    let (minute, second) = (minute.unwrap_or(0), second.unwrap_or(0));
+    let (minute, second) =
+        (minute.or_else(|| periods::minutes(before, rest))?, second.unwrap_or(0));
     let read = |hour| NaiveTime::from_hms_nano_opt(hour, minute, second, nanoseconds);
     // In "10:00-11:00" the second time is no offset.
     let is_span = after.starts_with('-')
         && !runs.before(run).ends_with('T')
         && runs.digits(last + 1).len() < 4;
     let (offset, rest) = offset(after).filter(|_| !is_span).unzip();
-    let time = Time { readings: hours.into_iter().filter_map(read).collect(), offset, date: None };
-    Some((time, runs.text.len() - rest.unwrap_or(after).len()))
+    Some(Time {
+        readings: hours.into_iter().filter_map(read).collect(),
+        offset,
+        date: None,
+        is_next_day: false,
+        is_late: (13..24).contains(&hour) && runs.gap(run) != Some("."),
+        place: before.len()..runs.text.len() - rest.unwrap_or(after).len(),
+    })
 }
 
 /// Reads "Z", "+02:00", "-0500", "UTC" or "GMT+2", and gives what follows it.
@@ -104,22 +164,4 @@ pub fn offset(text: &str) -> Option<(TimeDelta, &str)> {
     let value = i64::from(digits.parse::<u16>().ok()?);
     let minutes = if digits.len() <= 2 { value * 60 } else { value / 100 * 60 + value % 100 };
     Some((TimeDelta::minutes(if signed.starts_with('-') { -minutes } else { minutes }), rest))
-}
-
-/// "PM", "p. m.", "μ.μ.".
-fn half_after(after: &str) -> Option<bool> {
-    let near = after[..after.floor_char_boundary(32)]
-        .split(|it| !is_letter(it) && !". \u{A0}\u{202F}".contains(it))
-        .next()?;
-    let words = Vec::from_iter(words(near).take(2));
-    (1..=words.len()).find_map(|count| locale::is_afternoon(&words[..count].concat()))
-}
-
-/// "下午" and "오후", which may follow the date without a space.
-fn half_before(before: &str) -> Option<bool> {
-    let before = before.trim_end_matches(is_group_space);
-    let (start, _) = before.char_indices().nth_back(1)?;
-    let name = Some(&before[start..])
-        .filter(|name| name.chars().all(|it| !it.is_ascii() && is_letter(it)))?;
-    locale::is_afternoon(&words(name).next()?)
 }

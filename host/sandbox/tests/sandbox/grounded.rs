@@ -147,3 +147,55 @@ async fn refuses_settings_that_would_check_nothing() {
     assert!(refusal("grounded", json!({ "paths": [] })).await.contains("settings/paths"));
     assert!(refusal("grounded", json!({ "paths": ["email"] })).await.contains("settings/paths/0"));
 }
+
+#[tokio::test]
+async fn a_code_an_address_or_an_amount_is_copied_whole() {
+    expect(&[
+        (
+            "IBAN DE89 3704 0044 0532 0130 00 12.50 EUR",
+            r#"["DE89 3704 0044 0532 0130 00", "DE89370400440532013000"]"#,
+            r#"["DE89 3704 0044 0532 0130", "DE89", "3704 0044 0532 0130 00"]"#,
+        ),
+        (
+            "GB29 NWBK 6016 1331 9268 19 BIC",
+            r#"["GB29 NWBK 6016 1331 9268 19"]"#,
+            r#"["GB29 NWBK 6016", "GB29"]"#,
+        ),
+        (
+            "Tel. +49 30 1234 5678\n10115 Berlin",
+            r#"["+49 30 1234 5678", "10115 Berlin"]"#,
+            r#"["+49 30 1234", "30 1234 5678"]"#,
+        ),
+        ("(415) 555-0132", r#"["(415) 555-0132"]"#, r#"["555-0132"]"#),
+        ("London SW1A 1AA", r#"["sw1a 1aa"]"#, r#"["SW1A"]"#),
+        (
+            "INV-2041 2 A17 5 Main St 12 10115 Berlin",
+            r#"["INV-2041", "A17", "Main St 12", "10115 Berlin"]"#,
+            "[]",
+        ),
+        (
+            "See https://x.com/a/b?id=5&t=2.",
+            r#"["https://x.com/a/b?id=5&t=2", "x.com"]"#,
+            r#"["https://x.com/a", "https://x.com/a/b", "https://x.com/a/b?id=5"]"#,
+        ),
+        (
+            "https://Bit.ly/aBcDeF, key xK9mPq2z",
+            r#"["https://bit.ly/aBcDeF"]"#,
+            r#"["https://bit.ly/abcdef", "xk9mpq2z"]"#,
+        ),
+        (
+            "o'brien@example.com, 'ann@example.com'",
+            r#"["ann@example.com"]"#,
+            r#"["brien@example.com"]"#,
+        ),
+        (
+            "10 mg/kg, <5 mg, CA$50, $12/hour",
+            r#"["10 mg/kg", "<5 mg", "$12"]"#,
+            r#"["10 mg", "5 mg", "$50"]"#,
+        ),
+        ("> 5 mg\n<td>6 mg</td> -> 7 mg", r#"["5 mg", "6 mg", "7 mg"]"#, "[]"),
+        ("Qty\tPrice\n2\t150\n12\n34, 1 23", r#"["150"]"#, r#"["2150", "1234", "123"]"#),
+        ("Version 3.10 for 12.50", r#"["3.10", "12.5"]"#, r#"["3.1"]"#),
+    ])
+    .await;
+}

@@ -174,6 +174,13 @@ async fn no_mix_of_digits_marks_and_words_makes_the_rule_fail() {
         "令和",
         "pm",
         "時",
+        "万",
+        "千",
+        " million",
+        "½",
+        "▲",
+        "minus",
+        "晚上",
     ];
     let mut seed = 1_u64;
     let mut text = |length: usize| {
@@ -187,4 +194,70 @@ async fn no_mix_of_digits_marks_and_words_makes_the_rule_fail() {
         let answer = json!([7.77, "2031-01", "2031-01-01T01:01:00Z", text(length % 9)]);
         assert_eq!(check(&rule, answer, &text(length)).await.result, "violation");
     }
+}
+
+#[tokio::test]
+async fn a_number_of_several_terms_is_read_whole() {
+    expect(&[
+        ("1億2000万円", "[120000000]", r#"[20000000, 100000000, 2000, 1, "2000万円", "1億"]"#),
+        ("3万5千円", "[35000]", "[30000, 5000, 3, 5]"),
+        ("2千5百万", "[25000000]", "[2000, 5000000]"),
+        ("3만 5천원", "[35000]", "[30000]"),
+        ("1万5000円", "[15000]", "[5000, 10000]"),
+        ("3 mil millones", "[3000000000]", "[3000, 3000000]"),
+        ("2 million 500 thousand", "[2500000]", "[2000000, 500000]"),
+        ("5 million 3 years ago", "[5000000, 3]", "[5000003]"),
+        ("1 1/2 cups, 2 ¾ hours", "[1.5, 2.75]", r#"[1, 2, "1"]"#),
+        ("12€50", "[12.5]", r#"[12, 50, "12"]"#),
+        ("3 × 10^8, 6.02 x 10²³", "[300000000, 6.02e+23]", "[3, 6.02]"),
+        ("2 mil euros", "[2000]", "[2000000]"),
+        ("2 mil. Kč", "[2000000]", "[]"),
+        ("5 m of cable, 300 K", "[5, 300]", "[5000000, 300000]"),
+        ("£5m, 7 M€, $2B", "[5000000, 7000000, 2000000000]", r#"["£5", "$2"]"#),
+        ("12a Main St, Room 5B", r#"["12a"]"#, r#"[12, "12", 5000000000]"#),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn the_text_settles_whether_three_digits_are_a_fraction() {
+    expect(&[
+        ("¥12,000", "[12000]", "[12]"),
+        ("$1,234", "[1234]", "[1.234]"),
+        ("1.234 zł", "[1234]", "[1.234]"),
+        ("population 12,000", "[12000]", r#"[12, "12"]"#),
+        ("12,500 people", "[12500]", "[12.5]"),
+        ("12,345円", "[12345]", "[12.345]"),
+        ("Summe 1.250 € (inkl. 199,58 € MwSt)", "[1250]", "[1.25]"),
+        ("2.500 kg at 12.90", "[2.5]", "[2500]"),
+        ("2.500 kg zu 12,90", "[2500]", "[2.5]"),
+        ("Qty 1.000, total $7.50", "[1]", "[1000]"),
+        ("Weight 2.500 kg", "[2.5, 2500]", "[]"),
+        ("KWD 1.000", "[1, 1000]", "[]"),
+        ("$3.459/gal", "[3.459]", "[]"),
+        ("$1.250 million", "[1250000]", "[]"),
+        ("Abschnitt 3.2 vom 14.03. um 15.30 Uhr: 1.234 kg", "[1234]", "[]"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_sign_may_be_a_word_or_a_mark() {
+    expect(&[
+        ("minus 5 degrees", "[-5]", r#"[5, "5"]"#),
+        ("零下5度", "[-5]", "[5]"),
+        ("5 degrees below zero", "[-5]", "[5]"),
+        ("▲500", "[-500]", "[500]"),
+        ("au moins 5, al menos 6", "[5, 6]", "[-5, -6]"),
+        ("10 minus 5, ▲2%", "[10, 5, 2]", "[]"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_long_text_is_read_as_a_short_one_is() {
+    let rows = "Zeile 777 für 88 Stück\n".repeat(2000);
+    let source = format!("199,58 €\n25/04/2027\n{rows}1.250 kg, INV-2041, 03/04/2027\n{rows}");
+    expect(&[(&source, r#"[1250, "2027-04-03", "INV-2041"]"#, r#"[1.25, 2041, "2027-03-04"]"#)])
+        .await;
 }

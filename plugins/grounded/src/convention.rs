@@ -1,0 +1,138 @@
+//! How a text writes its numbers and dates, as far as those with one reading show it.
+
+use std::{cell::OnceCell, ops::Range};
+
+use crate::{
+    dates, locale,
+    numbers::{figures, is_first_group, plain_forms},
+    scales,
+    sign::is_currency,
+    text::{Runs, is_digit, is_east_asian, is_group_space, leads_in, word_after, word_before},
+};
+
+/// Each fact takes a pass over the text, so it is sought only once something has two readings.
+pub struct Convention<'a> {
+    text: &'a str,
+    decimal_comma: OnceCell<Option<bool>>,
+    day_first: OnceCell<Option<bool>>,
+    year_first: OnceCell<bool>,
+}
+
+impl<'a> Convention<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self {
+            text,
+            decimal_comma: OnceCell::new(),
+            day_first: OnceCell::new(),
+            year_first: OnceCell::new(),
+        }
+    }
+
+    /// Whether a figure such as "1,250" has a fraction, if anything settles that.
+    pub fn has_fraction(&self, runs: &Runs, figure: &Range<usize>) -> Option<bool> {
+        let decimal_comma = self.decimal_comma.get_or_init(|| {
+            let runs = Runs::new(self.text);
+            unanimous(figures(&runs, &[]).iter().filter_map(|it| shows_decimal_comma(&runs, it)))
+        });
+        let is_comma = runs.gap(figure.start) == Some(",");
+        decimal_comma.map(|it| it == is_comma).or_else(|| is_round(runs, figure).then_some(false))
+    }
+
+    /// Whether the day comes before the month in "03/04/2027", if other dates settle that.
+    pub fn is_day_first(&self) -> Option<bool> {
+        *self.day_first.get_or_init(|| {
+            let runs = Runs::new(self.text);
+            unanimous((0..runs.count()).filter_map(|run| dates::shows_day_first(&runs, run)))
+        })
+    }
+
+    /// Whether a year of two digits may come first, as it does in East Asia.
+    pub fn may_be_year_first(&self) -> bool {
+        *self.year_first.get_or_init(|| self.text.contains(is_east_asian))
+    }
+}
+
+fn unanimous(mut votes: impl Iterator<Item = bool>) -> Option<bool> {
+    votes.next().filter(|first| votes.all(|vote| vote == *first))
+}
+
+/// Whether a figure shows the decimal mark to be a comma or, if false, a point.
+fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
+    let last = figure.end - 1;
+    let mark = runs.gap(figure.clone().nth_back(1)?).filter(|it| matches!(*it, "." | ","))?;
+    let (before, after) = (runs.before(figure.start), runs.after(last));
+    if leads_in(before) || before.ends_with([',', '[']) {
+        return None;
+    }
+    let (first, digits) = (runs.digits(figure.start), runs.digits(last));
+    let is_fraction = if figure.len() > 2 {
+        // An address such as "192.168.100.200" has four parts.
+        let is_address = figure.len() == 4 && mark == "." && !digits.ends_with("00");
+        (digits.len() == 3 || runs.gap(figure.start) != Some(mark)).then_some(())?;
+        plain_forms(runs, figure).first().filter(|_| !is_address)?.contains('.')
+    } else if digits.len() == 3 && is_first_group(first) {
+        // Fuel is priced to a tenth of a cent.
+        let unit = after.trim_start_matches(|it: char| {
+            is_group_space(it) || is_currency(it) || it.is_uppercase()
+        });
+        let is_rate = first.len() == 1
+            && !digits.ends_with('0')
+            && (unit.starts_with('/') || unit.starts_with("per "));
+        let is_whole = currency_digits(before, after)? < 3
+            && !is_rate
+            && scales::read(before, after).is_none();
+        is_whole.then_some(false)?
+    } else {
+        // "3.2" may be a section, "15.30 Uhr" is a time, "14.03." is a date and "3,4" may be a list.
+        let word = word_after(after);
+        let has_unit = after.trim_start_matches(is_group_space).starts_with('%')
+            || (1..=2).contains(&word.len())
+                && word.starts_with(char::is_lowercase)
+                && digits.len() != 2;
+        let has_cents = digits.len() == 2
+            && (mark == ","
+                || !after.starts_with('.') && !word.starts_with(char::is_uppercase) && word != "h");
+        let is_list =
+            after.strip_prefix(',').is_some_and(|it| it.starts_with(char::is_alphanumeric));
+        let is_amount =
+            has_unit || has_cents || first == "0" || currency_digits(before, after).is_some();
+        (is_amount && !is_list).then_some(true)?
+    };
+    Some(is_fraction == (mark == ","))
+}
+
+/// Whether nobody would write a fraction so: "12,000", "12,500 people", "12,345円".
+fn is_round(runs: &Runs, figure: &Range<usize>) -> bool {
+    let (before, after) = (runs.before(figure.start), runs.after(figure.end - 1));
+    let (digits, word) = (runs.digits(figure.end - 1), word_after(after));
+    let is_noun = word.chars().count() > 3 && scales::read(before, after).is_none();
+    currency_digits(before, after) != Some(3)
+        && (digits == "000"
+            || digits.ends_with('0') && is_noun
+            || runs.gap(figure.start) == Some(",") && word.starts_with(is_east_asian))
+}
+
+/// The decimal digits of the currency that stands beside a figure. No sign's currency has three.
+pub fn currency_digits(before: &str, after: &str) -> Option<u8> {
+    let has_sign = before
+        .strip_suffix(is_group_space)
+        .unwrap_or(before)
+        .strip_suffix(is_currency)
+        .is_some_and(|lead| {
+            // In "5 € 1,250 kg", the sign is the first number's.
+            before.ends_with(is_currency)
+                || !lead.trim_end_matches(is_group_space).ends_with(is_digit)
+        })
+        || after
+            .strip_prefix(is_group_space)
+            .unwrap_or(after)
+            .strip_prefix(is_currency)
+            .is_some_and(|rest| !rest.starts_with(is_digit));
+    let code =
+        Some(word_before(before.strip_suffix('.').unwrap_or(before))).filter(|it| it.len() <= 3);
+    let named = || {
+        code.and_then(locale::currency_digits)
+            .or_else(|| locale::currency_digits(word_after(after)))
+    };
+    named().or(has_sign.then_some(2))
+}

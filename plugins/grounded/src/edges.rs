@@ -1,0 +1,201 @@
+//! Where a string may begin and end: not inside a word, an amount, a code or an address.
+
+use std::ops::Range;
+
+use unicode_normalization::char::is_combining_mark;
+
+use crate::{
+    convention::Convention,
+    numbers::{self, is_code_letter},
+    sign::{Sign, is_currency},
+    text::{Runs, around, is_digit, is_group_space, is_raised, is_word},
+};
+
+/// Whether what is at `place` is only a part of something.
+pub fn is_part(text: &str, place: Range<usize>, ignores_sign: bool) -> bool {
+    let (text, place) = around(text, place);
+    let (before, part, after) = (&text[..place.start], &text[place.clone()], &text[place.end..]);
+    let is_inside = |at: usize| is_in_word(&text[..at], &text[at..]);
+    is_inside(place.start)
+        || is_inside(place.end)
+        || is_in_address(before, part, after)
+        || part.contains(is_digit)
+            && (is_in_groups(before, part, after)
+                || lacks_qualifier(before, part, after)
+                || [place.start, place.end].iter().any(|at| is_in_amount(text, *at, ignores_sign)))
+}
+
+fn is_in_word(before: &str, after: &str) -> bool {
+    let (mut left, mut right) = (before.chars(), after.chars());
+    let (Some(last), Some(next)) = (left.next_back(), right.next()) else { return false };
+    // The unit in "500g" is a word of its own, but no part of the code "AB12CD" is.
+    let is_unit = || {
+        is_digit(last)
+            && !is_digit(next)
+            && !before.trim_end_matches(is_digit).ends_with(is_word)
+            && !is_code_letter(after)
+    };
+    is_word(last) && is_word(next) && !is_unit()
+        || joins(left.as_str(), last, after)
+        || joins(before, next, right.as_str())
+        || is_combining_mark(next)
+        || is_suffix(before, next, right.as_str())
+}
+
+/// Whether `at` parts a number from its minus, its leading point, its scale or its other terms.
+fn is_in_amount(text: &str, at: usize, ignores_sign: bool) -> bool {
+    let (text, place) = around(text, at..at);
+    let holds = |outer: &Range<usize>| outer.start < place.start && place.start < outer.end;
+    numbers::numbers(&Runs::new(text), &[], &Convention::new(text)).iter().any(|number| {
+        number.sign == Sign::Minus && !ignores_sign && holds(&number.place)
+            || number.whole.as_ref().is_some_and(holds)
+    })
+}
+
+/// A link, a path or a mail address that goes on.
+fn is_in_address(before: &str, part: &str, after: &str) -> bool {
+    let first = part.split(char::is_whitespace).next().unwrap_or(part);
+    let last = part.rsplit(char::is_whitespace).next().unwrap_or(part);
+    let is_tied =
+        |marks: &[char]| before.strip_suffix(marks).is_some_and(|it| it.ends_with(is_word));
+    let marks = ['/', '\\', '?', '#', '&', '=', '%', ':', '~', '-', '_'];
+    let rest = after.trim_start_matches(marks);
+    let goes_on = rest.starts_with(is_word) && (rest.len() < after.len() || last.ends_with(marks));
+    first.contains('@') && is_tied(&['\'', '’', '.'])
+        || first.contains(['/', '\\']) && is_tied(&['/', '\\'])
+        || last.contains(['/', '\\']) && goes_on
+}
+
+/// A code that is written in groups, and goes on: "DE89 3704 0044", "+49 30 1234", "SW1A 1AA".
+fn is_in_groups(before: &str, part: &str, after: &str) -> bool {
+    let is_tied = |inner: Vec<&str>, outer: Vec<&str>| {
+        let (Some(own), Some(next)) = (inner.first(), outer.first()) else { return false };
+        let is_dialled =
+            |group: &str| group.starts_with('+') || group.starts_with('(') && group.ends_with(')');
+        let is_postcode = |group: &str| matches!(group.as_bytes(), [b'0'..=b'9', b'A'..=b'Z', _]);
+        let is_block =
+            |groups: &[&str]| groups.len() > 1 && groups[..2].iter().all(|it| it.len() == 4);
+        let has_figures =
+            next.contains(is_digit) || is_block(&outer) && outer[1].contains(is_digit);
+        has_figures
+            && (inner.iter().filter(|it| it.contains(is_digit)).count() > 1
+                || is_dialled(own)
+                || is_dialled(next) && own.contains('-')
+                || own.len() == 4 && is_block(&outer)
+                || [own, next].iter().any(|it| is_postcode(it))
+                    && [own, next]
+                        .iter()
+                        .all(|it| it.contains(is_digit) && it.contains(char::is_uppercase)))
+    };
+    let ahead = after.strip_prefix(is_group_space).unwrap_or_default();
+    let behind = before.strip_suffix(is_group_space).unwrap_or_default();
+    // The code ends at a line's end and at punctuation, but "12.50" and "10:30" are no groups.
+    let ahead = ahead.split(is_group_space).map(|word| {
+        let (group, rest) = word
+            .split_at(word.find(|it| !is_word(it) && !"-()".contains(it)).unwrap_or(word.len()));
+        let is_figure = rest.starts_with(['.', ',', ':', '/']) && rest[1..].starts_with(is_digit);
+        (if is_figure || rest.starts_with('%') { "" } else { group }, rest.is_empty())
+    });
+    let behind = behind.rsplit(is_group_space).map(|word| {
+        let rest = word.trim_end_matches(|it| is_word(it) || "+-()".contains(it));
+        let is_figure =
+            rest.strip_suffix(['.', ',', ':', '/']).is_some_and(|it| it.ends_with(is_digit));
+        (if is_figure { "" } else { &word[rest.len()..] }, rest.is_empty())
+    });
+    is_tied(groups(part.rsplit(is_group_space).map(|it| (it, true))), groups(ahead))
+        || is_tied(groups(part.split(is_group_space).map(|it| (it, true))), groups(behind))
+}
+
+/// The first of `words` that may be groups of a code. Each comes with whether a group may follow it.
+fn groups<'a>(words: impl Iterator<Item = (&'a str, bool)>) -> Vec<&'a str> {
+    let is_group = |word: &str| {
+        let is_numeric = word.chars().all(|it| is_digit(it) || "+-()".contains(it));
+        let is_short = word.len() <= 4 && word.chars().all(|it| is_digit(it) || it.is_uppercase());
+        word.contains(is_digit) && (is_numeric && word.matches('-').count() < 2 || is_short)
+            || is_short && word.len() == 4
+    };
+    let mut is_open = true;
+    let goes_on = |(word, may_go_on): &(&str, bool)| {
+        std::mem::replace(&mut is_open, *may_go_on) && is_group(word)
+    };
+    words.take(4).take_while(goes_on).map(|(word, _)| word).collect()
+}
+
+/// An amount without the bound of "<5 mg", the "CA" of "CA$50" or the rest of the unit "mg/kg".
+fn lacks_qualifier(before: &str, part: &str, after: &str) -> bool {
+    let lead = before.strip_suffix(is_group_space).unwrap_or(before);
+    let lead = lead.strip_suffix('=').unwrap_or(lead);
+    // A ">" also ends a tag or an arrow, and begins a quoted line.
+    let is_greater = lead.strip_suffix('>').is_some_and(|rest| {
+        let is_quote = before.ends_with(' ')
+            && rest
+                .rsplit('\n')
+                .next()
+                .is_some_and(|line| line.trim_matches([' ', '>']).is_empty());
+        let is_tag =
+            rest.ends_with(|it| is_word(it) || "\"'/".contains(it)) && rest.contains(['<', '=']);
+        !(is_quote || is_tag || rest.ends_with(['-', '=']))
+    });
+    let is_bounded = is_greater || lead.ends_with(['<', '≤', '≥', '≦', '≧', '±']);
+    let figure = part.trim_end_matches(char::is_alphabetic);
+    let has_unit =
+        part[figure.len()..].contains(char::is_lowercase) && figure.trim_end().ends_with(is_digit);
+    is_bounded && part.starts_with(|it| is_digit(it) || is_currency(it))
+        || part.starts_with(is_currency) && before.ends_with(char::is_uppercase)
+        || has_unit
+            && after
+                .strip_prefix(['/', '·', '⋅'])
+                .is_some_and(|it| it.starts_with(char::is_alphabetic))
+}
+
+/// Whether `mark` ends the number or symbol `before` it: "12.50-", "A-", "C++", "10²".
+fn is_suffix(before: &str, mark: char, after: &str) -> bool {
+    // After a longer word, a hyphen is a dash and a raised digit is a footnote.
+    let is_short = || before.chars().rev().take(3).take_while(|it| it.is_alphabetic()).count() < 3;
+    let follows_word = || before.ends_with(is_word);
+    match mark {
+        '+' => before.ends_with(|left| is_word(left) || left == '+'),
+        '#' | '♯' | '♭' => follows_word() && (is_short() || !after.starts_with(is_digit)),
+        '-' | '−' => {
+            follows_word()
+                && (is_short() || before.ends_with(char::is_uppercase))
+                && !after.starts_with(|right: char| right.is_alphabetic() || right == '-')
+        }
+        _ => is_raised(mark) && (before.ends_with(is_raised) || follows_word() && is_short()),
+    }
+}
+
+/// Whether `mark` ties what is `before` it to what is `after` it, as in "12,500.00" or "INV-2026".
+fn joins(before: &str, mark: char, after: &str) -> bool {
+    let (Some(left), Some(right)) = (before.chars().next_back(), after.chars().next()) else {
+        return false;
+    };
+    let in_number = is_digit(left) && is_digit(right);
+    is_word(left)
+        && is_word(right)
+        && match mark {
+            '-' | '‐' | '_' | '@' | '+' => true,
+            // Before a capital, it may end a sentence whose space was lost.
+            '.' => !right.is_uppercase() || left.is_uppercase(),
+            // "$12/hour" holds "$12".
+            '/' => is_digit(left) && !right.is_lowercase() || is_digit(right),
+            ',' | ':' | '٫' | '٬' => in_number,
+            // "O'Brien" is one word, and "Ann's" holds "Ann".
+            '\'' | '’' => {
+                in_number || left.is_uppercase() && right.is_uppercase() && !is_possessive(after)
+            }
+            _ if is_group_space(mark) => {
+                in_number && digits(before.chars().rev()) <= 3 && digits(after.chars()) == 3
+            }
+            _ => false,
+        }
+}
+
+fn is_possessive(after: &str) -> bool {
+    after.strip_prefix('S').is_some_and(|rest| !rest.starts_with(is_word))
+}
+
+/// How many digits `characters` begins with, counted up to four.
+fn digits(characters: impl Iterator<Item = char>) -> usize {
+    characters.take(4).take_while(|character| is_digit(*character)).count()
+}
