@@ -80,7 +80,7 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
             && (unit.starts_with('/') || unit.starts_with("per "));
         let is_whole = currency_digits(before, after)? < 3
             && !is_rate
-            && scales::read(before, after).is_none();
+            && scales::read(before, figure, after).is_none();
         is_whole.then_some(false)?
     } else {
         // "3.2" may be a section, "15.30 Uhr" is a time, "14.03." is a date and "3,4" may be a list.
@@ -89,13 +89,17 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
             || (1..=2).contains(&word.len())
                 && word.starts_with(char::is_lowercase)
                 && digits.len() != 2;
+        let is_counted = mark == "," && !word.is_empty();
         let has_cents = digits.len() == 2
             && (mark == ","
                 || !after.starts_with('.') && !word.starts_with(char::is_uppercase) && word != "h");
         let is_list =
             after.strip_prefix(',').is_some_and(|it| it.starts_with(char::is_alphanumeric));
-        let is_amount =
-            has_unit || has_cents || first == "0" || currency_digits(before, after).is_some();
+        let is_amount = has_unit
+            || is_counted
+            || has_cents
+            || first == "0"
+            || currency_digits(before, after).is_some();
         (is_amount && !is_list).then_some(true)?
     };
     Some(is_fraction == (mark == ","))
@@ -105,8 +109,9 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
 fn is_round(runs: &Runs, figure: &Range<usize>) -> bool {
     let (before, after) = (runs.before(figure.start), runs.after(figure.end - 1));
     let (digits, word) = (runs.digits(figure.end - 1), word_after(after));
-    let is_noun = word.chars().count() > 3 && scales::read(before, after).is_none();
+    let is_noun = word.chars().count() > 3 && scales::read(before, figure, after).is_none();
     currency_digits(before, after) != Some(3)
+        && !after.trim_start_matches(is_group_space).starts_with('%')
         && (digits == "000"
             || digits.ends_with('0') && is_noun
             || runs.gap(figure.start) == Some(",") && word.starts_with(is_east_asian))

@@ -8,8 +8,11 @@ use crate::{
     convention::Convention,
     numbers::{self, is_code_letter},
     sign::{Sign, is_currency},
-    text::{Runs, around, is_digit, is_group_space, is_raised, is_word},
+    text::{Runs, around, is_digit, is_group_space, is_raised, is_word, word_after},
 };
+
+/// Chinese numerals, which make one number as digits do.
+const NUMERALS: &str = "〇零一二两三四五六七八九十百千万萬亿億";
 
 /// Whether what is at `place` is only a part of something.
 pub fn is_part(text: &str, place: Range<usize>, ignores_sign: bool) -> bool {
@@ -38,6 +41,7 @@ fn is_in_word(before: &str, after: &str) -> bool {
     is_word(last) && is_word(next) && !is_unit()
         || joins(left.as_str(), last, after)
         || joins(before, next, right.as_str())
+        || [last, next].iter().all(|it| NUMERALS.contains(*it))
         || is_combining_mark(next)
         || is_suffix(before, next, right.as_str())
 }
@@ -58,12 +62,14 @@ fn is_in_address(before: &str, part: &str, after: &str) -> bool {
     let last = part.rsplit(char::is_whitespace).next().unwrap_or(part);
     let is_tied =
         |marks: &[char]| before.strip_suffix(marks).is_some_and(|it| it.ends_with(is_word));
-    let marks = ['/', '\\', '?', '#', '&', '=', '%', ':', '~', '-', '_'];
+    let marks = ['/', '\\', '?', '#', '&', '=', '%', '~', '-', '_'];
     let rest = after.trim_start_matches(marks);
     let goes_on = rest.starts_with(is_word) && (rest.len() < after.len() || last.ends_with(marks));
     first.contains('@') && is_tied(&['\'', '’', '.'])
         || first.contains(['/', '\\']) && is_tied(&['/', '\\'])
         || last.contains(['/', '\\']) && goes_on
+        || last.contains("://")
+            && after.strip_prefix(':').is_some_and(|port| port.starts_with(is_digit))
 }
 
 /// A code that is written in groups, and goes on: "DE89 3704 0044", "+49 30 1234", "SW1A 1AA".
@@ -80,6 +86,7 @@ fn is_in_groups(before: &str, part: &str, after: &str) -> bool {
         has_figures
             && (inner.iter().filter(|it| it.contains(is_digit)).count() > 1
                 || is_dialled(own)
+                || own.starts_with('0') && matches!(own.len(), 3 | 4)
                 || is_dialled(next) && own.contains('-')
                 || own.len() == 4 && is_block(&outer)
                 || [own, next].iter().any(|it| is_postcode(it))
@@ -143,9 +150,9 @@ fn lacks_qualifier(before: &str, part: &str, after: &str) -> bool {
     is_bounded && part.starts_with(|it| is_digit(it) || is_currency(it))
         || part.starts_with(is_currency) && before.ends_with(char::is_uppercase)
         || has_unit
-            && after
-                .strip_prefix(['/', '·', '⋅'])
-                .is_some_and(|it| it.starts_with(char::is_alphabetic))
+            && after.trim_start_matches(' ').strip_prefix(['/', '⋅']).is_some_and(|it| {
+                word_after(it).starts_with(|it: char| it.is_lowercase() || !after.starts_with(' '))
+            })
 }
 
 /// Whether `mark` ends the number or symbol `before` it: "12.50-", "A-", "C++", "10²".

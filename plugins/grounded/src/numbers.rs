@@ -134,7 +134,7 @@ fn parts(runs: &Runs, figure: &Range<usize>) -> Vec<Range<usize>> {
 fn is_spaced_code(runs: &Runs, row: &[Range<usize>]) -> bool {
     let is_padded = |figure: &Range<usize>| {
         let digits = runs.digits(figure.start);
-        digits.len() > 2 && digits.starts_with('0')
+        (digits.len() > 2 || row.len() > 4 && *figure == row[0]) && digits.starts_with('0')
     };
     let is_whole = |figure: &Range<usize>| !runs.text[runs.span(figure)].contains(['.', ',']);
     row.len() > 1
@@ -174,7 +174,7 @@ fn number(
         forms.retain(|form| form.contains('.') == has_fraction);
     }
     let (exponent, after) = exponent(after).unwrap_or((0, after));
-    let scale = scales::read(before, after);
+    let scale = scales::read(before, figure, after);
     let is_exponent = figure.start > 0
         && runs.gap(figure.start - 1).is_some_and(|gap| matches!(gap, "e+" | "E+"));
     if is_exponent || follows_code(before, written) || scale.is_none() && precedes_code(after) {
@@ -299,6 +299,7 @@ fn precedes_code(after: &str) -> bool {
             word.contains(is_digit) || !word.is_empty() && !word.contains(char::is_lowercase)
         }
         (Some('/' | ':' | '^' | '⁄'), rest) => rest.starts_with(is_digit),
+        (Some('−'), rest) => rest.starts_with(is_raised),
         (Some('_'), rest) => rest.starts_with(is_word),
         (Some('@'), rest) => rest.starts_with(is_cased),
         _ => false,
@@ -308,7 +309,7 @@ fn precedes_code(after: &str) -> bool {
 /// Whether `after` begins with the letter of a house or a seat, as in "12a", and not with a unit.
 pub fn is_code_letter(after: &str) -> bool {
     match word_after(after) {
-        "a" | "b" | "c" | "e" | "f" | "B" | "D" | "E" | "а" | "б" | "bis" | "ter" => true,
+        "a" | "b" | "c" | "B" | "D" | "E" | "а" | "б" | "bis" | "ter" => true,
         // Amperes and degrees, unless a street's name follows.
         "A" | "C" | "F" | "d" => {
             let next = word_after(after.get(1..).unwrap_or_default());

@@ -52,8 +52,8 @@ pub fn mentioned(before: &str, after: &str) -> Option<u32> {
         return Some(if after.starts_with('a') { MORNING } else { MORNING << 12 });
     }
     // Only words such as "at" may stand between, since "the night shift ends at 6:00" in the morning.
-    let leading = words_before(before);
-    let links = leading.iter().rev().take_while(|word| word.chars().count() <= 3).count();
+    let leading = words_before(before.trim_end_matches([':', ' ']));
+    let links = leading.iter().rev().take_while(|word| word.len() <= 3).count();
     let leading = &leading[..leading.len() - links];
     let phrase =
         || (0..leading.len()).find_map(|start| locale::day_period(&leading[start..].concat()));
@@ -61,7 +61,7 @@ pub fn mentioned(before: &str, after: &str) -> Option<u32> {
     let later = |start: usize| {
         let phrase = (start + 1..=following.len()).rev().map(|end| following[start..end].concat());
         phrase
-            .filter(|it| it.chars().count() > 3)
+            .filter(|it| it.len() > 3)
             .find_map(|it| locale::day_period(&it))
             .or_else(|| inflected(&following[start]))
     };
@@ -89,10 +89,15 @@ pub fn minutes(before: &str, after: &str) -> Option<u32> {
     if next.starts_with(['半', '반']) || leading.ends_with(&["half".into(), "past".into()]) {
         return Some(30);
     }
+    let has_and = following.first().is_some_and(|word| matches!(&**word, "e" | "et" | "y"));
     let is_spelled = next.starts_with(|it| "一二两三四五六七八九十零过過差".contains(it))
         || before.ends_with('分')
         || leading.iter().rev().take(2).any(|word| MINUTES_BEFORE.contains(&&**word))
-        || following.iter().take(3).any(|word| MINUTES_AFTER.contains(&&**word));
+        || following
+            .iter()
+            .skip(usize::from(has_and))
+            .take(1 + usize::from(has_and))
+            .any(|word| MINUTES_AFTER.contains(&&**word));
     (!is_spelled).then_some(0)
 }
 
@@ -118,7 +123,7 @@ fn inflected(word: &str) -> Option<u32> {
 }
 
 fn is_in_clause(character: char) -> bool {
-    is_letter(character) || is_group_space(character) || "'’-".contains(character)
+    is_letter(character) || is_group_space(character) || "'’-(".contains(character)
 }
 
 /// Dots are passed over for "p. m.", but not before a new sentence.

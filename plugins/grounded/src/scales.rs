@@ -20,7 +20,7 @@ const MOST_SCALES: usize = 3;
 const PLACES: u32 = 6;
 
 /// The scales after a figure, each with the powers of ten that it may be, and their length.
-pub fn read(before: &str, after: &str) -> Option<(Vec<Vec<u8>>, usize)> {
+pub fn read(before: &str, figure: &Range<usize>, after: &str) -> Option<(Vec<Vec<u8>>, usize)> {
     let (mut scales, mut rest) = (Vec::new(), after);
     while scales.len() < MOST_SCALES {
         let start = rest.strip_prefix(is_group_space).unwrap_or(rest);
@@ -38,7 +38,8 @@ pub fn read(before: &str, after: &str) -> Option<(Vec<Vec<u8>>, usize)> {
             name.len() > 1
                 || scales.is_empty()
                     && (currency_digits(before, next).is_some()
-                        || after.starts_with(['k', 'K', 'M']))
+                        || after.starts_with(['k', 'K', 'M'])
+                        || figure.len() > 1 && after.starts_with('B'))
         };
         // "12K34" is a code, and "$5 T-shirt" is cheap.
         let goes_on = name.is_ascii()
@@ -116,13 +117,13 @@ fn sum(runs: &Runs, figures: &[Range<usize>]) -> Option<Compound> {
         let place = runs.span(figure);
         let gap = &runs.text[end..place.start];
         let is_close = runs.text[..end].ends_with(is_east_asian);
-        if count > 0 && !matches!(gap, "" | " " | "零") {
+        if count > 0 && !matches!(gap, "" | " " | ". " | "零") {
             break;
         }
         let (scales, length) =
-            read(runs.before(figure.start), runs.after(figure.end - 1)).unwrap_or_default();
+            read(runs.before(figure.start), figure, runs.after(figure.end - 1)).unwrap_or_default();
         // Only the last term may lack a scale, and only where no space could part two numbers.
-        if scales.is_empty() && !(is_close && gap != " ") {
+        if scales.is_empty() && (!is_close || gap.ends_with(' ')) {
             break;
         }
         let Some(value) = size(runs, figure) else { break };
@@ -156,7 +157,7 @@ fn sum(runs: &Runs, figures: &[Range<usize>]) -> Option<Compound> {
             terms.push((value.checked_mul(10_u128.checked_pow(power.into())?)?, power));
         }
         if scales.is_empty()
-            || runs.text[end..].starts_with(|it| !is_digit(it) && !" 零".contains(it))
+            || runs.text[end..].starts_with(|it| !is_digit(it) && !". 零".contains(it))
         {
             break;
         }

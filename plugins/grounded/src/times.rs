@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chrono::{NaiveTime, TimeDelta};
+use chrono::{NaiveTime, TimeDelta, Timelike};
 
 use crate::{
     dates::Date,
@@ -12,7 +12,8 @@ use crate::{
 };
 
 /// What follows an hour in the place of a colon. CLDR has these only in its longest patterns.
-const HOUR_MARKS: [&str; 7] = ["h", "Uhr", "時", "时", "點", "点", "시"];
+const HOUR_MARKS: [&str; 10] =
+    ["h", "heures", "o'clock", "Uhr", "uur", "時", "时", "點", "点", "시"];
 
 pub struct Time<'a> {
     pub readings: Vec<NaiveTime>,
@@ -55,14 +56,16 @@ pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
     }
     let gap = |a: &Time, b: &Time| &runs.text[a.place.end..b.place.start];
     for line in times.chunk_by_mut(|a, b| !gap(a, b).contains('\n')) {
+        // Beside "14:00", "9:30" is in the morning.
+        if line.iter().any(|time| time.is_late) {
+            let is_by_day =
+                |time: &&mut Time| time.readings.first().is_some_and(|it| it.hour() > 5);
+            line.iter_mut().filter(is_by_day).for_each(|time| time.readings.truncate(1));
+        }
         for at in 1..line.len() {
             if let [.., start, end] = &mut line[..=at] {
                 read_as_span(gap(start, end), start, end);
             }
-        }
-        // Beside "14:00", "9:30" is in the morning.
-        if line.iter().any(|time| time.is_late) {
-            line.iter_mut().for_each(|time| time.readings.truncate(1));
         }
     }
     times
@@ -70,12 +73,15 @@ pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
 
 /// One end of a span settles the other, as in "3:30-4:30 PM", and it may end on the next day.
 fn read_as_span(gap: &str, start: &mut Time, end: &mut Time) {
-    let has_dash = gap.contains(|it| is_minus(it) || "—~〜至到".contains(it));
+    // The hyphen of "check-out" is no dash.
+    let is_dash =
+        |(at, _): (usize, &str)| !gap[at..].chars().nth(1).is_some_and(char::is_lowercase);
+    let has_dash = gap.match_indices(|it| is_minus(it) || "—~〜至到".contains(it)).any(is_dash);
     // Room for "pm until", and for the "点到下午" of Chinese.
     let is_short = gap.chars().count() <= 12 && gap.split_whitespace().count() <= 3;
     if !is_short
-        || gap.contains(|it: char| is_digit(it) || ",;/|、".contains(it))
-        || !has_dash && !gap.contains(is_letter)
+        || gap.contains(|it: char| is_digit(it) || ",;|、".contains(it))
+        || !has_dash && !gap.contains(|it| is_letter(it) || it == '/')
     {
         return;
     }
@@ -83,8 +89,12 @@ fn read_as_span(gap: &str, start: &mut Time, end: &mut Time) {
         |(from, to): &(NaiveTime, NaiveTime)| (*to - *from).num_seconds().rem_euclid(86_400);
     let spans = start.readings.iter().flat_map(|from| end.readings.iter().map(|to| (*from, *to)));
     let is_settled = start.readings.len() == 1 || end.readings.len() == 1;
-    // A word between two times far apart is as likely "or" as "to".
-    let is_span = |span: &_| is_settled && (has_dash || length(span) <= 12 * 3600);
+    // A word between two times may be "to", but it may also be "or", or the next time's label.
+    let link = gap.split_whitespace().next_back().unwrap_or_default();
+    let is_link = link.chars().count() <= 5 && !link.contains(char::is_uppercase);
+    let most_hours = if start.readings.len() == end.readings.len() { 12 } else { 6 };
+    let is_span =
+        |span: &_| is_settled && (has_dash || is_link && length(span) <= most_hours * 3600);
     if let Some((from, to)) = spans.min_by_key(length).filter(is_span) {
         (start.readings, end.readings) = (vec![from], vec![to]);
         end.is_next_day = start.is_next_day || to < from;
