@@ -204,7 +204,7 @@ impl Drop for Work {
 
 /// About how many bytes `json` takes once it is parsed. Small objects take 40 times their text.
 pub fn tree_bytes(json: &[u8]) -> usize {
-    let count = |wanted| json.iter().filter(|byte| **byte == wanted).count();
+    let count = |wanted| bytecount::count(json, wanted);
     2 * json.len() + 90 * count(b',') + 240 * (count(b'{') + count(b'['))
 }
 

@@ -34,9 +34,3 @@ pub enum Ending {
     /// The provider says that generation failed. Its output is void, and a re-ask may help.
     Failed,
 }
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-}

@@ -15,7 +15,7 @@ mod reasoning;
 mod transcript;
 pub mod usage;
 
-pub use answer::{Answer, Ending, Kind, Usage};
+pub use answer::{Answer, Ending, Kind};
 use bytes::Bytes;
 pub use draft::Draft;
 pub use events::Events;
@@ -140,20 +140,6 @@ impl Reply {
     /// The upstream reported an error inside this reply, which `close` then accepts.
     pub fn has_error(&self) -> bool {
         self.all.has_error
-    }
-
-    pub fn usage(&self) -> Usage {
-        let [first, latest] = self.all.usage.each_ref().map(|raw| Json::new(raw));
-        let sum = |keys: &[&str]| {
-            let counts = keys
-                .iter()
-                .filter_map(|key| latest.get(key).count().or_else(|| first.get(key).count()));
-            counts.fold(0, |sum: u64, count| sum.saturating_add(count as u64))
-        };
-        Usage {
-            input_tokens: sum(self.wire().input_tokens),
-            output_tokens: sum(self.wire().output_tokens),
-        }
     }
 
     /// Takes a frame of the upstream's. Those after a bad generation only wind the stream up.

@@ -5,7 +5,7 @@ mod body;
 mod history;
 mod turn;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use ask::{Ask, CallRules, Conversation, Instruction, Output, ToolChoice, Unjudgeable};
 pub use body::Body;
@@ -32,6 +32,8 @@ struct Inner {
     bytes: Bytes,
     ask: Arc<Ask>,
     hides_tool: bool,
+    /// The first tool that was looked up. Most turns call one, and finding it scans all before it.
+    tool: OnceLock<(String, Option<WireSchema>)>,
 }
 
 /// A tool as an app declares it.
@@ -62,7 +64,8 @@ impl Request {
         let mut ask = dialect.ask(&members);
         ask.candidates = ask.candidates.max(1);
         let ask = Arc::new(ask);
-        Ok(Self(Arc::new(Inner { dialect, body: members, bytes, ask, hides_tool: false })))
+        let tool = OnceLock::new();
+        Ok(Self(Arc::new(Inner { dialect, body: members, bytes, ask, hides_tool: false, tool })))
     }
 
     /// A request that is not streamed, with the provider's usual path, such as `/v1/messages`.
@@ -94,9 +97,13 @@ impl Request {
     /// The parameter schema of a tool, if the request shows it. A tool that is declared without
     /// parameters takes any object.
     pub fn tool(&self, name: &str) -> Option<WireSchema> {
-        let (_, tool) =
-            self.dialect().tools(&self.0.body).find(|(declared, _)| declared == name)?;
-        self.dialect().parameters(tool)
+        let find = || {
+            let (_, tool) =
+                self.dialect().tools(&self.0.body).find(|(declared, _)| declared == name)?;
+            self.dialect().parameters(tool)
+        };
+        let (first, schema) = self.0.tool.get_or_init(|| (name.into(), find()));
+        if first == name { schema.clone() } else { find() }
     }
 
     /// The tools that the request shows.
@@ -229,7 +236,7 @@ impl Request {
 
 impl Inner {
     fn written(mut self) -> Request {
-        self.bytes = self.body.write();
+        (self.bytes, self.tool) = (self.body.write(), OnceLock::new());
         Request(Arc::new(self))
     }
 }

@@ -190,7 +190,7 @@ fn a_valid_stream_keeps_its_bytes_however_it_is_cut() {
         let mut first = Reply::new(&request(NOVA, "converse-stream", json!({})), "text/plain");
         sent.chunks(size).for_each(|chunk| first.push(chunk.to_vec().into()).unwrap());
         first.close().unwrap();
-        assert_eq!((&*first.answers()[0].text, first.usage().output_tokens), ("{}", 5));
+        assert_eq!((&*first.answers()[0].text, first.tokens().output), ("{}", Some(5)));
         let mut relay = Relay::new(&first, Flow::Hold);
         relay.settle(0, Settled::AsItCame);
         assert_eq!(relay.finish(&first, &[], None), sent);

@@ -1,7 +1,9 @@
 //! What every dialect must do, whole and streamed.
 
 use serde_json::json;
-use shapegate_dialect::{Ending, Failure, Flow, Instruction, Kind, Relay, Request, Settled, Usage};
+use shapegate_dialect::{
+    Ending, Failure, Flow, Instruction, Kind, Relay, Request, Settled, TokenCount,
+};
 
 use crate::kit::{Api::*, Part::*, *};
 
@@ -33,7 +35,7 @@ fn answers_are_read_without_the_reasoning() {
             (Some(Ending::Stop), wire.streamed),
             "{wire:?}"
         );
-        assert_eq!(reply.usage(), Usage { input_tokens: 10, output_tokens: 5 }, "{wire:?}");
+        assert_eq!(reply.tokens(), TokenCount { input: Some(10), output: Some(5) }, "{wire:?}");
     }
 }
 
