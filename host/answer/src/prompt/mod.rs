@@ -20,7 +20,7 @@ pub fn render(schema: &Schema) -> String {
     // The root's own notes stand outside the outline, so that it opens as the answer must.
     let mut lines =
         Vec::from_iter(Some(take(&mut root.description)).filter(|text| !text.is_empty()));
-    // The list of fields implies that there are no others, and saying so cost right answers.
+    // The list of fields implies that there are no others, and saying so did not help.
     root.closed &= root.fields.is_empty();
     let is_bare = matches!(&*root.summary, "" | "object") && !root.has_body() && !root.closed;
     if !is_bare {
