@@ -7,17 +7,17 @@ use serde_json::{Map, Value};
 
 use super::has_type;
 
-/// Each keyword, as Vercel's SDK words it, and the type that it bounds.
-const BOUNDS: [(&str, &str, &str); 9] = [
-    ("minimum", "minimum", "number"),
-    ("maximum", "maximum", "number"),
-    ("exclusiveMinimum", "exclusive minimum", "number"),
-    ("exclusiveMaximum", "exclusive maximum", "number"),
-    ("multipleOf", "multiple of", "number"),
-    ("minLength", "min length", "string"),
-    ("maxLength", "max length", "string"),
-    ("minItems", "min items", "array"),
-    ("maxItems", "max items", "array"),
+/// Each keyword, the type that it bounds, and its wording by Vercel's SDK and by LiteLLM.
+const BOUNDS: [(&str, &str, &str, &str); 9] = [
+    ("minimum", "number", "minimum", "minimum value: "),
+    ("maximum", "number", "maximum", "maximum value: "),
+    ("exclusiveMinimum", "number", "exclusive minimum", "exclusive minimum value: "),
+    ("exclusiveMaximum", "number", "exclusive maximum", "exclusive maximum value: "),
+    ("multipleOf", "number", "multiple of", "must be a multiple of "),
+    ("minLength", "string", "min length", "minimum length: "),
+    ("maxLength", "string", "max length", "maximum length: "),
+    ("minItems", "array", "min items", "minimum number of items: "),
+    ("maxItems", "array", "max items", "maximum number of items: "),
 ];
 
 /// What else Vercel's SDK writes, always after the bounds of the same type.
@@ -26,10 +26,9 @@ const VERCEL_OTHERS: [&str; 6] =
 
 pub fn recover_bounds(schema: &mut Map<String, Value>) {
     let Some(description) = schema.get("description").and_then(Value::as_str) else { return };
-    for (keyword, bound) in
-        in_braces(description).or_else(|| in_sentence(description)).unwrap_or_default()
-    {
-        let Some((_, _, kind)) = BOUNDS.iter().find(|(known, ..)| *known == keyword) else {
+    let entries = [in_braces, in_note, in_sentence].iter().find_map(|read| read(description));
+    for (keyword, bound) in entries.unwrap_or_default() {
+        let Some((_, kind, ..)) = BOUNDS.iter().find(|(known, ..)| *known == keyword) else {
             continue;
         };
         let fits = match *kind {
@@ -78,6 +77,18 @@ fn leading_value(text: &str) -> Option<(Value, &str)> {
     Some((values.next()?.ok()?, text.get(values.byte_offset()..)?))
 }
 
+/// LiteLLM ends with a sentence such as `Note: minimum value: 1, maximum value: 9.` One with other
+/// entries is not read, since those can quote a subschema that has a note of its own.
+fn in_note(description: &str) -> Option<Vec<(String, Value)>> {
+    let (_, note) = description.strip_suffix('.')?.rsplit_once("Note: ")?;
+    let bound = |entry: &str| {
+        BOUNDS.iter().find_map(|(keyword, .., words)| {
+            Some((keyword.to_string(), Value::Number(entry.strip_prefix(words)?.parse().ok()?)))
+        })
+    };
+    note.split(", ").filter(|entry| *entry != "all array items must be unique").map(bound).collect()
+}
+
 /// Vercel's SDK ends with a line such as `min length: 2; pattern: ^a$.`
 fn in_sentence(description: &str) -> Option<Vec<(String, Value)>> {
     let mut unseen = BOUNDS.iter();
@@ -87,7 +98,7 @@ fn in_sentence(description: &str) -> Option<Vec<(String, Value)>> {
         if VERCEL_OTHERS.contains(&words) {
             break;
         }
-        let (keyword, ..) = unseen.find(|(_, known, _)| *known == words)?;
+        let (keyword, ..) = unseen.find(|(_, _, known, _)| *known == words)?;
         entries.push((keyword.to_string(), Value::Number(value.parse().ok()?)));
     }
     Some(entries)
