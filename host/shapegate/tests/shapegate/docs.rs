@@ -60,8 +60,12 @@ fn every_command_parses() {
         .collect();
     let folder = Folder::new();
     for command in &commands {
+        let words = command.split('\'').enumerate().flat_map(|(index, part)| {
+            let quoted = index % 2 == 1;
+            if quoted { vec![part] } else { part.split_whitespace().collect() }
+        });
         // Arguments are checked in order, so help is shown only if all before it are known.
-        let args: Vec<_> = command.split_whitespace().chain(["--help"]).collect();
+        let args: Vec<_> = words.chain(["--help"]).collect();
         assert_eq!(folder.run(&args).code, 0, "shapegate {command}");
     }
     assert!(commands.len() > 15);
