@@ -48,7 +48,7 @@ fn a_repair_is_on_record() {
             "outcome": "repaired", "degraded": false, "attempts": 1, "contract": "review@1",
             "changes": [{ "answer": 0, "path": "/sentiment", "code": "enum-case", "by": "enum-normalize",
                           "from": "POSITIVE", "to": "positive" }],
-            "violations": [], "usage": [{ "model": "m", "input_tokens": 10, "output_tokens": 5 }]
+            "changes_total": 1, "violations": [], "usage": [{ "model": "m", "input_tokens": 10, "output_tokens": 5 }]
         })
     );
     assert_eq!(

@@ -70,7 +70,8 @@ fn every_setting_is_compared() {
     let keys = config["$defs"]["ContractConfig"]["properties"].as_object().unwrap().keys();
     let compared =
         |key: &&String| *key == "schema" || SETTINGS.iter().any(|line| line.starts_with(*key));
-    assert_eq!(keys.filter(|key| !compared(key)).collect::<Vec<_>>(), [""; 0]);
+    // The playground has no second model, and says so.
+    assert_eq!(keys.filter(|key| !compared(key)).collect::<Vec<_>>(), ["confirm"]);
 }
 
 #[test]

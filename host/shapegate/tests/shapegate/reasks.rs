@@ -182,7 +182,9 @@ fn the_debug_log_says_why_and_quotes_nothing() {
     let id = proxy.ask(&review()).id();
     let log = std::fs::read_to_string(proxy.stop().path("state/log")).unwrap();
     let lines: Vec<_> = log.lines().filter(|line| line.contains("DEBUG")).collect();
-    assert!(lines.iter().all(|line| line.contains(&id)), "{log}");
+    // A schema is compiled before its request is known to be an exchange.
+    assert!(lines[0].contains("a schema was compiled"), "{log}");
+    assert!(lines[1..].iter().all(|line| line.contains(&id)), "{log}");
     for wanted in
         ["told=Prompt", "kind=Feedback", "is_stuck=true", "kind=Resample", r#"reason="attempts""#]
     {
