@@ -72,7 +72,7 @@ impl Outcome {
 macro_rules! reasons {
     ($($reason:ident = $name:literal, $status:literal;)*) => {
         /// Why an answer was not judged, or not asked for again. docs/outcomes.md explains each.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Reason {
             $($reason,)*
         }

@@ -2,12 +2,12 @@
 
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
 };
 
 use rusqlite::{Connection, Result, params};
 use shapegate_answer::Schema;
-use shapegate_enforce::{AttemptKind, AttemptRecord, Judged, Label, Mode, Reason, Record};
+use shapegate_enforce::{AttemptKind, AttemptRecord, Judged, Label, Mode, Outcome, Reason, Record};
 
 use super::{
     FieldList,
@@ -18,7 +18,8 @@ use crate::telemetry::{Labels, ShadowEntry};
 /// Keeps sums from overflowing on what an upstream claims.
 const MOST_TOKENS: u64 = 1 << 32;
 
-type ByName<T> = HashMap<String, T>;
+type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;
+type ByName<T> = Map<String, T>;
 
 #[derive(Default)]
 pub struct Tally {
@@ -35,12 +36,12 @@ struct Contract {
 /// Each map's key is the keys of its table.
 #[derive(Default)]
 struct Series {
-    outcomes: BTreeMap<[&'static str; 3], Totals>,
+    outcomes: Map<(Mode, Outcome, Option<Reason>), Totals>,
     /// By half powers of two of microseconds.
     overheads: BTreeMap<u32, i64>,
     answers: i64,
     fields: ByName<Field>,
-    calls: ByName<BTreeMap<(&'static str, Cow<'static, str>), Calls>>,
+    calls: ByName<BTreeMap<(&'static str, Option<Cow<'static, str>>), Calls>>,
     events: BTreeMap<&'static str, ByName<i64>>,
     shadows: ByName<Shadow>,
 }
@@ -195,9 +196,7 @@ impl Series {
     /// Returns the tokens of its re-asks.
     fn add_exchange(&mut self, record: &Record) -> i64 {
         *self.overheads.entry(record.overhead.as_micros().max(1).pow(2).ilog2()).or_default() += 1;
-        let reason = record.reason.map_or("", Reason::as_str);
-        let key = [record.mode.as_str(), record.outcome.as_str(), reason];
-        let totals = self.outcomes.entry(key).or_default();
+        let totals = self.outcomes.entry((record.mode, record.outcome, record.reason)).or_default();
         totals.exchanges += 1;
         totals.upstream_errors +=
             i64::from(record.attempts.last().is_some_and(|last| last.error().is_some()));
@@ -220,8 +219,7 @@ impl Series {
             AttemptKind::Feedback | AttemptKind::Resample => "reask",
             AttemptKind::Confirm | AttemptKind::Tiebreak => "opinion",
         };
-        let key = (kind, call.error().unwrap_or_default());
-        let calls = entry(&mut self.calls, upstream).entry(key).or_default();
+        let calls = entry(&mut self.calls, upstream).entry((kind, call.error())).or_default();
         calls.calls += 1;
         calls.input_tokens += bounded(call.tokens.input);
         calls.output_tokens += bounded(call.tokens.output);
@@ -240,10 +238,11 @@ impl Series {
                 statement.execute(&*[key, rest].concat()).map(drop)
             })
         };
-        for ([mode, outcome, reason], t) in &self.outcomes {
+        for ((mode, outcome, reason), t) in &self.outcomes {
+            let key = params![mode.as_str(), outcome.as_str(), reason.map_or("", Reason::as_str)];
             let counts = params![t.exchanges, t.upstream_errors, t.tokens, t.unreported];
             let reasks = params![t.reasks, t.reask_tokens, t.reask_micros];
-            add(tables::OUTCOMES, &[params![mode, outcome, reason], counts, reasks].concat())?;
+            add(tables::OUTCOMES, &[key, counts, reasks].concat())?;
         }
         for (&bucket, exchanges) in &self.overheads {
             let micros = ((f64::from(bucket) + 0.5) / 2.0).exp2().round() as i64;
@@ -264,6 +263,7 @@ impl Series {
             }
         }
         for (upstream, (kind, error), c) in flat(&self.calls) {
+            let error = error.as_deref().unwrap_or_default();
             let counts = params![c.calls, c.input_tokens, c.output_tokens, c.unreported];
             add(tables::CALLS, &[params![upstream, kind, error], counts].concat())?;
         }
@@ -359,8 +359,5 @@ fn flat<A: Copy, B, V>(
 
 /// Allocates only for a new key.
 fn entry<'a, V: Default>(map: &'a mut ByName<V>, key: &str) -> &'a mut V {
-    if !map.contains_key(key) {
-        map.insert(key.into(), V::default());
-    }
-    map.get_mut(key).expect("it is there by now")
+    map.entry_ref(key).or_default()
 }

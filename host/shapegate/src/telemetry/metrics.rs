@@ -107,7 +107,6 @@ impl Metrics {
                 "Comparisons in which two models differed at a field.",
                 &["contract", "path"],
             )?,
-            // Apart from the exchanges, so that a query without `mode` counts none twice.
             shadow_answers: counter(
                 "shapegate_shadow_answers_total",
                 "First answers under a shadow contract, by its outcome and the live contract's.",
