@@ -80,6 +80,11 @@ impl Memory {
         work
     }
 
+    /// Whether exchanges may soon have to pause. Once it `was` so, it stays so for a while.
+    pub fn is_short(&self, limit: usize, was: bool) -> bool {
+        self.held.load(Relaxed) > limit / 8 * if was { 4 } else { 5 }
+    }
+
     /// The allocator keeps freed memory for a while, which is faster but can double the process.
     fn tune_allocator(&self, limit: usize) {
         let was_tight = self.is_tight.load(Relaxed);

@@ -50,6 +50,7 @@ pub struct Upstream {
     host: HeaderValue,
     dialer: Arc<Dialer>,
     silence: Duration,
+    buffered: usize,
     /// For each worker, whose thread drives their connections.
     pools: Vec<OnceLock<Pools>>,
     unpooled: http1::Pool,
@@ -95,6 +96,7 @@ impl Upstream {
             scheme,
             authority,
             silence: config.limits.upstream_silence,
+            buffered: config.limits.buffered,
             pools: (0..config.worker_count()).map(|_| OnceLock::new()).collect(),
             unpooled: http1::Pool::new(dialer.clone(), 0),
             dialer,
@@ -118,7 +120,8 @@ impl Upstream {
         let pools = pool.filter(|_| !self.closes_unannounced.load(Relaxed)).map(|worker| {
             self.pools[worker % self.pools.len()].get_or_init(|| {
                 let http1 = Arc::new(http1::Pool::new(self.dialer.clone(), usize::MAX));
-                Pools { http2: http2::Pool::new(self.dialer.clone(), http1.clone()), http1 }
+                let http2 = http2::Pool::new(self.dialer.clone(), http1.clone(), self.buffered);
+                Pools { http1, http2 }
             })
         });
         let sent = timeout(self.silence, self.send_through(pools, request)).await;

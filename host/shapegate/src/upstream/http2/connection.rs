@@ -24,14 +24,19 @@ use tokio_util::io::InspectReader;
 use tower::BoxError;
 
 use super::Cause;
-use crate::upstream::{
-    IDLE_TIME,
-    dialer::{Dialer, Socket},
-    http1,
+use crate::{
+    memory::{MEMORY, Share},
+    upstream::{
+        IDLE_TIME,
+        dialer::{Dialer, Socket},
+        http1,
+    },
 };
 
 /// The most of a reply that waits for a slow reader, and the most that comes in one round trip.
 const STREAM_WINDOW: u32 = 256 << 10;
+/// The same while memory is short, so that a stream which pauses stops growing.
+const NARROW_WINDOW: u32 = 16 << 10;
 const CONNECTION_WINDOW: u32 = 1 << 30;
 pub const MOST_STREAMS: usize = 1000;
 // Even if every stream stalls, the connection's window stays open.
@@ -58,6 +63,8 @@ pub struct Connection {
     slots_taken: AtomicUsize,
     /// When a call last ended, or a ping was answered.
     last_heard: Mutex<Instant>,
+    /// `limits.buffered`.
+    buffered: usize,
 }
 
 /// One call's room on a connection, until its reply has been read or dropped.
@@ -65,11 +72,12 @@ pub struct Slot(Arc<Connection>);
 
 impl Connection {
     /// It opens in a task of its own, since any one of the calls that wait for it may be dropped.
-    pub fn open(dialer: Arc<Dialer>, http1: Arc<http1::Pool>) -> Arc<Self> {
+    pub fn open(dialer: Arc<Dialer>, http1: Arc<http1::Pool>, buffered: usize) -> Arc<Self> {
         let connection = Arc::new(Self {
             phase: watch::Sender::new(Phase::Opening),
             slots_taken: AtomicUsize::new(0),
             last_heard: Mutex::new(Instant::now()),
+            buffered,
         });
         let this = connection.clone();
         tokio::spawn(async move {
@@ -116,10 +124,22 @@ impl Connection {
         tokio::select! {
             biased;
             // Each stream is told of an error.
-            _ = wire => {}
+            _ = self.drive(wire) => {}
             () = self.watch_over(pings, &has_spoken) => {}
         }
         Ok(Phase::Retired)
+    }
+
+    /// Moves the connection's bytes, with windows that follow the memory in use.
+    fn drive(&self, mut wire: Wire) -> impl Future<Output = Result<(), h2::Error>> {
+        let mut is_narrow = false;
+        poll_fn(move |cx| {
+            let other = if is_narrow { STREAM_WINDOW } else { NARROW_WINDOW };
+            // It fails until the upstream has acknowledged the change before it.
+            is_narrow ^= MEMORY.is_short(self.buffered, is_narrow) != is_narrow
+                && wire.set_initial_window_size(other).is_ok();
+            Pin::new(&mut wire).poll(cx)
+        })
     }
 
     /// Ends once the connection has been idle for too long, or has gone silent.
@@ -189,6 +209,10 @@ impl Slot {
     /// How many of the connection's slots are taken, this one included.
     pub fn taken(&self) -> usize {
         self.0.slots_taken.load(Relaxed)
+    }
+
+    pub fn memory(&self) -> Share {
+        MEMORY.share(self.0.buffered)
     }
 
     pub fn retire_connection(&self) {

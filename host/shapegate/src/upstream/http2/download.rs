@@ -15,10 +15,14 @@ use bytes::Bytes;
 use h2::{FlowControl, RecvStream, SendStream};
 use http::{HeaderMap, Response, header};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
-use tokio::{sync::mpsc, task::AbortHandle};
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{connection::Slot, upload::Upload};
-use crate::net::body::{self, Body};
+use crate::{
+    memory::Share,
+    net::body::{self, Body},
+};
 
 enum Piece {
     Data(Bytes),
@@ -34,7 +38,8 @@ pub struct Download {
     /// The bytes still to come, if the reply told its length.
     left: Option<u64>,
     has_ended: bool,
-    copying: AbortHandle,
+    /// With the task goes the last handle on the stream, and `h2` then cancels it.
+    _copying: AbortOnDropHandle<Share>,
     _slot: Slot,
 }
 
@@ -55,23 +60,30 @@ impl Download {
             }
             let window = incoming.flow_control().clone();
             let (sender, pieces) = mpsc::unbounded_channel();
-            let copying = copy(incoming, sender);
+            let copying = copy(incoming, sender, slot.memory());
             let task = match rest {
                 None => tokio::spawn(copying),
                 Some(mut rest) => {
                     tokio::spawn(async move { rest.during(&mut outgoing, copying).await })
                 }
             };
-            let copying = task.abort_handle();
-            body::boxed(Self { pieces, window, left, has_ended: false, copying, _slot: slot })
+            let _copying = AbortOnDropHandle::new(task);
+            body::boxed(Self { pieces, window, left, has_ended: false, _copying, _slot: slot })
         })
     }
 }
 
-async fn copy(mut incoming: RecvStream, pieces: mpsc::UnboundedSender<Piece>) {
+/// `unread` counts the copies that wait, which they may do for longer than this takes.
+async fn copy(
+    mut incoming: RecvStream,
+    pieces: mpsc::UnboundedSender<Piece>,
+    mut unread: Share,
+) -> Share {
     let broken = |error| Piece::Broken(io::Error::other(error));
     let last = loop {
-        match poll_fn(|cx| incoming.poll_data(cx)).await {
+        let data = poll_fn(|cx| incoming.poll_data(cx)).await;
+        unread.set_replies(incoming.flow_control().used_capacity());
+        match data {
             Some(Ok(data)) if incoming.is_end_stream() => break Piece::Last(data),
             Some(Ok(data)) => drop(pieces.send(Piece::Data(Bytes::copy_from_slice(&data)))),
             Some(Err(error)) => break broken(error),
@@ -83,6 +95,7 @@ async fn copy(mut incoming: RecvStream, pieces: mpsc::UnboundedSender<Piece>) {
         }
     };
     let _ = pieces.send(last);
+    unread
 }
 
 impl HttpBody for Download {
@@ -119,12 +132,5 @@ impl HttpBody for Download {
 
     fn size_hint(&self) -> SizeHint {
         self.left.map_or_else(SizeHint::default, SizeHint::with_exact)
-    }
-}
-
-/// With the task goes the last handle on the stream, and `h2` then cancels it.
-impl Drop for Download {
-    fn drop(&mut self) {
-        self.copying.abort();
     }
 }

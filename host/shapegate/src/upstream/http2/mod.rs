@@ -59,6 +59,8 @@ enum Miss {
 pub struct Pool {
     dialer: Arc<Dialer>,
     http1: Arc<http1::Pool>,
+    /// `limits.buffered`.
+    buffered: usize,
     /// The oldest is filled first, so that those which a burst opened fall idle and close.
     connections: Mutex<Vec<Arc<Connection>>>,
     /// The upstream's last word on streams per connection, which a new one is expected to repeat.
@@ -67,10 +69,11 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn new(dialer: Arc<Dialer>, http1: Arc<http1::Pool>) -> Self {
+    pub fn new(dialer: Arc<Dialer>, http1: Arc<http1::Pool>, buffered: usize) -> Self {
         Self {
             dialer,
             http1,
+            buffered,
             connections: Mutex::default(),
             expected_limit: AtomicUsize::new(MOST_STREAMS),
             is_declined: AtomicBool::new(false),
@@ -177,7 +180,7 @@ impl Pool {
                 None => drop(connections.remove(index)),
             }
         }
-        let connection = Connection::open(self.dialer.clone(), self.http1.clone());
+        let connection = Connection::open(self.dialer.clone(), self.http1.clone(), self.buffered);
         connections.push(connection.clone());
         connection.slot()
     }

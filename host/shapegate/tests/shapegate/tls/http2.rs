@@ -94,8 +94,8 @@ impl Provider {
 struct Peer {
     socket: StreamOwned<ServerConnection, TcpStream>,
     /// What may still be sent on each stream. Stream 0 is the connection.
-    windows: HashMap<u32, usize>,
-    stream_window: usize,
+    windows: HashMap<u32, isize>,
+    stream_window: isize,
     bodies: HashMap<u32, Vec<u8>>,
 }
 
@@ -117,10 +117,13 @@ impl Peer {
         match kind {
             SETTINGS if flags != END => {
                 let window = payload.chunks(6).find(|setting| setting[..2] == [0, 4]);
-                self.stream_window = word(&window.unwrap()[2..]) as usize;
+                let change = word(&window.unwrap()[2..]) as isize - self.stream_window;
+                self.stream_window += change;
+                let streams = self.windows.iter_mut().filter(|(stream, _)| **stream > 0);
+                streams.for_each(|(_, window)| *window += change);
                 self.send(SETTINGS, END, 0, &[]);
             }
-            WINDOW_UPDATE => *self.windows.get_mut(&stream).unwrap() += word(&payload) as usize,
+            WINDOW_UPDATE => *self.windows.get_mut(&stream).unwrap() += word(&payload) as isize,
             HEADERS => drop(self.windows.entry(stream).or_insert(self.stream_window)),
             DATA if !payload.is_empty() => {
                 self.bodies.entry(stream).or_default().extend(&payload);
@@ -158,7 +161,8 @@ impl Peer {
     fn data(&mut self, stream: u32, flags: u8, bytes: &[u8]) {
         for stream in [0, stream] {
             let window = self.windows.get_mut(&stream).unwrap();
-            *window = window.checked_sub(bytes.len()).expect("the window has room");
+            *window -= bytes.len() as isize;
+            assert!(*window >= 0 || bytes.is_empty(), "the window has no room");
         }
         self.send(DATA, flags, stream, bytes);
     }
@@ -378,9 +382,8 @@ fn a_request_goes_on_after_its_reply_has_begun() {
     assert!(reply.complete && reply.text() == "{}");
 }
 
-#[test]
-fn apps_that_stop_reading_hold_up_no_other_and_lose_nothing() {
-    let (provider, proxy) = Provider::start("h2", "");
+/// Four downloads that no app reads, with the bytes that the upstream could send on each stream.
+fn stall(provider: &Provider, proxy: &Proxy) -> (Peer, Vec<Connection>, HashMap<u32, usize>) {
     let download = || {
         let mut app = proxy.connect();
         app.send("GET /v1/files/1/content", &[], "");
@@ -400,14 +403,21 @@ fn apps_that_stop_reading_hold_up_no_other_and_lose_nothing() {
         quiet_rounds += 1;
         for (stream, sent) in &mut sent {
             while let size @ 1.. = peer.windows[stream].min(16_384) {
-                peer.data(*stream, 0, &vec![b'x'; size]);
-                (*sent, quiet_rounds) = (*sent + size, 0);
+                peer.data(*stream, 0, &vec![b'x'; size as usize]);
+                (*sent, quiet_rounds) = (*sent + size as usize, 0);
             }
             assert!(*sent < 64 << 20, "the proxy takes what the app does not read");
         }
         peer.catch_up();
     }
-    assert!(peer.stream_window <= 256 << 10);
+    (peer, stalled, sent)
+}
+
+#[test]
+fn apps_that_stop_reading_hold_up_no_other_and_lose_nothing() {
+    let (provider, proxy) = Provider::start("h2", "");
+    let (mut peer, mut stalled, sent) = stall(&provider, &proxy);
+    assert_eq!(peer.stream_window, 256 << 10);
     assert!(peer.windows[&0] > 1000 * peer.stream_window);
 
     let app = ask(&proxy);
@@ -416,6 +426,22 @@ fn apps_that_stop_reading_hold_up_no_other_and_lose_nothing() {
     peer.data(1, END, b"");
     let reply = stalled[0].read().unwrap();
     assert!(reply.complete && reply.body.len() == sent[&1]);
+}
+
+#[test]
+fn unread_replies_count_as_buffered_and_narrow_the_windows_until_they_are_gone() {
+    let (provider, proxy) = Provider::start("h2", "limits.buffered = '1 MiB'");
+    let (mut peer, mut stalled, sent) = stall(&provider, &proxy);
+    assert_eq!(peer.stream_window, 16 << 10);
+
+    peer.data(1, END, b"");
+    let reply = stalled[0].read().unwrap();
+    assert!(reply.complete && reply.body.len() == sent[&1]);
+    stalled.clear();
+    eventually("the windows are wide again", || {
+        peer.catch_up();
+        peer.stream_window == 256 << 10
+    });
 }
 
 #[test]
