@@ -12,6 +12,22 @@ use crate::{
     outcome::Outcome,
 };
 
+/// The codes of the violations which say that no answer could be taken from a text.
+pub const READING_CODES: [&str; 12] = [
+    "empty",
+    "no-json",
+    "schema-echo",
+    "syntax",
+    "truncated",
+    "ambiguous",
+    "disclaimed",
+    "prose",
+    "duplicate-key",
+    "placeholder",
+    "lone-surrogate",
+    "number-size",
+];
+
 /// What the model said for one answer.
 #[derive(Clone, Copy)]
 pub struct Said<'a> {

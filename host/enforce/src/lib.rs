@@ -43,7 +43,7 @@ pub use conversation::Conversation;
 pub use exchange::{Exchange, Need, Progress};
 pub use fallback::check_fallback;
 pub use host::{Host, OtherCall, Pending, RuleContext, RuleListener};
-pub use judge::{Said, describe, judge_alone};
+pub use judge::{READING_CODES, Said, describe, judge_alone};
 pub use lane::Lane;
 pub use model::Model;
 pub use outcome::{Fault, Outcome, Reason};

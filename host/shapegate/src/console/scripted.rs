@@ -5,24 +5,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use shapegate_answer::Finish;
 use shapegate_dialect::Request;
-use shapegate_enforce::{Conclusion, Exchange, Judged, Mode, Outcome, Plan, Reason, Told};
+use shapegate_enforce::{
+    Conclusion, Exchange, Judged, Mode, Outcome, Plan, READING_CODES, Reason, Told,
+};
 
 use super::shown::Shown;
 use crate::config::UpstreamDialect;
 
 /// A contract may allow any number, and each costs a judgement.
 const MOST_ATTEMPTS: usize = 20;
-const READING_CODES: [&str; 9] = [
-    "lone-surrogate",
-    "number-size",
-    "placeholder",
-    "empty",
-    "no-json",
-    "syntax",
-    "truncated",
-    "ambiguous",
-    "duplicate-key",
-];
 
 /// An app's request.
 pub struct Chat {

@@ -146,6 +146,21 @@ fn the_table_has_wilson_intervals() {
 }
 
 #[test]
+fn tokens_that_were_not_reported_are_left_out_of_the_means() {
+    let upstream = Upstream::new(|request, _| {
+        let mut reply = completion(json!({ "content": GOOD }), "stop");
+        if request.text().contains("silent") {
+            reply["usage"].take();
+        }
+        Script::json(200, &reply)
+    });
+    for (inputs, mean) in [(["silent", "told"], json!(10.0)), (["silent"; 2], Value::Null)] {
+        let rows = rows(&eval(&folder(&inputs), &upstream, &["-v", "direct,repair", "--json"]));
+        assert_eq!([&rows[0]["input_tokens"], &rows[1]["input_tokens"]], [&mean; 2]);
+    }
+}
+
+#[test]
 fn a_killed_run_resumes() {
     let latch = Latch::default();
     let held = latch.clone();

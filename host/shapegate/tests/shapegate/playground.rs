@@ -202,5 +202,7 @@ fn it_says_what_it_cannot_take() {
     };
     let twice = format!("{GOOD} or {MIXED}");
     assert_eq!([" ", "prose", r#"{"score": 0."#, r#"{"score": @}"#, &twice].map(unread), [true; 5]);
+    let (taken_back, echo) = (format!("{GOOD}\nWait, I misread it."), schema().to_string());
+    assert_eq!([&*taken_back, &echo].map(unread), [true; 2]);
     assert_eq!([BAD, "[]", "{}"].map(unread), [false; 3]);
 }

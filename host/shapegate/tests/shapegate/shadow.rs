@@ -79,6 +79,15 @@ fn a_shadow_tells_what_would_change_and_changes_nothing() {
 }
 
 #[test]
+fn a_shadow_that_was_promoted_is_no_longer_reported() {
+    let proxy = start(&Upstream::says(&[LOW]), "shadow = 'review@2'");
+    proxy.under("review@1", &plain());
+    shadow_of(&proxy, 1);
+    proxy.reload("ok", |folder| folder.write("shapegate.toml", VERSIONS));
+    assert_eq!(proxy.report_of(1)["shadows"], json!([]));
+}
+
+#[test]
 fn a_shadow_keeps_the_requests_schema_and_the_contract_that_a_name_adds() {
     let config = r#"
         contracts.next = { rules = [{ plugin = "range", settings = { path = "/amount", max = 10 } }] }

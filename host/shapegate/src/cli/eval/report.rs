@@ -6,7 +6,11 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use shapegate_enforce::Outcome;
 
-use super::{expected::Grade, results::Sample, variant::Variant};
+use super::{
+    expected::Grade,
+    results::{Sample, Tokens},
+    variant::Variant,
+};
 
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.959_964;
@@ -53,7 +57,8 @@ pub struct Difference {
     pub lost: usize,
 }
 
-/// The means are for one exchange. They and the interval are absent if there are no samples.
+/// The means are for one exchange. They and the interval are absent if there are no samples. A
+/// sample whose tokens were not reported is left out of their means.
 #[derive(Serialize)]
 pub struct Summary {
     pub samples: usize,
@@ -145,9 +150,12 @@ impl Difference {
 
 impl Summary {
     fn of(samples: &[&Sample]) -> Self {
-        let mean = |measure: fn(&Sample) -> f64| {
-            let sum: f64 = samples.iter().map(|sample| measure(sample)).sum();
-            (!samples.is_empty()).then(|| rounded(sum / samples.len() as f64))
+        let reported = || samples.iter().filter(|it| it.usage.iter().all(|call| !call.unreported));
+        let tokens = |calls: usize, count: fn(&Tokens) -> u64| {
+            mean(
+                reported()
+                    .map(|it| it.usage.iter().take(calls).map(|call| count(call) as f64).sum()),
+            )
         };
         let usable = samples.iter().filter(|sample| sample.variant.can_use(sample.outcome)).count();
         let mut outcomes = BTreeMap::new();
@@ -159,19 +167,18 @@ impl Summary {
             interval: (!samples.is_empty()).then(|| wilson(usable, samples.len())),
             truth: Grades::of(&Vec::from_iter(truths.map(|truth| truth.answer))),
             outcomes,
-            attempts: mean(|sample| sample.usage.len() as f64),
-            prompt_tokens: mean(|sample| {
-                sample.usage.first().map_or(0.0, |first| first.input_tokens as f64)
-            }),
-            input_tokens: mean(|sample| {
-                sample.usage.iter().map(|spent| spent.input_tokens as f64).sum()
-            }),
-            output_tokens: mean(|sample| {
-                sample.usage.iter().map(|spent| spent.output_tokens as f64).sum()
-            }),
-            seconds: mean(|sample| sample.seconds),
+            attempts: mean(samples.iter().map(|sample| sample.usage.len() as f64)),
+            prompt_tokens: tokens(1, |call| call.input_tokens),
+            input_tokens: tokens(usize::MAX, |call| call.input_tokens),
+            output_tokens: tokens(usize::MAX, |call| call.output_tokens),
+            seconds: mean(samples.iter().map(|sample| sample.seconds)),
         }
     }
+}
+
+fn mean(numbers: impl Iterator<Item = f64>) -> Option<f64> {
+    let numbers: Vec<_> = numbers.collect();
+    (!numbers.is_empty()).then(|| rounded(numbers.iter().sum::<f64>() / numbers.len() as f64))
 }
 
 /// The Wilson score interval, which stays honest near 0% and 100% and with few samples.

@@ -36,6 +36,9 @@ pub struct Sample {
 pub struct Tokens {
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// The upstream left a number out, and 0 stands for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreported: bool,
 }
 
 pub struct Results {

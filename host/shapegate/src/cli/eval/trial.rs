@@ -129,6 +129,7 @@ impl<'a> Trial<'a> {
                 let only = Tokens {
                     input_tokens: reply.tokens().input.unwrap_or(0),
                     output_tokens: reply.tokens().output.unwrap_or(0),
+                    unreported: !reply.tokens().is_whole(),
                 };
                 (outcome, mark.map_or(vec![only], |mark| mark.usage), Some(self.answers(&reply)))
             }

@@ -99,7 +99,7 @@ struct Summaries {
 }
 
 impl Report {
-    /// `config` tells which remedies are in place already.
+    /// `config` tells which remedies and which shadows are in place.
     pub fn read(db: &Connection, scope: &Scope, config: &Config) -> Result<Self> {
         let window = Window::new(db, scope)?;
         let Summaries { points, total, mut series, apps } = Summaries::read(&window)?;
@@ -121,7 +121,7 @@ impl Report {
             apps: apps.into_iter().map(|(app, summary)| App { app, summary }).collect(),
             fields: fields::read(&window, config)?,
             calls: Calls::read(&window)?,
-            shadows: shadows::read(&window)?,
+            shadows: shadows::read(&window, config)?,
             ignored,
             has_history: db
                 .prepare_cached("SELECT 1 FROM outcomes WHERE step = ?")?

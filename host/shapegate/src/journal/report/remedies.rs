@@ -1,7 +1,7 @@
 //! What to try for a field that fails, leaving out what the config has already.
 
 use serde::Serialize;
-use shapegate_enforce::{ContractConfig, Delivery, RuleConfig};
+use shapegate_enforce::{ContractConfig, Delivery, READING_CODES, RuleConfig};
 
 use super::{
     diagnosis::{Nature, Rate},
@@ -127,7 +127,7 @@ fn by_code(field: &Field) -> Vec<Remedy> {
             "rule",
             "This is not the model's fault. The plugins page shows which one fails, and how.",
         )],
-        "empty" | "no-json" | "syntax" | "ambiguous" | "duplicate-key" => &[
+        _ if READING_CODES.contains(&code) => &[
             (
                 "prompt",
                 "See that the app's own prompt does not ask for prose, or for several answers.",

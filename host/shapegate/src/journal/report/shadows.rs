@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Counts, add, window::Window};
-use crate::journal::tables;
+use crate::{config::Config, journal::tables};
 
 /// All its numbers count first answers.
 #[derive(Default, Serialize)]
@@ -38,7 +38,7 @@ struct Field {
 }
 
 /// A window for one contract has the pairs in which it stands on either side.
-pub fn read(window: &Window<'_>) -> Result<Vec<Shadow>> {
+pub fn read(window: &Window<'_>, config: &Config) -> Result<Vec<Shadow>> {
     let all = Window { contract: None, ..*window };
     let mut found = BTreeMap::<[String; 2], (Shadow, BTreeMap<String, Counts>)>::new();
     let columns = "shadow, reason, answers, outcome = 'skipped', \
@@ -66,7 +66,9 @@ pub fn read(window: &Window<'_>) -> Result<Vec<Shadow>> {
         add(fields.entry(row.get(1)?).or_default(), &row.get::<_, String>(2)?, row.get(3)?);
         Ok(())
     })?;
-    found.retain(|pair, _| window.contract.is_none_or(|name| pair.iter().any(|it| it == name)));
+    found.retain(|pair, _| {
+        is_set(config, pair) && window.contract.is_none_or(|name| pair.iter().any(|it| it == name))
+    });
     let complete = found.into_iter().map(|([contract, shadow], (sums, fields))| {
         let field = |(path, violations): (_, Counts)| Field {
             path,
@@ -78,4 +80,13 @@ pub fn read(window: &Window<'_>) -> Result<Vec<Shadow>> {
         Shadow { contract, shadow, fields, ..sums }
     });
     Ok(complete.collect())
+}
+
+/// False once the shadow has been promoted or given up. A contract that is added to a matched one
+/// takes that one's shadow.
+fn is_set(config: &Config, [live, shadow]: &[String; 2]) -> bool {
+    let Some(own) = config.contracts.get(live) else { return false };
+    let is_added = own.schema.is_none() && own.shadow.is_none();
+    let matched = config.contracts.values().filter(|it| is_added && it.matches.is_some());
+    matched.chain([own]).any(|it| it.shadow.as_ref() == Some(shadow))
 }
