@@ -110,6 +110,7 @@ def phoenix(tmp_path_factory):
         "TLS_CERT_FILE": phoenix.certificate,
         "TLS_KEY_FILE": phoenix.key,
         "TLS_CA_FILE": phoenix.certificate,
+        # HOST does not hold for gRPC, which listens on every interface. This turns strangers away.
         "TLS_VERIFY_CLIENT": "true",
     }
     env = PLAIN_ENV | {f"PHOENIX_{name}": str(value) for name, value in settings.items()}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use shapegate_answer::{Change, Violation};
+use shapegate_answer::{Change, LoopFinder, Violation};
 use shapegate_dialect::{Kind, Reply};
 
 use crate::{
@@ -13,9 +13,6 @@ use crate::{
     plan::Plan,
     turn::Found,
 };
-
-/// The code of the violation for a model that repeats itself without end.
-pub const LOOP: &str = "loop";
 
 /// An answer that the app's reply needs. Its index among the exchange's answers is its id.
 #[derive(Clone)]
@@ -102,10 +99,7 @@ impl AnswerState {
     }
 
     pub fn tool(&self) -> Option<&str> {
-        match &self.kind {
-            Kind::Call(tool) if !self.is_dropped => Some(tool),
-            _ => None,
-        }
+        self.kind.tool().filter(|_| !self.is_dropped)
     }
 
     pub fn last_violations(&self) -> &[Violation] {
@@ -140,7 +134,7 @@ impl AnswerState {
 }
 
 pub fn is_loop(violations: &[Violation]) -> bool {
-    violations.iter().any(|violation| violation.code == LOOP)
+    violations.contains(&LoopFinder::violation())
 }
 
 /// No open answer will be asked for again.

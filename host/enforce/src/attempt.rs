@@ -1,4 +1,4 @@
-//! The request that one attempt sends. Each is built afresh from the app's, for its own model.
+//! The request that one attempt sends. A re-ask is the first one again, with the failed turns after it.
 
 use std::sync::Arc;
 
@@ -21,6 +21,8 @@ pub struct Attempt {
     pub kind: AttemptKind,
     /// How the model learns of the schema.
     pub told: Told,
+    /// The first attempt's request, which re-asks on the same model start from.
+    first_request: Request,
     /// The first reply's candidate that a re-ask is for. None for the first attempt.
     pub(crate) candidate: Option<usize>,
     pub(crate) is_escalated: bool,
@@ -55,6 +57,7 @@ impl Attempt {
         let (request, told) = instruct(&plan.request, plan.enforced_text().map(AsRef::as_ref));
         let (kind, turns) = (AttemptKind::First, Vec::new());
         Self {
+            first_request: request.clone(),
             request,
             other_upstream: None,
             kind,
@@ -66,23 +69,24 @@ impl Attempt {
     }
 
     /// Asks for `candidate` again, on `model` if that is given. With no `turns` it is a fresh sample.
+    /// No attempt follows one that was escalated.
     pub(crate) fn again(
+        &self,
         plan: &Plan,
         candidate: usize,
         model: Option<&Model>,
         mut turns: Vec<FailedTurn>,
         replies: &[Reply],
     ) -> Self {
-        let first = Self::first(plan);
         let (base, told) = match model {
             // Another model may need another delivery.
             Some(model) => {
                 instruct(&model.request(&plan.request), plan.enforced_text().map(AsRef::as_ref))
             }
-            None => (first.request.again(None), first.told),
+            None => (self.first_request.again(None), self.told),
         };
         // A turn that calls the hidden tool fits only a request that has it.
-        if first.told == Told::Tool && told != Told::Tool {
+        if self.told == Told::Tool && told != Told::Tool {
             turns.clear();
         }
         let request = turns.iter().fold(base, |request, turn| {
@@ -94,6 +98,7 @@ impl Attempt {
             other_upstream: model.and_then(|model| model.upstream.clone()),
             kind,
             told,
+            first_request: self.first_request.clone(),
             candidate: Some(candidate),
             is_escalated: model.is_some(),
             turns,

@@ -84,7 +84,7 @@ impl Ended<'_> {
         let skipped = self.answers.iter().find(|answer| answer.outcome == Outcome::Skipped);
         // Half a live answer, or none for a caller who gets nothing else, is no reply.
         if let Some(skipped) = skipped.filter(|_| is_half_sent || self.plan.overrides.is_some()) {
-            let is_upstreams = skipped.reason.is_some_and(Reason::is_passing);
+            let is_upstreams = skipped.reason.is_some_and(Reason::is_transient);
             let outcome = if is_upstreams { Outcome::Skipped } else { Outcome::Rejected };
             self.record.conclude(outcome, skipped.reason);
             return self.refuse(outlet.filter(|_| has_begun));
@@ -178,7 +178,7 @@ impl Ended<'_> {
         );
         let code = match reason {
             Reason::TokenLimit => "truncated",
-            _ if reason.is_passing() => reason.as_str(),
+            _ if reason.is_transient() => reason.as_str(),
             _ => "rejected",
         };
         Failure { status, code, message }

@@ -58,7 +58,7 @@ impl Contract {
     }
 
     /// What tells it from other contracts, since one that is added to another is made anew each time.
-    pub(crate) fn names(&self) -> [Option<Arc<str>>; 2] {
+    pub fn names(&self) -> [Option<Arc<str>>; 2] {
         [self.name.clone(), self.added_to.clone()]
     }
 

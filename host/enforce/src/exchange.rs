@@ -9,7 +9,7 @@ mod opinions;
 use bytes::Bytes;
 pub use opinions::Need;
 use opinions::Panel;
-use shapegate_dialect::{Kind, Reply, is_json};
+use shapegate_dialect::{Reply, is_json};
 
 use crate::{
     answers::{AnswerState, give_up},
@@ -218,8 +218,8 @@ impl Exchange {
             tracing::debug!(status, "the provider's error reports a bad generation");
             return self.add_reply(reply);
         }
-        let is_passing = self.attempt.is_first() || matches!(status, 408 | 429 | 500..);
-        let reason = if is_passing { Reason::UpstreamError } else { Reason::ReaskRefused };
+        let is_transient = self.attempt.is_first() || matches!(status, 408 | 429 | 500..);
+        let reason = if is_transient { Reason::UpstreamError } else { Reason::ReaskRefused };
         self.take_fault(Fault::new(reason, format!("the upstream answered {status}")));
     }
 
@@ -373,10 +373,9 @@ impl Exchange {
             }
             // Broken arguments wait until it is known why the reply ended, and a call that may be
             // refused for the others waits for those.
-            let turn = Turn::new(plan, first, 0);
-            let found = turn.call(place);
+            let found = Turn::new(plan, first, 0).call(place);
             let depends_on_others =
-                turn.rules.one_at_a_time || plan.governing(&found.kind).contract.has_checks();
+                plan.call_rules.one_at_a_time || plan.governing(&found.kind).contract.has_checks();
             self.heard.calls_wait = depends_on_others || !is_json(&call.text);
             if !self.heard.calls_wait {
                 let (round, known) = (round!(self), self.answers.len());
@@ -396,9 +395,8 @@ impl Exchange {
         let is_alone =
             self.plan.enforced_text().is_none() && self.plan.request.ask().candidates <= 1;
         let answers = self.replies[0].answers();
-        let is_call = |place: &usize| matches!(answers[*place].kind, Kind::Call(_));
         (self.judged_places()..answers.len())
-            .find(is_call)
+            .find(|place| answers[*place].kind.tool().is_some())
             .filter(|_| is_alone && !self.heard.calls_wait)
     }
 

@@ -48,13 +48,10 @@ pub use lane::Lane;
 pub use model::Model;
 pub use outcome::{Fault, Outcome, Reason};
 pub use plan::{Course, Overrides, Plan};
-pub use record::{
-    Agreement, AttemptKind, AttemptRecord, Capture, Comparison, Judged, Label, Record,
-};
+pub use record::{Agreement, AttemptKind, AttemptRecord, Comparison, Judged, Label, Record};
 pub use select::{Governing, Selection, Traits};
 pub use settings::{
-    ContractConfig, Defaults, Delivery, Match, Mode, OnFailure, Prose, Reask, RuleConfig, Settings,
-    Stream,
+    ContractConfig, Defaults, Delivery, Mode, OnFailure, Prose, Reask, RuleConfig, Settings, Stream,
 };
 pub use shadow::{ShadowJob, Shadowed};
 pub use unjudged::{Generation, Unjudged};

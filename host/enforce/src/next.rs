@@ -92,7 +92,7 @@ impl Situation<'_> {
             escalates = model.is_some(),
             "there is hope in asking again"
         );
-        Ok(Attempt::again(plan, candidate, model.as_ref(), turns, self.replies))
+        Ok(self.last.again(plan, candidate, model.as_ref(), turns, self.replies))
     }
 
     fn check_hope(&self, candidate: usize, attempts_left: usize) -> Result<(), Reason> {

@@ -138,7 +138,7 @@ reasons! {
 
 impl Reason {
     /// Whether the same request may well succeed later.
-    pub fn is_passing(self) -> bool {
+    pub fn is_transient(self) -> bool {
         self.status() >= 500
     }
 }

@@ -50,8 +50,7 @@ impl Outlet {
             _ => Flow::Hold,
         };
         tracing::debug!(?flow, "the first reply has begun");
-        let may_hold_calls =
-            flow == Flow::Prose && plan.may_write_calls(&plan.request.call_rules());
+        let may_hold_calls = flow == Flow::Prose && plan.may_write_calls();
         let (relay, prose) = (Relay::new(first, flow), may_hold_calls.then(BTreeMap::new));
         Self { relay, flow, growing, next_live_call: 0, prose, has_begun: false }
     }

@@ -26,6 +26,7 @@ pub struct Plan {
     pub(crate) listener: Option<Arc<dyn RuleListener>>,
     /// As the app sent it.
     pub(crate) request: Request,
+    pub(crate) call_rules: CallRules,
     pub(crate) selection: Selection,
     pub(crate) mode: Mode,
     /// What the text output is held to, if it is an answer.
@@ -82,7 +83,7 @@ impl Course {
             fault = Some(Unjudgeable::NoAnswer.into());
         }
         let mode = if enforced { Mode::Enforce } else { Mode::Observe };
-        let plan = Plan { host, listener: None, request, selection, mode, text, overrides: None };
+        let plan = Plan { text, ..Plan::new(host, request, selection, mode) };
         match fault {
             Some(fault) => plan.unjudged(fault),
             None => Self::Judged(plan),
@@ -91,6 +92,11 @@ impl Course {
 }
 
 impl Plan {
+    fn new(host: Arc<dyn Host>, request: Request, selection: Selection, mode: Mode) -> Self {
+        let (call_rules, listener, text, overrides) = (request.call_rules(), None, None, None);
+        Self { host, listener, request, call_rules, selection, mode, text, overrides }
+    }
+
     /// Enforces `binding` on the text, whatever its contract's mode, for a caller who gets the
     /// answer alone.
     pub fn direct(
@@ -99,15 +105,9 @@ impl Plan {
         overrides: Overrides,
         host: Arc<dyn Host>,
     ) -> Self {
-        Self {
-            host,
-            listener: None,
-            request,
-            selection: Selection::only(binding.contract.clone()),
-            mode: Mode::Enforce,
-            text: Some(binding),
-            overrides: Some(overrides),
-        }
+        let selection = Selection::only(binding.contract.clone());
+        let plan = Self::new(host, request, selection, Mode::Enforce);
+        Self { text: Some(binding), overrides: Some(overrides), ..plan }
     }
 
     pub fn with_listener(self, listener: Arc<dyn RuleListener>) -> Self {
@@ -177,9 +177,9 @@ impl Plan {
     }
 
     /// Whether a call that the model writes as text may become a real one.
-    pub(crate) fn may_write_calls(&self, rules: &CallRules) -> bool {
+    pub(crate) fn may_write_calls(&self) -> bool {
         self.request.ask().offers_tools
-            && rules.allowed.as_ref().is_none_or(|tools| !tools.is_empty())
+            && self.call_rules.allowed.as_ref().is_none_or(|tools| !tools.is_empty())
     }
 
     pub(crate) fn governing(&self, kind: &Kind) -> Governing {

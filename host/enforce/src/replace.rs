@@ -54,7 +54,8 @@ impl Replacing<'_> {
         let places = calls::places(&Vec::from_iter(open.iter().map(|id| &self.answers[*id])), &new);
         let ids: Vec<_> = places.iter().map(|place| place.map(|index| open[index])).collect();
         // The provider's copy of the first reply lacks the call that the app goes on to answer.
-        let needs_own_reply = ask.stored && (!round.sent.headers || turn.rules.is_continued);
+        let needs_own_reply =
+            ask.stored && (!round.sent.headers || round.plan.call_rules.is_continued);
         let keeps_course = |(found, id): (&Found<'_>, &Option<usize>)| {
             id.map(|id| &self.answers[id]).is_some_and(|answer| {
                 let is_any = answer.kind == Kind::MissingCall && !needs_own_reply;
@@ -126,7 +127,7 @@ impl Replacing<'_> {
         let earlier: Vec<_> =
             self.answers.iter().filter(|it| it.candidate == self.candidate).collect();
         let mut new = calls::new_calls(&earlier, self.round.first, found)?;
-        let is_too_many = turn.rules.one_at_a_time && kept > 0;
+        let is_too_many = plan.call_rules.one_at_a_time && kept > 0;
         for found in &mut new.calls {
             if !earlier.iter().any(|answer| answer.kind == found.kind) {
                 turn.check_choice(found);

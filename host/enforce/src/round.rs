@@ -8,7 +8,7 @@ use shapegate_answer::{
 use shapegate_dialect::{Ending, Kind, Reply, Unjudgeable};
 
 use crate::{
-    answers::{AnswerState, LOOP, is_loop},
+    answers::{AnswerState, is_loop},
     attempt::Attempt,
     binding::Binding,
     contract::Contract,
@@ -149,12 +149,11 @@ impl Round<'_> {
         judged: impl Iterator<Item = &'b AnswerState>,
         unjudged: &[Found<'_>],
     ) -> Vec<OtherCall> {
-        let call = |tool: &str, text: &str| OtherCall { tool: tool.into(), arguments: text.into() };
         let judged = judged.filter_map(|it| it.as_other_call(self.first));
-        judged.chain(unjudged.iter().filter_map(|it| Some(call(it.tool()?, &it.text)))).collect()
+        judged.chain(unjudged.iter().filter_map(Found::as_other_call)).collect()
     }
 
-    pub fn ending(&self, candidate: usize) -> Option<Ending> {
+    fn ending(&self, candidate: usize) -> Option<Ending> {
         self.reply.ending(if self.is_first() { candidate } else { 0 })
     }
 
@@ -270,7 +269,7 @@ impl Round<'_> {
 
         let was_refused = self.is_first() && self.reply.generation_error().is_some();
         let around =
-            [(matches!(stop, Some(StopCause::Loop)), LOOP), (was_refused, "failed-generation")];
+            [(matches!(stop, Some(StopCause::Loop)), "loop"), (was_refused, "failed-generation")];
         let around =
             around.into_iter().filter(|(holds, _)| *holds).map(|(_, code)| read_change(code));
         for change in found.changes.iter().cloned().chain(around).rev() {

@@ -74,10 +74,16 @@ pub enum Prose {
 pub struct Share(f64);
 
 impl Share {
+    /// Whether a number from 0 up to 1 falls in it.
+    pub(crate) fn includes(self, draw: f64) -> bool {
+        draw < self.0
+    }
+
     /// True by chance, this often.
-    pub fn draw(self) -> bool {
+    pub(crate) fn draw(self) -> bool {
         // Each new state has other keys, so its hash of nothing is a random number.
-        self.0 > 0.0 && RandomState::new().hash_one(()) as f64 <= self.0 * u64::MAX as f64
+        self.0 > 0.0
+            && self.includes(f64::from(RandomState::new().hash_one(()) as u32) / 2_f64.powi(32))
     }
 }
 

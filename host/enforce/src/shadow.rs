@@ -71,10 +71,14 @@ impl ShadowJob {
         self.request.body().len() + self.text.len() + others.sum::<usize>()
     }
 
+    fn name(&self) -> Arc<str> {
+        self.live.contract.shadow.clone().unwrap_or_default()
+    }
+
     /// The result of a job that is not run.
     pub fn skipped(&self, reason: &'static str) -> Shadowed {
         Shadowed {
-            contract: self.live.contract.shadow.clone().unwrap_or_default(),
+            contract: self.name(),
             outcome: Outcome::Skipped,
             reason: Some(reason),
             violations: Vec::new(),
@@ -98,6 +102,7 @@ impl ShadowJob {
             Ok(binding) => binding,
             Err(fault) => return self.skipped(fault.reason.as_str()),
         };
+        let name = self.name();
         let judgement = if self.violations.is_empty() {
             let origin = Origin {
                 contract: binding.label.to_string(),
@@ -119,8 +124,7 @@ impl ShadowJob {
         };
         let Judged { outcome, violations, failed_plugin, .. } =
             Judged::new(0, &binding, None, &judgement);
-        let contract = self.live.contract.shadow.clone().unwrap_or_default();
-        Shadowed { contract, outcome, reason: None, violations, failed_plugin }
+        Shadowed { contract: name, outcome, reason: None, violations, failed_plugin }
     }
 }
 

@@ -1,15 +1,15 @@
 //! Reads what one candidate of a reply did: its calls, those that it wrote as text, or its text.
 
-use std::{borrow::Cow, cell::LazyCell};
+use std::{borrow::Cow, sync::OnceLock};
 
 use serde_json::Value;
 use shapegate_answer::{
     Change, Violation,
-    markup::{self, Written},
+    markup::{self, Tools, Written},
 };
-use shapegate_dialect::{CallRules, Ending, Kind, Reply, Request, ToolChoice, is_json};
+use shapegate_dialect::{Ending, Kind, Reply, ToolChoice, is_json};
 
-use crate::{judge::read_change, plan::Plan};
+use crate::{host::OtherCall, judge::read_change, plan::Plan};
 
 /// What a reply has for one answer.
 #[derive(Clone)]
@@ -29,10 +29,11 @@ pub struct Found<'a> {
 
 impl Found<'_> {
     pub fn tool(&self) -> Option<&str> {
-        match &self.kind {
-            Kind::Call(tool) => Some(tool),
-            Kind::Text | Kind::MissingCall => None,
-        }
+        self.kind.tool()
+    }
+
+    pub fn as_other_call(&self) -> Option<OtherCall> {
+        Some(OtherCall { tool: self.tool()?.into(), arguments: self.text.to_string() })
     }
 
     fn refuse(&mut self, code: &str, message: impl Into<String>) {
@@ -45,12 +46,12 @@ pub struct Turn<'a> {
     plan: &'a Plan,
     reply: &'a Reply,
     candidate: usize,
-    pub rules: CallRules,
+    tool_names: OnceLock<Vec<String>>,
 }
 
 impl<'a> Turn<'a> {
     pub fn new(plan: &'a Plan, reply: &'a Reply, candidate: usize) -> Self {
-        Self { plan, reply, candidate, rules: plan.request.call_rules() }
+        Self { plan, reply, candidate, tool_names: OnceLock::new() }
     }
 
     /// Its answers, from the place `from` on. Text beside calls is prose, and no answer.
@@ -61,7 +62,7 @@ impl<'a> Turn<'a> {
             None => self.without_calls(),
         };
         let is_void = self.reply.ending(self.candidate) == Some(Ending::Failed);
-        let is_too_many = self.rules.one_at_a_time && found.len() > 1;
+        let is_too_many = self.plan.call_rules.one_at_a_time && found.len() > 1;
         for found in &mut found {
             if is_void {
                 found.violations.clear();
@@ -97,7 +98,7 @@ impl<'a> Turn<'a> {
 
     /// Refuses a call that the request's `tool_choice` does not allow.
     pub fn check_choice(&self, found: &mut Found<'_>) {
-        let allowed = match (&self.plan.request.ask().tool_choice, &self.rules.allowed) {
+        let allowed = match (&self.plan.request.ask().tool_choice, &self.plan.call_rules.allowed) {
             (ToolChoice::Forced(tool), _) => std::slice::from_ref(tool),
             (_, Some(allowed)) => allowed,
             (_, None) => return,
@@ -138,14 +139,14 @@ impl<'a> Turn<'a> {
         let Some(written) = found.tool().filter(|tool| request.tool(tool).is_none()) else {
             return;
         };
-        let (written, names) = (written.to_owned(), request.tool_names());
+        let (written, names) = (written.to_owned(), self.names());
         if names.contains(&written) {
             return;
         }
         let shows_all = request.shows_all_tools();
         // A tool that the request does not show may differ from one that it shows in case alone.
         let may_be_another = |name: &&str| !shows_all && name.eq_ignore_ascii_case(&written);
-        if let Some(name) = markup::mend_name(&written, &names).filter(|name| !may_be_another(name))
+        if let Some(name) = markup::mend_name(&written, names).filter(|name| !may_be_another(name))
         {
             let (from, to) = (Some(written.into()), Some(name.into()));
             found.changes.push(Change { from, to, ..read_change("tool-name") });
@@ -164,7 +165,7 @@ impl<'a> Turn<'a> {
         let has_ended =
             matches!(ending, Some(Ending::Stop | Ending::StopSequence | Ending::Length));
         if has_ended
-            && self.plan.may_write_calls(&self.rules)
+            && self.plan.may_write_calls()
             && let Some(calls) = self.written_calls(&text)
         {
             return calls;
@@ -204,7 +205,7 @@ impl<'a> Turn<'a> {
             let message = "the call was written as text, so it was not run; call the tool itself";
             Violation::new("", "call-as-text", message)
         };
-        let (start, calls) = match markup::read_calls(said, &OfferedTools::new(request)) {
+        let (start, calls) = match markup::read_calls(said, self) {
             Written::Calls { start, calls } => (start, Ok(calls)),
             Written::Broken(violation) => {
                 (markup::ProseFinder::default().flowable(said), Err(violation))
@@ -226,7 +227,7 @@ impl<'a> Turn<'a> {
         }
         let calls = match calls {
             // The provider's copy of this turn would lack the call that the app goes on to answer.
-            Ok(_) if self.rules.is_continued => return Some(broken(start, as_text())),
+            Ok(_) if self.plan.call_rules.is_continued => return Some(broken(start, as_text())),
             Ok(calls) => calls,
             Err(violation) => return Some(broken(start, violation)),
         };
@@ -253,24 +254,13 @@ pub fn one_at_a_time() -> Violation {
     Violation::new("", "parallel-calls", "only one tool may be called at a time")
 }
 
-struct OfferedTools<'a> {
-    request: &'a Request,
-    names: LazyCell<Vec<String>, Box<dyn FnOnce() -> Vec<String> + 'a>>,
-}
-
-impl<'a> OfferedTools<'a> {
-    fn new(request: &'a Request) -> Self {
-        Self { request, names: LazyCell::new(Box::new(|| request.tool_names())) }
-    }
-}
-
-impl markup::Tools for OfferedTools<'_> {
+impl Tools for Turn<'_> {
     fn names(&self) -> &[String] {
-        &self.names
+        self.tool_names.get_or_init(|| self.plan.request.tool_names())
     }
 
     fn schema(&self, tool: &str) -> Option<Value> {
-        let tool = markup::mend_name(tool, &self.names).unwrap_or(tool);
-        self.request.tool(tool)?.json_schema().ok()
+        let tool = markup::mend_name(tool, self.names()).unwrap_or(tool);
+        self.plan.request.tool(tool)?.json_schema().ok()
     }
 }

@@ -23,7 +23,7 @@ impl HostStack {
         poll_fn(move |_| outcome.try_recv().map_or(Poll::Pending, Poll::Ready)).await
     }
 
-    /// Polls `call`, and does its errands as they come.
+    /// Polls `call`, and does its jobs as they come.
     pub fn poll<F: Future>(
         &self,
         mut call: Pin<&mut F>,

@@ -2,7 +2,6 @@
 //! reads most of them. Those read here are the ones that it leaves to the program.
 
 use std::{
-    env,
     path::Path,
     sync::{
         Arc,
@@ -26,7 +25,7 @@ use tokio::runtime::{self, Runtime};
 use tonic::transport::Endpoint;
 use tower::{service_fn, util::BoxCloneSyncService};
 
-use crate::{net::tls, telemetry::traces, upstream::Dialer};
+use crate::{config::variable, net::tls, telemetry::traces, upstream::Dialer};
 
 /// Starts the traces if a collector is named. A platform may set these variables for every program
 /// that it runs, so a value that cannot be used costs the traces and not the proxy.
@@ -148,8 +147,4 @@ fn tls_config(url: &Uri) -> Result<rustls::ClientConfig> {
 fn otlp(setting: &str) -> Option<String> {
     variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{setting}"))
         .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{setting}")))
-}
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
 }

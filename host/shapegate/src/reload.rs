@@ -13,7 +13,7 @@ use tokio::{
 use crate::{
     config::{ConfigFile, Options},
     services::{Services, needs_restart},
-    state::{self, Sources, State},
+    state::{self, Sources},
 };
 
 /// Files must stay the same for this long before they are read, so that a save has ended.
@@ -82,7 +82,9 @@ async fn reload(services: &Services, options: &Options, failing: &mut Option<Fai
         _ if sources.current() != sources => {}
         Ok(state) => {
             *failing = None;
-            call_out(&serving, &state);
+            for key in needs_restart(&serving.file.config, &state.file.config) {
+                tracing::warn!("the change to {key} takes effect at the next start");
+            }
             services.swap(state);
             tracing::info!("reloaded config, schemas and plugins");
         }
@@ -97,13 +99,6 @@ async fn reload(services: &Services, options: &Options, failing: &mut Option<Fai
         }
     }
     sources
-}
-
-/// Warns of changes that do not do what the operator may expect.
-fn call_out(old: &State, new: &State) {
-    for key in needs_restart(&old.file.config, &new.file.config) {
-        tracing::warn!("the change to {key} takes effect at the next start");
-    }
 }
 
 struct Folders {

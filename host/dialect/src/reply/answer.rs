@@ -20,6 +20,12 @@ pub enum Kind {
     MissingCall,
 }
 
+impl Kind {
+    pub fn tool(&self) -> Option<&str> {
+        if let Self::Call(tool) = self { Some(tool) } else { None }
+    }
+}
+
 /// Why a candidate ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {

@@ -48,10 +48,6 @@ impl Given {
         is_meant.then(|| Self { id, kind: answer.kind.clone(), binding, text, value })
     }
 
-    fn tool(&self) -> Option<&str> {
-        if let Kind::Call(tool) = &self.kind { Some(tool) } else { None }
-    }
-
     fn differences(&self, other: Option<&Self>, paths: &[FieldPath]) -> Vec<String> {
         match (&self.value, other.and_then(|other| other.value.as_ref())) {
             (Some(ours), Some(theirs)) => differences(paths, ours, theirs),
@@ -136,10 +132,10 @@ impl Ballot {
             let digest = |given: &Given| given.value.as_ref().filter(|_| by_value).map(json_digest);
             let mut waiting = HashMap::<_, Vec<usize>>::new();
             for (at, theirs) in other.0.iter().enumerate().rev().filter(|it| free[it.0].is_some()) {
-                waiting.entry((theirs.tool(), digest(theirs))).or_default().push(at);
+                waiting.entry((theirs.kind.tool(), digest(theirs))).or_default().push(at);
             }
             for (ours, pair) in self.0.iter().zip(&mut paired).filter(|(_, pair)| pair.is_none()) {
-                let at = waiting.get_mut(&(ours.tool(), digest(ours))).and_then(Vec::pop);
+                let at = waiting.get_mut(&(ours.kind.tool(), digest(ours))).and_then(Vec::pop);
                 *pair = at.and_then(|at| free[at].take());
             }
         }

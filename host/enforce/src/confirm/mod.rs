@@ -12,7 +12,7 @@ pub use path::FieldPath;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::Model;
+use crate::{model::Model, settings::Share};
 
 /// Puts the same request to a second model, and compares the two answers.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -26,8 +26,7 @@ pub struct Confirm {
     #[schemars(with = "Vec<String>", length(min = 1))]
     pub paths: Vec<FieldPath>,
     /// Compares only this part of the traffic, such as 0.05, on the side, and alters nothing.
-    #[schemars(range(min = 0, max = 1))]
-    pub share: Option<f64>,
+    pub share: Option<Share>,
 }
 
 impl Confirm {

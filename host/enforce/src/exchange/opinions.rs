@@ -136,8 +136,8 @@ impl Exchange {
         awaited.expect("it was asked for").1 = Opinion::Heard(opinion);
     }
 
-    /// Whether the finished exchange has answers to be compared on the side.
-    pub fn has_side_checks(&mut self) -> bool {
+    /// Turns to the checks on the side, once the exchange is finished. False if there are none.
+    pub fn begin_side_checks(&mut self) -> bool {
         let Some(panel) = &mut self.panel else { return false };
         (panel.is_aside, panel.questions) = (true, None);
         let draw = panel.draw;
@@ -377,7 +377,7 @@ pub(super) fn is_held(plan: &Plan, contract: &Contract) -> bool {
 
 /// A contract that only observes has all its traffic compared on the side, unless it sets a share.
 fn is_sampled(plan: &Plan, answer: &AnswerState, draw: f64) -> bool {
-    let is_drawn = |confirm: &Confirm| draw < confirm.share.unwrap_or(1.0);
+    let is_drawn = |confirm: &Confirm| confirm.share.is_none_or(|share| share.includes(draw));
     !is_held(plan, &answer.contract) && answer.contract.confirm.as_ref().is_some_and(is_drawn)
 }
 

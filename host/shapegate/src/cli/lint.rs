@@ -7,7 +7,7 @@ use serde_json::Value;
 use shapegate_answer::{Schema, advise};
 use shapegate_enforce::RuleConfig;
 
-use super::print;
+use super::{Locations, print};
 use crate::{
     config::{ConfigFile, Options},
     state::{self, Sources, State, load_schema},
@@ -25,18 +25,11 @@ pub struct Args {
     /// JSON Schema files to look at, instead of a config
     #[arg(value_name = "SCHEMA")]
     schemas: Vec<PathBuf>,
-    /// The config file [default: shapegate.toml]
-    #[arg(long, short, value_name = "FILE", env = "SHAPEGATE_CONFIG")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    locations: Locations,
     /// The default upstream, if `serve` gets it as a flag. It is not called
     #[arg(long, value_name = "URL", env = "SHAPEGATE_UPSTREAM")]
     upstream: Option<String>,
-    /// The folder of plugins [default: plugins, beside the config]
-    #[arg(long, value_name = "FOLDER")]
-    plugins: Option<PathBuf>,
-    /// The folder for compiled plugins [default: the config's data_dir]
-    #[arg(long, value_name = "FOLDER", env = "SHAPEGATE_DATA_DIR")]
-    data_dir: Option<PathBuf>,
     /// Exit 1 if there is any advice
     #[arg(long)]
     strict: bool,
@@ -59,9 +52,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         notes.extend(on_schema(&path.display().to_string(), &schema));
     }
     let loaded = if args.schemas.is_empty() {
-        let Args { config, upstream, plugins, data_dir, .. } = args;
-        let options =
-            Options { config, upstream, plugins, data_dir, ..Options::default() }.located();
+        let options = Options { upstream: args.upstream, ..args.locations.options() };
         ensure!(
             options.config.is_some(),
             "there is no shapegate.toml here; give --config or schema files"

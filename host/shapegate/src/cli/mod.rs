@@ -9,10 +9,12 @@ mod render;
 mod replay;
 mod serve;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::config::{Config, Options};
 
 /// A reverse proxy that holds the JSON answers of language models to their schema and rules.
 ///
@@ -43,6 +45,28 @@ enum Command {
     },
 }
 
+/// The flags of a command that loads a config and serves nothing.
+#[derive(clap::Args)]
+struct Locations {
+    /// The config file [default: shapegate.toml, if there is one]
+    #[arg(long, short, value_name = "FILE", env = "SHAPEGATE_CONFIG")]
+    config: Option<PathBuf>,
+    /// The folder of plugins [default: plugins, beside the config]
+    #[arg(long, value_name = "FOLDER")]
+    plugins: Option<PathBuf>,
+    /// The folder of the journal and of compiled plugins [default: the config's data_dir]
+    #[arg(long, value_name = "FOLDER", env = "SHAPEGATE_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+impl Locations {
+    fn options(&self) -> Options {
+        let (config, plugins, data_dir) =
+            (self.config.clone(), self.plugins.clone(), self.data_dir.clone());
+        Options { config, plugins, data_dir, ..Options::default() }.located()
+    }
+}
+
 pub fn run() -> Result<ExitCode> {
     let command = Cli::parse().command;
     // Apps are served on threads of their own.
@@ -58,7 +82,7 @@ pub fn run() -> Result<ExitCode> {
             Command::Lint(args) => lint::run(args).await,
             Command::Replay(args) => replay::run(args).await,
             Command::ConfigSchema => {
-                print(format!("{:#}", schemars::schema_for!(crate::config::Config).as_value()))
+                print(format!("{:#}", schemars::schema_for!(Config).as_value()))
             }
             Command::Completions { shell } => {
                 let mut script = Vec::new();

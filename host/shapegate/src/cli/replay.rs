@@ -17,9 +17,9 @@ use shapegate_enforce::{
     Governing, Outcome, RuleContext, Said, Selection, Traits, Wanted, describe, judge_alone,
 };
 
-use super::print;
+use super::{Locations, print};
 use crate::{
-    config::{ConfigFile, Options},
+    config::ConfigFile,
     files,
     journal::{self, Case, Filter},
     state::{self, State},
@@ -41,15 +41,8 @@ const VALUE_CHARS: usize = 200;
 pub struct Args {
     /// Cases as JSON Lines [default: the journal's captures]
     file: Option<PathBuf>,
-    /// The config to judge under [default: shapegate.toml, if there is one]
-    #[arg(long, short, value_name = "FILE", env = "SHAPEGATE_CONFIG")]
-    config: Option<PathBuf>,
-    /// The folder of plugins [default: plugins, beside the config]
-    #[arg(long, value_name = "FOLDER")]
-    plugins: Option<PathBuf>,
-    /// The folder of the journal [default: the config's data_dir]
-    #[arg(long, value_name = "FOLDER", env = "SHAPEGATE_DATA_DIR")]
-    data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    locations: Locations,
     /// Only the answers of this contract, tool or schema name
     #[arg(long, value_name = "NAME")]
     contract: Option<String>,
@@ -95,16 +88,12 @@ impl Shift {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let options = Options {
-        config: args.config,
-        plugins: args.plugins,
-        data_dir: args.data_dir,
-        ..Options::default()
-    };
-    let options = options.located();
+    let options = args.locations.options();
     let file = ConfigFile::read(&options)?;
     let mut cases = match &args.file {
-        Some(path) => from_file(path)?,
+        Some(path) => files::read_lines(path, "cases", |number, line| {
+            from_line(number, line).context("it is not a case")
+        })?,
         None => from_journal(&file.data_dir()?)?,
     };
     if let Some(name) = &args.contract {
@@ -145,12 +134,12 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let counts: Vec<_> = shifts.iter().map(|(shift, n)| format!("{n} {}", shift.word())).collect();
     print(format!("{} replayed: {}", cases.len(), counts.join(", ")))?;
     // A file of cases is otherwise a regression set, which need not stand for the traffic.
-    let is_trial = args.file.is_none() || args.instead.is_some();
+    let stands_for_traffic = args.file.is_none() || args.instead.is_some();
     if !causes.is_empty() && options.config.is_none() {
         eprintln!("there is no shapegate.toml here; name the proxy's config with --config");
-    } else if refused > 0 || (valid > 0 && is_trial) {
+    } else if refused > 0 || (valid > 0 && stands_for_traffic) {
         print(format!("{refused} of {valid} valid first answers would be refused"))?;
-    } else if is_trial {
+    } else if stands_for_traffic {
         eprintln!(
             "no valid first answer was replayed, so this does not show what a stricter contract \
              would refuse; set `capture_valid = 0.01` to keep a sample of those"
@@ -183,33 +172,20 @@ async fn replay(state: &State, before: &Case, case: &mut Case) -> (Shift, Vec<St
 /// Each case, with words that say where to find it.
 type Cases = Vec<(String, Case)>;
 
-fn from_file(path: &Path) -> Result<Cases> {
-    let mut cases = Vec::new();
-    for (line, number) in
-        files::read_text(path)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
-    {
-        let read = || {
-            let case: Case = serde_json::from_str(line)
-                .map_err(|error| anyhow!("{}", error.to_string().replace(" at line 1 ", " at ")))?;
-            ensure!(
-                matches!(
-                    case.outcome,
-                    Outcome::Valid | Outcome::Repaired | Outcome::Rejected | Outcome::Failed
-                ),
-                "the outcome of one answer is valid, repaired, rejected or failed"
-            );
-            ensure!(
-                (case.outcome == Outcome::Repaired) == case.repaired.is_some(),
-                "`repaired` goes with the outcome repaired"
-            );
-            Ok(case)
-        };
-        let case =
-            read().with_context(|| format!("{}, line {number}, is not a case", path.display()))?;
-        cases.push((format!("line {number}"), case));
-    }
-    ensure!(!cases.is_empty(), "{} has no cases", path.display());
-    Ok(cases)
+fn from_line(number: usize, line: &str) -> Result<(String, Case)> {
+    let case: Case = files::parse_line(line)?;
+    ensure!(
+        matches!(
+            case.outcome,
+            Outcome::Valid | Outcome::Repaired | Outcome::Rejected | Outcome::Failed
+        ),
+        "the outcome of one answer is valid, repaired, rejected or failed"
+    );
+    ensure!(
+        (case.outcome == Outcome::Repaired) == case.repaired.is_some(),
+        "`repaired` goes with the outcome repaired"
+    );
+    Ok((format!("line {number}"), case))
 }
 
 fn from_journal(folder: &Path) -> Result<Cases> {

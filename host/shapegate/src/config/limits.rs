@@ -5,118 +5,76 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
+use shapegate_answer::Limits as AnswerLimits;
+use shapegate_sandbox::Limits as PluginLimits;
 
-/// Sizes are written like "8 MiB", and times like "250ms" or "2m".
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Limits {
-    /// A request body that must be inspected.
-    #[serde(deserialize_with = "size")]
-    #[schemars(with = "String")]
-    pub request_size: usize,
-    /// A request's own schema.
-    #[serde(deserialize_with = "size")]
-    #[schemars(with = "String")]
-    pub schema_size: usize,
-    /// The CPU time for compiling a request's own schema.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub schema_time: Duration,
-    /// One reply under judgement, decompressed, with its framing.
-    #[serde(deserialize_with = "size")]
-    #[schemars(with = "String")]
-    pub reply_size: usize,
-    /// One answer.
-    #[serde(deserialize_with = "size")]
-    #[schemars(with = "String")]
-    pub answer_size: usize,
-    /// How deep an answer may nest.
-    pub answer_depth: usize,
-    /// The CPU time for judging one answer, without its rules.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub judging_time: Duration,
-    /// How many violations a reply or a re-ask lists.
-    pub violations: usize,
-    /// How many violations repair rules see.
-    pub repair_violations: usize,
-    /// One plugin call, on a CPU or asleep.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub plugin_time: Duration,
-    /// One plugin call, over all its memories.
-    #[serde(deserialize_with = "size")]
-    #[schemars(with = "String")]
-    pub plugin_memory: usize,
-    /// The memory for connections, exchanges and schemas. Near it, new requests get a 503.
-    /// The default follows the container's memory limit, and is 1 GiB without one.
-    #[serde(deserialize_with = "size")]
-    #[schemars(with = "String")]
-    pub buffered: usize,
-    /// Requests in flight, streams included, past which more get a 503.
-    pub open_requests: usize,
-    /// Connecting to an upstream.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub upstream_connect: Duration,
-    /// How long an upstream may send nothing.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub upstream_silence: Duration,
-    /// How long an app may take over its headers, pause in its body, or not read its reply.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub app_silence: Duration,
-    /// How long after a request came its re-asks end.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub reask_time: Duration,
-    /// How long a held stream's headers wait for the outcome.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub header_wait: Duration,
-    /// The time between a held stream's keep-alives.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub keep_alive: Duration,
-    /// How long open requests may go on after SIGTERM.
-    #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
-    pub drain: Duration,
+/// Declares each limit with its default, and with the function that reads it if it is a string.
+macro_rules! limits {
+    ($($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr $(=> $read:literal)?,)*) => {
+        /// Sizes are written like "8 MiB", and times like "250ms" or "2m".
+        #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Limits {
+            $($(#[$doc])* $(#[serde(deserialize_with = $read)] #[schemars(with = "String")])?
+            pub $key: $kind,)*
+        }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($key: $default,)* }
+            }
+        }
+    };
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        let answer = shapegate_answer::Limits::default();
-        Self {
-            request_size: 64 << 20,
-            schema_size: 4 << 20,
-            schema_time: Duration::from_secs(1),
-            reply_size: 128 << 20,
-            answer_size: answer.answer_bytes,
-            answer_depth: answer.depth,
-            judging_time: answer.time,
-            violations: answer.violations,
-            repair_violations: answer.repair_violations,
-            plugin_time: Duration::from_millis(250),
-            plugin_memory: 128 << 20,
-            buffered: super::container::default_buffered(),
-            open_requests: 20_000,
-            upstream_connect: Duration::from_secs(10),
-            upstream_silence: Duration::from_secs(600),
-            app_silence: Duration::from_secs(75),
-            reask_time: Duration::from_secs(280),
-            header_wait: Duration::from_secs(20),
-            keep_alive: Duration::from_secs(10),
-            drain: Duration::from_secs(120),
-        }
-    }
+limits! {
+    /// A request body that must be inspected.
+    request_size: usize = 64 << 20 => "size",
+    /// A request's own schema.
+    schema_size: usize = 4 << 20 => "size",
+    /// The CPU time for compiling a request's own schema.
+    schema_time: Duration = Duration::from_secs(1) => "time",
+    /// One reply under judgement, decompressed, with its framing.
+    reply_size: usize = 128 << 20 => "size",
+    /// One answer.
+    answer_size: usize = AnswerLimits::default().answer_bytes => "size",
+    /// How deep an answer may nest.
+    answer_depth: usize = AnswerLimits::default().depth,
+    /// The CPU time for judging one answer, without its rules.
+    judging_time: Duration = AnswerLimits::default().time => "time",
+    /// How many violations a reply or a re-ask lists.
+    violations: usize = AnswerLimits::default().violations,
+    /// How many violations repair rules see.
+    repair_violations: usize = AnswerLimits::default().repair_violations,
+    /// One plugin call, on a CPU or asleep.
+    plugin_time: Duration = PluginLimits::default().time => "time",
+    /// One plugin call, over all its memories.
+    plugin_memory: usize = PluginLimits::default().memory_bytes => "size",
+    /// The memory for connections, exchanges and schemas. Near it, new requests get a 503.
+    /// The default follows the container's memory limit, and is 1 GiB without one.
+    buffered: usize = super::container::default_buffered() => "size",
+    /// Requests in flight, streams included, past which more get a 503.
+    open_requests: usize = 20_000,
+    /// Connecting to an upstream.
+    upstream_connect: Duration = Duration::from_secs(10) => "time",
+    /// How long an upstream may send nothing.
+    upstream_silence: Duration = Duration::from_secs(600) => "time",
+    /// How long an app may take over its headers, pause in its body, or not read its reply.
+    app_silence: Duration = Duration::from_secs(75) => "time",
+    /// How long after a request came its re-asks end.
+    reask_time: Duration = Duration::from_secs(280) => "time",
+    /// How long a held stream's headers wait for the outcome.
+    header_wait: Duration = Duration::from_secs(20) => "time",
+    /// The time between a held stream's keep-alives.
+    keep_alive: Duration = Duration::from_secs(10) => "time",
+    /// How long open requests may go on after SIGTERM.
+    drain: Duration = Duration::from_secs(120) => "time",
 }
 
 impl Limits {
     pub fn exchange(&self) -> shapegate_enforce::Limits {
         shapegate_enforce::Limits {
-            answer: shapegate_answer::Limits {
+            answer: AnswerLimits {
                 answer_bytes: self.answer_size,
                 depth: self.answer_depth,
                 time: self.judging_time,
@@ -129,8 +87,8 @@ impl Limits {
         }
     }
 
-    pub fn plugin(&self) -> shapegate_sandbox::Limits {
-        shapegate_sandbox::Limits { time: self.plugin_time, memory_bytes: self.plugin_memory }
+    pub fn plugin(&self) -> PluginLimits {
+        PluginLimits { time: self.plugin_time, memory_bytes: self.plugin_memory }
     }
 }
 

@@ -62,6 +62,15 @@ impl Config {
     pub fn worker_count(&self) -> usize {
         self.workers.map_or_else(cores, usize::from)
     }
+
+    pub fn plugin_file(&self, name: &str) -> PathBuf {
+        self.plugins.join(format!("{name}.wasm"))
+    }
+}
+
+/// An environment variable, unless it is blank.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 pub fn cores() -> usize {

@@ -48,7 +48,6 @@ struct ShownCase {
     name: Option<String>,
     tool: Option<String>,
     finish: Finish,
-    bad_turn: bool,
     source_text: String,
     #[serde(flatten)]
     shown: Shown,
@@ -79,7 +78,6 @@ pub async fn one(
         name: case.name,
         tool: case.tool,
         finish: case.finish,
-        bad_turn: case.bad_turn,
         source_text: case.source_text,
         shown: Shown::new(&case.text, case.repaired.as_deref(), &case.violations, &case.changes),
     };

@@ -4,7 +4,6 @@
 //! be made to resolve here (DNS rebinding), which only the `Host` header gives away.
 
 use std::{
-    env,
     net::{IpAddr, SocketAddr},
     sync::Arc,
 };
@@ -24,6 +23,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::sessions::Sessions;
+use crate::config::variable;
 
 const SIGN_IN_PAGE: &str = include_str!("web/sign-in.html");
 const SIGN_IN_FILES: [&str; 2] = ["/base.css", "/icon.svg"];
@@ -51,14 +51,11 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(address: SocketAddr) -> Self {
-        let setting = |name| {
-            env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
-        };
-        let hosts = setting("SHAPEGATE_ADMIN_HOSTS").unwrap_or_default();
+        let hosts = variable("SHAPEGATE_ADMIN_HOSTS").unwrap_or_default();
         let guard = Self {
             on_loopback: address.ip().to_canonical().is_loopback(),
             hosts: hosts.split(',').filter_map(|host| host_name(host.trim())).collect(),
-            token: setting("SHAPEGATE_ADMIN_TOKEN"),
+            token: variable("SHAPEGATE_ADMIN_TOKEN"),
             sessions: Sessions::default(),
         };
         if guard.is_closed() {

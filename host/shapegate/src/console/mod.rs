@@ -43,7 +43,7 @@ const FILES: &[(&str, &str)] = &embed![
     "format.js",
     "outcomes.js",
     "parts.js",
-    "place.js",
+    "scroll.js",
     "pages/config.js",
     "pages/contract.js",
     "pages/exchange.js",

@@ -100,7 +100,7 @@ impl Driver {
         let lane_for_record = Lane::by_size(self.recorded.subject.held_bytes(), QUICK_RECORD);
         let conclusion = self.recorded.subject.finish().await;
         self.conclude(conclusion, error_dialect).await;
-        if self.recorded.subject.has_side_checks() {
+        if self.recorded.subject.begin_side_checks() {
             let work = self.inbound.services.work.clone();
             work.spawn(Movable::new(self.check_aside().in_current_span()));
         } else {

@@ -146,7 +146,7 @@ impl ReplyCopy {
         }
         self.recorded.subject.finish_observed();
         if let Some(opinions) = &mut self.opinions
-            && self.recorded.subject.has_side_checks()
+            && self.recorded.subject.begin_side_checks()
         {
             Box::pin(opinions.check_aside(&mut self.recorded)).await;
         }

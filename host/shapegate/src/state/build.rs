@@ -25,7 +25,12 @@ use super::{
     sources::Sources,
     table::LoadedTable,
 };
-use crate::{config::ConfigFile, files, net::tls, upstream::Upstream};
+use crate::{
+    config::{ConfigFile, UpstreamConfig},
+    files,
+    net::{key::Key, tls},
+    upstream::Upstream,
+};
 
 /// A sandbox that keeps compiled code in the config's data folder.
 pub fn sandbox(file: &ConfigFile) -> Result<Sandbox> {
@@ -57,8 +62,13 @@ pub async fn build(
         tables: HashMap::new(),
     };
 
-    let mut upstreams = builder.upstreams()?;
-    let keyed_upstreams = other_models::take_keyed(&file, &mut upstreams)?;
+    let (mut upstreams, mut keyed_upstreams) = (IndexMap::new(), IndexMap::new());
+    for (name, upstream) in &config.upstreams {
+        match builder.upstream(name, upstream)? {
+            (upstream, None) => drop(upstreams.insert(name.clone(), upstream)),
+            (upstream, Some(key)) => drop(keyed_upstreams.insert(name.clone(), (upstream, key))),
+        }
+    }
     let tls = config.tls.as_ref().map(|tls| {
         let [cert, key] = [&tls.cert_file, &tls.key_file].map(|path| file.resolve(path));
         tls::acceptor(builder.sources.note(&cert), builder.sources.note(&key))
@@ -102,18 +112,26 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn upstreams(&mut self) -> Result<IndexMap<String, Arc<Upstream>>> {
-        let config = &self.file.config;
-        let mut upstreams = IndexMap::new();
-        for (name, upstream) in &config.upstreams {
-            let ca_file = upstream.ca_file.as_deref().map(|path| self.file.resolve(path));
-            let ca_file = ca_file.as_deref().map(|path| self.sources.note(path));
-            let upstream = check_name(name)
-                .and_then(|()| Upstream::new(name, upstream, ca_file, config))
-                .with_context(|| self.file.cite(&["upstreams", name]))?;
-            upstreams.insert(name.clone(), Arc::new(upstream));
-        }
-        Ok(upstreams)
+    /// Also gives the operator's own key, if it has a `key_env`.
+    fn upstream(
+        &mut self,
+        name: &str,
+        config: &UpstreamConfig,
+    ) -> Result<(Arc<Upstream>, Option<Key>)> {
+        let file = self.file;
+        let ca_file = config.ca_file.as_deref().map(|path| file.resolve(path));
+        let ca_file = ca_file.as_deref().map(|path| self.sources.note(path));
+        let upstream =
+            check_name(name).and_then(|()| Upstream::new(name, config, ca_file, &file.config));
+        let cite = || file.cite(&["upstreams", name, "key_env"]);
+        ensure!(
+            name != "default" || config.key_env.is_none(),
+            "{}: `default` serves apps, which bring their own keys; give this upstream another name",
+            cite()
+        );
+        let upstream = upstream.with_context(|| file.cite(&["upstreams", name]))?;
+        let key = config.key_env.as_deref().map(Key::from_env).transpose().with_context(cite)?;
+        Ok((upstream.into(), key))
     }
 
     fn refuse_ties(&self) -> Result<()> {
@@ -238,7 +256,7 @@ impl Builder<'_> {
             return Ok(loaded.clone());
         }
         check_name(name)?;
-        let path = self.file.config.plugins.join(format!("{name}.wasm"));
+        let path = self.file.config.plugin_file(name);
         let (plugin, bundled) = match fs::read(self.sources.note(&path)) {
             Ok(component) => (
                 self.sandbox

@@ -106,7 +106,7 @@ impl Host for CachingHost {
 
     fn bind(&self, wanted: Wanted) -> Pending<'_, Bound> {
         let key = Key {
-            contracts: [wanted.contract.name.clone(), wanted.contract.added_to.clone()],
+            contracts: wanted.contract.names(),
             schema: wanted.schema.as_ref().map(|wire| (wire.raw.clone(), wire.notation)),
             name: wanted.name().map(str::to_owned),
             arguments: wanted.tool.is_some(),

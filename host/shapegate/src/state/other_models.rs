@@ -1,36 +1,9 @@
-//! Checks `confirm` and `escalate_to`, and sets apart the upstreams that only they may reach.
-
-use std::sync::Arc;
+//! Checks `confirm` and `escalate_to`.
 
 use anyhow::{Context, Result, bail, ensure};
-use indexmap::IndexMap;
 use shapegate_enforce::{Contract, Model};
 
-use crate::{
-    config::{Config, ConfigFile},
-    net::key::Key,
-    upstream::Upstream,
-};
-
-/// Takes those with a `key_env` out of `upstreams`.
-pub fn take_keyed(
-    file: &ConfigFile,
-    upstreams: &mut IndexMap<String, Arc<Upstream>>,
-) -> Result<IndexMap<String, (Arc<Upstream>, Key)>> {
-    let mut keyed = IndexMap::new();
-    for (name, config) in &file.config.upstreams {
-        let Some(variable) = &config.key_env else { continue };
-        let cite = || file.cite(&["upstreams", name, "key_env"]);
-        ensure!(
-            name != "default",
-            "{}: `default` serves apps, which bring their own keys; give this upstream another name",
-            cite()
-        );
-        let key = Key::from_env(variable).with_context(cite)?;
-        keyed.extend(upstreams.shift_remove(name).map(|it| (name.clone(), (it, key))));
-    }
-    Ok(keyed)
-}
+use crate::config::{Config, ConfigFile};
 
 pub fn check(file: &ConfigFile, contract: &Contract) -> Result<()> {
     let config = &file.config;
@@ -41,11 +14,6 @@ pub fn check(file: &ConfigFile, contract: &Contract) -> Result<()> {
     }
     let Some(confirm) = &contract.confirm else { return Ok(()) };
     check_model(config, &confirm.model()).with_context(|| cite(&["confirm"]))?;
-    ensure!(
-        confirm.share.is_none_or(|share| (0.0..=1.0).contains(&share)),
-        "{}: it must be from 0 to 1, as in 0.05 for 5%",
-        cite(&["confirm", "share"])
-    );
     let paths = || cite(&["confirm", "paths"]);
     ensure!(!confirm.paths.is_empty(), "{}: give a path, or \"\" for the whole answer", paths());
     if let Some(schema) = &contract.schema

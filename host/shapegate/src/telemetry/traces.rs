@@ -105,7 +105,7 @@ fn describe_exchange(span: &mut Span, record: &Record, ended: SystemTime) {
         text("shapegate.upstream", &record.upstream),
         text("shapegate.dialect", record.dialect),
         text("shapegate.contract", &record.contract),
-        text("shapegate.mode", &word(record.mode)),
+        text("shapegate.mode", record.mode.as_str()),
         text("shapegate.outcome", record.outcome.as_str()),
         record.reason.and_then(|reason| text("shapegate.reason", reason.as_str())),
         number("shapegate.attempts", record.attempts.len()),

@@ -134,7 +134,7 @@ fn a_case_can_be_written_by_hand_and_nothing_to_replay_is_an_error() {
             "1 regressed",
         ),
         (with(case.clone(), "stopped_early", true).to_string(), 0, "1 stopped early"),
-        (format!("{case}\n{{"), 2, "cases.jsonl, line 2, is not a case"),
+        (format!("{case}\n{{"), 2, "cases.jsonl, line 2: it is not a case"),
         (with(case.clone(), "txet", "").to_string(), 2, "unknown field `txet`"),
         (
             with(case.clone(), "outcome", "reasked").to_string(),

@@ -31,10 +31,7 @@ fn ask(proxy: &Proxy, headers: &[(&str, &str)]) -> Message {
 
 /// Stops the proxy, and returns its log.
 fn stop(proxy: Proxy) -> String {
-    proxy.signal("TERM");
-    let (code, folder) = proxy.wait();
-    assert_eq!(code, Some(0));
-    std::fs::read_to_string(folder.path("state/log")).unwrap()
+    std::fs::read_to_string(proxy.stop().path("state/log")).unwrap()
 }
 
 fn exports(collector: &Upstream) -> impl Iterator<Item = ExportTraceServiceRequest> {

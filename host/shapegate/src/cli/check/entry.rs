@@ -10,6 +10,7 @@ use shapegate_answer::Finish;
 use shapegate_dialect::{Ending, Kind, Reply, Request};
 
 use super::Answer;
+use crate::files;
 
 /// The members that any of the forms has. Which form a line is in decides how they are read.
 #[derive(Deserialize)]
@@ -47,9 +48,7 @@ impl<'a> Entry<'a> {
     pub fn parse(line: &'a [u8]) -> Result<Self> {
         let line = str::from_utf8(line).ok().context("it is not valid UTF-8; save it as UTF-8")?;
         ensure!(line.trim_start().starts_with('{'), "it is not a JSON object on one line");
-        serde_json::from_str(line).map_err(|error| {
-            anyhow!("it is not JSON: {}", error.to_string().replace(" at line 1 ", " at "))
-        })
+        files::parse_line(line).map_err(|error| anyhow!("it is not JSON: {error}"))
     }
 
     /// In a batch, `id` is the provider's own, and `custom_id` is the one that the user gave.
@@ -132,8 +131,7 @@ fn in_reply(dialect: &str, body: &RawValue, tool: Option<&str>) -> Result<Vec<Gi
     if reply.has_error() {
         return Ok(vec![Err(failure(body))]);
     }
-    let is_call = |kind: &Kind| matches!(kind, Kind::Call(_));
-    let calls = reply.answers().iter().filter(|answer| is_call(&answer.kind));
+    let calls = reply.answers().iter().filter(|answer| answer.kind.tool().is_some());
     let callers: HashSet<_> = calls.map(|call| call.candidate).collect();
     let given = reply.answers().iter().enumerate().filter_map(|(place, answer)| {
         let called = match &answer.kind {

@@ -11,8 +11,9 @@ use shapegate_answer::{Finish, Origin};
 use shapegate_enforce::{Binding, Conversation, RuleContext, Said, describe, judge_alone};
 
 use self::report::Report;
+use super::{Locations, print};
 use crate::{
-    config::{ConfigFile, Options},
+    config::ConfigFile,
     files,
     state::{self, Sources, State, load_schema},
     telemetry::log::printable,
@@ -22,6 +23,7 @@ use crate::{
 ///
 /// Prints the answer, mended if it needs it, and exits 0; or prints the violations and exits 1.
 /// Changes are listed on standard error. With --lines it exits 0 only if every answer is good.
+/// The rules, settings and limits are those of the config's [defaults].
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   echo '{"sentiment": "POSITIVE",}' | shapegate check review.json
@@ -37,12 +39,8 @@ pub struct Args {
     /// Print the outcome, value, changes and violations as one JSON object
     #[arg(long)]
     json: bool,
-    /// Take the rules, settings and limits of this config's [defaults] [default: shapegate.toml, if there is one]
-    #[arg(long, short, value_name = "FILE", env = "SHAPEGATE_CONFIG")]
-    config: Option<PathBuf>,
-    /// The folder for compiled plugins [default: the config's data_dir]
-    #[arg(long, value_name = "FOLDER", env = "SHAPEGATE_DATA_DIR")]
-    data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    locations: Locations,
     /// Hold the answer to this contract of the config too
     #[arg(long, value_name = "NAME")]
     contract: Option<String>,
@@ -78,9 +76,7 @@ struct Answer {
 
 impl Checker {
     async fn load(args: &Args) -> Result<Self> {
-        let (config, data_dir) = (args.config.clone(), args.data_dir.clone());
-        let file = ConfigFile::read(&Options { config, data_dir, ..Options::default() }.located())?;
-        let state = state::load(file).await?;
+        let state = state::load(ConfigFile::read(&args.locations.options())?).await?;
         let contract = state.contract(args.contract.as_deref())?;
         let schema = load_schema(&args.schema, contract.settings.formats, &mut Sources::default())?;
         let bind = |arguments| {
@@ -124,7 +120,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let finish = if args.truncated { Finish::Length } else { Finish::Stop };
     let report = checker.check(Answer { text, finish, tool: None, source: None }).await;
     if args.json {
-        super::print(serde_json::to_string(&report)?)?;
+        print(serde_json::to_string(&report)?)?;
     } else {
         print_in_words(&report)?;
     }
@@ -134,7 +130,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 fn print_in_words(report: &Report) -> Result<()> {
     let Some(good) = &report.value else {
         for violation in &report.violations {
-            super::print(printable(&format!("{} [{}]", describe(violation), violation.code)))?;
+            print(printable(&format!("{} [{}]", describe(violation), violation.code)))?;
         }
         return Ok(());
     };
@@ -149,5 +145,5 @@ fn print_in_words(report: &Report) -> Result<()> {
             printable(&format!("changed {path}{values} [{} by {}]", change.code, change.by))
         );
     }
-    super::print(good.trim()).map(drop)
+    print(good.trim()).map(drop)
 }

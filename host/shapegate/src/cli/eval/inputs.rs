@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -41,8 +41,8 @@ pub fn read(
     state: &State,
 ) -> Result<Vec<Input>> {
     let only = state.contracts.named.keys().next().filter(|_| state.contracts.named.len() == 1);
-    let parse = |line: usize, text: &str| {
-        let given: Line = serde_json::from_str(text)?;
+    files::read_lines(path, "inputs", |line, text| {
+        let given: Line = files::parse_line(text)?;
         let Some(name) = given.contract.as_deref().or(contract).or(only.map(String::as_str)) else {
             bail!("it names no contract; give one with --contract");
         };
@@ -56,14 +56,5 @@ pub fn read(
             given.expected.map(|given| Expected::new(given, schema, tool.is_some())).transpose()?;
         let system = given.system.or(system.map(str::to_owned));
         Ok(Input { line, contract: name.to_owned(), system, text: given.input, tool, expected })
-    };
-    let text = files::read_text(path)?;
-    let lines = (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty());
-    let inputs: Vec<_> = lines
-        .map(|(line, text)| {
-            parse(line, text).with_context(|| format!("{}, line {line}", path.display()))
-        })
-        .collect::<Result<_>>()?;
-    ensure!(!inputs.is_empty(), "{} has no inputs", path.display());
-    Ok(inputs)
+    })
 }

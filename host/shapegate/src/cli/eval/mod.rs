@@ -10,7 +10,7 @@ mod trial;
 mod variant;
 
 use std::{
-    cell::Cell, collections::HashMap, env, num::NonZeroUsize, path::PathBuf, process::ExitCode,
+    cell::Cell, collections::HashMap, num::NonZeroUsize, path::PathBuf, process::ExitCode,
     sync::Arc,
 };
 
@@ -28,7 +28,7 @@ use trial::Trial;
 use variant::Variant;
 
 use crate::{
-    config::{ConfigFile, Options},
+    config::{ConfigFile, Options, variable},
     services::Services,
     state::{self, Sources, State},
 };
@@ -101,8 +101,7 @@ impl Args {
     }
 
     fn key(&self) -> Result<Option<String>> {
-        let key = env::var(self.key_env.as_deref().unwrap_or(KEY_VARIABLE)).ok();
-        let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let key = variable(self.key_env.as_deref().unwrap_or(KEY_VARIABLE));
         // The name is not repeated, in case it is the key itself.
         ensure!(
             key.is_some() || self.key_env.is_none(),

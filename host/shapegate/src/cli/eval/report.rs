@@ -39,13 +39,13 @@ pub struct ContractSummary {
 #[derive(Serialize)]
 pub struct Grades {
     pub samples: usize,
-    pub right: Share,
-    pub wrong: Share,
-    pub refused: Share,
+    pub right: Count,
+    pub wrong: Count,
+    pub refused: Count,
 }
 
 #[derive(Serialize)]
-pub struct Share {
+pub struct Count {
     pub count: usize,
     pub interval: [f64; 2],
 }
@@ -122,7 +122,7 @@ impl Grades {
     fn of(grades: &[Grade]) -> Option<Self> {
         let (samples, share) = (grades.len(), |wanted| {
             let count = grades.iter().filter(|grade| **grade == wanted).count();
-            Share { count, interval: wilson(count, grades.len()) }
+            Count { count, interval: wilson(count, grades.len()) }
         });
         (samples > 0).then(|| Self {
             samples,
@@ -132,8 +132,8 @@ impl Grades {
         })
     }
 
-    pub fn part(&self, share: &Share) -> f64 {
-        share.count as f64 / self.samples as f64
+    pub fn part(&self, of: &Count) -> f64 {
+        of.count as f64 / self.samples as f64
     }
 }
 

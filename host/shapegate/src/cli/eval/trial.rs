@@ -102,7 +102,7 @@ impl<'a> Trial<'a> {
         let outcome =
             said(headers::OUTCOME).map(|name| Outcome::deserialize(json!(name))).transpose()?;
         let is_upstreams =
-            |reason: &&Reason| reason.is_passing() || **reason == Reason::ReaskRefused;
+            |reason: &&Reason| reason.is_transient() || **reason == Reason::ReaskRefused;
         let mut faults = Reason::ALL.iter().filter(is_upstreams);
         if let Some(reason) = faults.find(|reason| said(headers::REASON) == Some(reason.as_str()))
             && outcome == Some(Outcome::Rejected)

@@ -61,7 +61,7 @@ async fn build(project: &Project, setup: &Setup) -> Result<ExitCode> {
     let loaded = setup.sandbox.load(&project.name, &component).await;
     loaded.context("what was built does not load, so the plugin stays as it was")?;
 
-    let path = setup.path_of(&project.name);
+    let path = setup.file.config.plugin_file(&project.name);
     replace(&path, &component).with_context(|| format!("cannot write {}", path.display()))?;
     let size = ByteSize::b(component.len() as u64);
     crate::cli::print(format!("built {} ({size}) in {:.1?}", path.display(), started.elapsed()))

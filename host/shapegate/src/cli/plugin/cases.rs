@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use shapegate_answer::{Call, Finding, Origin, Schema, SchemaOptions, Stage};
+use shapegate_answer::{Call, Finding, Origin, Schema, SchemaOptions, Stage, json_equal};
 use shapegate_enforce::Conversation;
 use shapegate_sandbox::Tables;
 use similar::TextDiff;
@@ -113,12 +113,11 @@ fn written(finding: &Finding) -> Value {
     }
 }
 
-/// A case may leave out a violation's message. Numbers are compared by value, as `const` does.
+/// A case may leave out a violation's message. Numbers are compared by value.
 fn meets(finding: &Value, wanted: &Value) -> bool {
     let mut finding = finding.clone();
     if let (Some(members), None) = (finding.as_object_mut(), wanted.get("message")) {
         members.shift_remove("message");
     }
-    Schema::compile(json!({ "const": wanted }), SchemaOptions::default())
-        .is_ok_and(|same| same.is_met_by(&finding))
+    json_equal(&finding, wanted)
 }

@@ -69,7 +69,7 @@ impl Args {
             None if is_file => target.file_stem().unwrap_or_default().display().to_string(),
             None => target.display().to_string(),
         };
-        let path = if is_file { target.to_owned() } else { setup.path_of(&name) };
+        let path = if is_file { target.to_owned() } else { setup.file.config.plugin_file(&name) };
 
         let (origin, component) = match (&project, shapegate_sandbox::bundled(&name)) {
             (None, Some(bundled)) if !is_file && !path.exists() => {
@@ -91,12 +91,5 @@ impl Args {
         }
         let plugin = setup.sandbox.load(&name, &component).await.with_context(|| origin.clone())?;
         Ok(Named { setup, plugin, bytes: component.len(), origin, project })
-    }
-}
-
-impl Setup {
-    /// Where the proxy looks for a plugin.
-    pub fn path_of(&self, name: &str) -> PathBuf {
-        self.file.config.plugins.join(format!("{name}.wasm"))
     }
 }

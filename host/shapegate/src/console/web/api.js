@@ -226,6 +226,9 @@ export class Refusal extends Error {
   }
 }
 
+/** Why a call gave nothing, in words. @param {unknown} error */
+export const causeOf = (error) => (error instanceof Refusal ? error.message : `Shapegate does not answer (${error}).`);
+
 /**
  * @template T
  * @param {string} path

@@ -1,6 +1,6 @@
 // Shows the page that the address names, and keeps it up to date.
 
-import { api, Refusal } from "./api.js";
+import { api, causeOf } from "./api.js";
 import { showTips } from "./charts.js";
 import { byId, h, patch } from "./dom.js";
 import { counted } from "./format.js";
@@ -11,7 +11,7 @@ import { exchanges } from "./pages/exchanges.js";
 import { overview } from "./pages/overview.js";
 import { playground } from "./pages/playground.js";
 import { empty, link, notice } from "./parts.js";
-import { entryId, isReading, keepingFocus, remember, restore } from "./place.js";
+import { entryId, isReading, keepingFocus, remember, restore } from "./scroll.js";
 
 /** @import { Status } from "./api.js" */
 /** @typedef {(query: URLSearchParams, status: Status) => Promise<Node[]>} Draw */
@@ -73,8 +73,7 @@ async function update() {
     document.title = `${main.querySelector("h1")?.textContent} · Shapegate`;
   } catch (error) {
     if (mine !== turn) return;
-    const cause = error instanceof Refusal ? error.message : `Shapegate does not answer (${error}).`;
-    patch(byId("notices"), [notice("bad", "This page is not up to date.", cause)]);
+    patch(byId("notices"), [notice("bad", "This page is not up to date.", causeOf(error))]);
   }
   if (!paused && !document.hidden) timer = setTimeout(update, REFRESH_MS);
 }

@@ -29,7 +29,6 @@ struct Upstream {
 
 #[derive(Default, Serialize)]
 struct Spending {
-    app: String,
     upstream: String,
     /// The one that was called.
     model: String,
@@ -44,7 +43,7 @@ struct Spending {
 impl Calls {
     pub fn read(window: &Window<'_>) -> Result<Self> {
         let mut upstreams = BTreeMap::<String, Upstream>::new();
-        let mut spending = BTreeMap::<[String; 4], Spending>::new();
+        let mut spending = BTreeMap::<[String; 3], Spending>::new();
         let columns = "upstream, kind, error, calls, input_tokens, output_tokens, unreported";
         window.scan(tables::CALLS, columns, |key, row| {
             let (name, error, calls): (String, String, i64) =
@@ -58,12 +57,15 @@ impl Calls {
                 upstream.points[key.point][1] += calls;
             }
             let Spending { calls, input_tokens, output_tokens, unreported, .. } =
-                spending.entry([key.app, name, key.model, row.get(1)?]).or_default();
+                spending.entry([name, key.model, row.get(1)?]).or_default();
             add_columns([calls, input_tokens, output_tokens, unreported], row, 3)
         })?;
         let upstreams = upstreams.into_iter().map(|(upstream, sums)| Upstream { upstream, ..sums });
-        let spending = (spending.into_iter()).map(|([app, upstream, model, kind], sums)| {
-            Spending { app, upstream, model, kind, ..sums }
+        let spending = (spending.into_iter()).map(|([upstream, model, kind], sums)| Spending {
+            upstream,
+            model,
+            kind,
+            ..sums
         });
         Ok(Self { upstreams: upstreams.collect(), spending: spending.collect() })
     }

@@ -1,6 +1,6 @@
 // A schema and a model's answers, put through an exchange of the proxy's own.
 
-import { api, Refusal } from "../api.js";
+import { api, causeOf, Refusal } from "../api.js";
 import { h } from "../dom.js";
 import { empty, heading, link, notice, outcomeTag } from "../parts.js";
 import { fresh, presetOf, storage, toInput } from "../playground/draft.js";
@@ -139,7 +139,7 @@ function disagreement({ outcome }, { reply }) {
 
 /** @param {unknown} error */
 function failure(error) {
-  const cause = error instanceof Refusal ? error.message : `Shapegate does not answer (${error}).`;
+  const cause = causeOf(error);
   const [, hint] = cause.split("There is no schema. ");
   return hint
     ? h("section", { class: "card" }, empty("No schema yet", hint))

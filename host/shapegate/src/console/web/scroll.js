@@ -1,4 +1,4 @@
-// Keeps the reader's place through live updates, and through Back and Forward.
+// Keeps the scroll position and the focus through live updates, and through Back and Forward.
 
 const PAGES_KEPT = 10;
 
