@@ -32,7 +32,8 @@ export const REASONS = /** @type {Record<string, string>} */ ({
   unconfirmed: "The contract has `confirm`, and no other model gave the same values, so there was no majority.",
   "plugin-failed": "A rule's plugin failed. That is not the model's fault, so the model was not asked again.",
   "bad-schema": "The request's own schema does not compile.",
-  "schema-limit": "The request's own schema is past `limits.schema_size`, `limits.schema_time` or its share of `limits.buffered`.",
+  "schema-limit":
+    "The request's own schema is past `limits.schema_size`, `limits.schema_time` or its share of `limits.buffered`.",
   "unreadable-request": "The request's body is compressed or is not JSON, so its schema could not be read.",
   "request-limit": "The request is larger than `limits.request_size`, so it was not read.",
   "unknown-tool": "The model called a tool whose schema is not in the request.",
