@@ -58,14 +58,14 @@ impl Memory {
         }
     }
 
-    /// An empty share. The limit comes with each, because a reload may change it.
-    pub fn share(&'static self, limit: usize) -> Share {
-        Share { memory: self, limit, fixed: 0, replies: 0, right_of_way: None }
+    /// An empty holding. The limit comes with each, because a reload may change it.
+    pub fn holding(&'static self, limit: usize) -> Holding {
+        Holding { memory: self, limit, fixed: 0, replies: 0, right_of_way: None }
     }
 
     /// Waits until there is room for work that needs `bytes` while it runs.
     pub async fn for_work(&'static self, bytes: usize, limit: usize) -> Work {
-        let mut work = Work { small: self.share(limit), large: 0 };
+        let mut work = Work { small: self.holding(limit), large: 0 };
         if bytes <= SMALL_WORK {
             work.small.add(bytes);
             return work;
@@ -101,7 +101,7 @@ impl Memory {
 }
 
 /// What one connection, exchange or schema holds. It is given back on drop.
-pub struct Share {
+pub struct Holding {
     memory: &'static Memory,
     limit: usize,
     fixed: usize,
@@ -109,7 +109,7 @@ pub struct Share {
     right_of_way: Option<MutexGuard<'static, ()>>,
 }
 
-impl Share {
+impl Holding {
     /// For a request that has not been sent on. False, and nothing is taken, if it is to be shed.
     pub fn admit(&mut self, bytes: usize) -> bool {
         self.memory.tune_allocator(self.limit);
@@ -149,9 +149,9 @@ impl Share {
         }
     }
 
-    /// Moves what is held to a share that can outlive this one.
+    /// Moves what is held to a holding that can outlive this one.
     pub fn take(&mut self) -> Self {
-        std::mem::replace(self, self.memory.share(self.limit))
+        std::mem::replace(self, self.memory.holding(self.limit))
     }
 
     fn has_room(&mut self) -> bool {
@@ -183,7 +183,7 @@ fn counted(replies: usize) -> usize {
     (replies + replies.saturating_sub(SMALL_REPLIES) / 2) / STEP * STEP
 }
 
-impl Drop for Share {
+impl Drop for Holding {
     fn drop(&mut self) {
         let bytes = self.fixed + counted(self.replies);
         if bytes > 0 {
@@ -194,7 +194,7 @@ impl Drop for Share {
 
 /// The room of one piece of work, until it is dropped.
 pub struct Work {
-    small: Share,
+    small: Holding,
     large: usize,
 }
 
@@ -227,7 +227,7 @@ mod tests {
     #[test]
     fn new_requests_are_shed_before_open_ones_pause_and_one_of_those_goes_on() {
         static MEMORY: Memory = Memory::new();
-        let [mut first, mut second, mut new] = [(); 3].map(|()| MEMORY.share(LIMIT));
+        let [mut first, mut second, mut new] = [(); 3].map(|()| MEMORY.holding(LIMIT));
         assert!(first.admit(40 * MIB) && second.admit(40 * MIB) && !new.admit(1));
         assert!(first.try_grow(3 * MIB) && second.try_grow(4 * MIB));
 

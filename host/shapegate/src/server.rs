@@ -86,7 +86,7 @@ impl Server {
             let mut busy = Instant::now();
             while busy.elapsed() < LINGER {
                 sleep(LINGER / 25).await;
-                if !self.services.open_requests.is_unused() {
+                if !self.services.open_requests.is_empty() {
                     busy = Instant::now();
                 }
             }
@@ -160,7 +160,7 @@ async fn connection(
     let state = services.state();
     let (tls, patience) = (state.tls.clone(), state.limits().app_silence);
     // With no room even to refuse a request, the connection is closed.
-    let mut memory = MEMORY.share(state.limits().buffered);
+    let mut memory = MEMORY.holding(state.limits().buffered);
     if !memory.try_add(if tls.is_some() { memory::TLS_CONNECTION } else { memory::CONNECTION }) {
         services.metrics.shed("buffered");
         return None;

@@ -19,7 +19,7 @@ use crate::{
     budget::RecentTraffic,
     config::{Config, ConfigFile, Options},
     journal::Journal,
-    net::capacity::Capacity,
+    net::open_requests::OpenRequests,
     state::{self, Sources, State},
     telemetry::{self, Metrics, log, traces},
 };
@@ -32,7 +32,7 @@ pub struct Services {
     pub sandbox: Sandbox,
     pub metrics: Metrics,
     pub journal: Journal,
-    pub open_requests: Capacity,
+    pub open_requests: OpenRequests,
     pub recent: RecentTraffic,
     shadows: Shadows,
     /// Cancelled once the proxy is told to stop.
@@ -78,7 +78,7 @@ impl Services {
                 in_place: IndexMap::new(),
             }),
             sandbox,
-            open_requests: Capacity::default(),
+            open_requests: OpenRequests::default(),
             recent: RecentTraffic::default(),
             shadows: Shadows::default(),
             draining: CancellationToken::new(),

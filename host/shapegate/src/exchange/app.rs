@@ -24,7 +24,7 @@ use crate::{
 };
 
 pub struct App {
-    slot: Slot,
+    outbox: Outbox,
     /// The first reply's status and headers, until they leave.
     pub head: Option<Box<Parts>>,
     /// When a held stream must next show a sign of life, and how often after that.
@@ -34,9 +34,9 @@ pub struct App {
 
 /// The part on its way to the app. One task holds both ends, so neither has to wake the other.
 #[derive(Clone, Default)]
-struct Slot(Arc<Mutex<Option<Part>>>);
+struct Outbox(Arc<Mutex<Option<Part>>>);
 
-impl Slot {
+impl Outbox {
     fn part(&self) -> MutexGuard<'_, Option<Part>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -57,10 +57,10 @@ impl App {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let slot = Slot::default();
-        let app = Self { slot: slot.clone(), head: None, beat: None, alarm: Alarm::default() };
+        let outbox = Outbox::default();
+        let app = Self { outbox: outbox.clone(), head: None, beat: None, alarm: Alarm::default() };
         let mut driven =
-            Driven { exchange: Some(Movable::new(exchange(app))), slot, aborted: false };
+            Driven { exchange: Some(Movable::new(exchange(app))), outbox, aborted: false };
         match poll_fn(|cx| driven.poll_part(cx)).await {
             Some(Part::Whole(response)) => *response,
             Some(Part::Head(head)) => Response::from_parts(*head, body::boxed(driven)),
@@ -125,21 +125,22 @@ impl App {
 
     async fn send(&self, part: Part) {
         // Whoever takes the part before it polls this future again.
-        poll_fn(|_| if self.slot.part().is_none() { Poll::Ready(()) } else { Poll::Pending }).await;
-        *self.slot.part() = Some(part);
+        poll_fn(|_| if self.outbox.part().is_none() { Poll::Ready(()) } else { Poll::Pending })
+            .await;
+        *self.outbox.part() = Some(part);
     }
 }
 
 struct Driven {
     exchange: Option<Movable<()>>,
-    slot: Slot,
+    outbox: Outbox,
     aborted: bool,
 }
 
 impl Driven {
     fn poll_part(&mut self, cx: &mut Context<'_>) -> Poll<Option<Part>> {
         self.exchange.take_if(|exchange| exchange.poll_unpin(cx).is_ready());
-        match self.slot.part().take() {
+        match self.outbox.part().take() {
             None if self.exchange.is_some() => Poll::Pending,
             part => Poll::Ready(part),
         }

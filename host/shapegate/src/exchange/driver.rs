@@ -18,7 +18,7 @@ use super::{
     recorder::{Recorded, new_id},
 };
 use crate::{
-    memory::Share,
+    memory::Holding,
     net::{
         body::{self, Body, Timed},
         headers, reply,
@@ -325,7 +325,7 @@ pub fn too_late() -> Fault {
 }
 
 /// A reply counts as buffered until the app has read it.
-struct Held(Bytes, #[expect(dead_code, reason = "it is kept to be dropped")] Share);
+struct Held(Bytes, #[expect(dead_code, reason = "it is kept to be dropped")] Holding);
 
 impl AsRef<[u8]> for Held {
     fn as_ref(&self) -> &[u8] {

@@ -8,11 +8,11 @@ use shapegate_enforce::{Attempt, Contract, Fault, Reason};
 use tokio::time::Instant;
 
 use crate::{
-    memory::{MEMORY, Share},
+    memory::{Holding, MEMORY},
     net::{
         body::{self, Body, Collected, Timed, causes},
-        capacity::Lease,
         headers, key,
+        open_requests::OpenRequest,
         reply::failure,
     },
     services::Services,
@@ -34,9 +34,9 @@ pub struct Inbound {
     /// Those that go upstream.
     pub headers: HeaderMap,
     /// What this request and its replies hold in memory.
-    pub memory: Share,
-    /// Its share of `limits.open_requests`.
-    pub open: Lease,
+    pub memory: Holding,
+    /// None for a call that is made beside an app's own.
+    pub open: Option<OpenRequest>,
     /// When its body had arrived.
     pub came: Instant,
     /// The worker whose pool its calls use. None for a connection of their own.
@@ -126,11 +126,11 @@ impl Inbound {
 
     /// The same request, for a call that is made beside the app's own.
     pub fn beside(&self) -> Self {
-        let (services, mut headers) = (&self.services, self.headers.clone());
+        let mut headers = self.headers.clone();
         headers.remove(headers::IDEMPOTENCY_KEY);
         headers::detach(&mut headers);
         Self {
-            services: services.clone(),
+            services: self.services.clone(),
             state: self.state.clone(),
             app: self.app.clone(),
             upstream: self.upstream.clone(),
@@ -138,8 +138,8 @@ impl Inbound {
             method: self.method.clone(),
             target: self.target.clone(),
             headers,
-            memory: MEMORY.share(self.state.limits().buffered),
-            open: services.open_requests.lease(0),
+            memory: MEMORY.holding(self.state.limits().buffered),
+            open: None,
             came: self.came,
             pool: self.pool,
         }

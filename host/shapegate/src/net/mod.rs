@@ -2,9 +2,9 @@
 
 pub mod alarm;
 pub mod body;
-pub mod capacity;
 pub mod headers;
 pub mod key;
+pub mod open_requests;
 pub mod reply;
 pub mod tls;
 

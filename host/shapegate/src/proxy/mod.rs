@@ -54,11 +54,9 @@ async fn serve(
     mut request: Request<Incoming>,
 ) -> Result<Response<Body>, Failure> {
     let state = services.state();
-    let mut open = services.open_requests.lease(state.limits().open_requests);
-    if !open.grow(1) {
-        return Err(overloaded(services, "open_requests").into());
-    }
-    let mut memory = MEMORY.share(state.limits().buffered);
+    let open = services.open_requests.admit(state.limits().open_requests);
+    let open = open.ok_or_else(|| overloaded(services, "open_requests"))?;
+    let mut memory = MEMORY.holding(state.limits().buffered);
     if !memory.admit(memory::REQUEST) {
         return Err(overloaded(services, "buffered").into());
     }
@@ -86,7 +84,7 @@ async fn serve(
         method,
         target: route.target,
         headers,
-        open,
+        open: Some(open),
         came: Instant::now(),
         pool: Some(worker),
     };

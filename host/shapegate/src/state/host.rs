@@ -90,7 +90,7 @@ impl CachingHost {
                     "the request's schema compiles to more than a quarter of limits.buffered";
                 return self.weigh(key_bytes, Err(Fault::new(Reason::SchemaLimit, cause)));
             }
-            let mut share = MEMORY.share(self.buffered);
+            let mut share = MEMORY.holding(self.buffered);
             share.add(bytes);
             binding.kept.get_or_init(|| Box::new(share));
         }

@@ -25,7 +25,7 @@ use tower::BoxError;
 
 use super::Cause;
 use crate::{
-    memory::{MEMORY, Share},
+    memory::{Holding, MEMORY},
     upstream::{
         IDLE_TIME,
         dialer::{Dialer, Socket},
@@ -44,8 +44,8 @@ const _: () = assert!(MOST_STREAMS as u32 * STREAM_WINDOW < CONNECTION_WINDOW / 
 
 const PING_WAIT: Duration = Duration::from_secs(20);
 
-type Watched = InspectReader<TokioIo<Socket>, Box<dyn FnMut(&[u8]) + Send>>;
-type Wire = h2::client::Connection<Watched>;
+type Inspected = InspectReader<TokioIo<Socket>, Box<dyn FnMut(&[u8]) + Send>>;
+type Wire = h2::client::Connection<Inspected>;
 
 #[derive(Clone)]
 pub enum Phase {
@@ -115,7 +115,7 @@ impl Connection {
         }
         let has_spoken = Arc::new(AtomicBool::new(false));
         let noted = has_spoken.clone();
-        let socket: Watched =
+        let socket: Inspected =
             InspectReader::new(TokioIo::new(socket), Box::new(move |_| noted.store(true, Relaxed)));
         let greeted = timeout_at(deadline, greet(socket)).await.map_err(io::Error::from)??;
         let Some((sender, mut wire)) = greeted else { return Ok(Phase::Retired) };
@@ -125,7 +125,7 @@ impl Connection {
             biased;
             // Each stream is told of an error.
             _ = self.drive(wire) => {}
-            () = self.watch_over(pings, &has_spoken) => {}
+            () = self.until_stale(pings, &has_spoken) => {}
         }
         Ok(Phase::Retired)
     }
@@ -143,7 +143,7 @@ impl Connection {
     }
 
     /// Ends once the connection has been idle for too long, or has gone silent.
-    async fn watch_over(&self, mut pings: PingPong, has_spoken: &AtomicBool) {
+    async fn until_stale(&self, mut pings: PingPong, has_spoken: &AtomicBool) {
         loop {
             let due = *self.last_heard.lock() + IDLE_TIME;
             if Instant::now() < due {
@@ -177,7 +177,7 @@ async fn is_alive(pings: &mut PingPong, has_spoken: &AtomicBool) -> bool {
 
 /// Waits for the upstream's settings, so that no call is sent past its limit on streams. None if
 /// the upstream goes away first.
-async fn greet(socket: Watched) -> Result<Option<(SendRequest<Bytes>, Wire)>, h2::Error> {
+async fn greet(socket: Inspected) -> Result<Option<(SendRequest<Bytes>, Wire)>, h2::Error> {
     let (sender, mut wire) = h2::client::Builder::new()
         .initial_max_send_streams(0)
         .initial_window_size(STREAM_WINDOW)
@@ -211,8 +211,8 @@ impl Slot {
         self.0.slots_taken.load(Relaxed)
     }
 
-    pub fn memory(&self) -> Share {
-        MEMORY.share(self.0.buffered)
+    pub fn memory(&self) -> Holding {
+        MEMORY.holding(self.0.buffered)
     }
 
     pub fn retire_connection(&self) {

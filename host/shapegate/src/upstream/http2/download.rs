@@ -20,7 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{connection::Slot, upload::Upload};
 use crate::{
-    memory::Share,
+    memory::Holding,
     net::body::{self, Body},
 };
 
@@ -39,7 +39,7 @@ pub struct Download {
     left: Option<u64>,
     has_ended: bool,
     /// With the task goes the last handle on the stream, and `h2` then cancels it.
-    _copying: AbortOnDropHandle<Share>,
+    _copying: AbortOnDropHandle<Holding>,
     _slot: Slot,
 }
 
@@ -77,8 +77,8 @@ impl Download {
 async fn copy(
     mut incoming: RecvStream,
     pieces: mpsc::UnboundedSender<Piece>,
-    mut unread: Share,
-) -> Share {
+    mut unread: Holding,
+) -> Holding {
     let broken = |error| Piece::Broken(io::Error::other(error));
     let last = loop {
         let data = poll_fn(|cx| incoming.poll_data(cx)).await;
