@@ -319,23 +319,13 @@ fn renames<'a>(
         .collect()
 }
 
-/// Whether `members` is one item of the list that belongs at `subschemas`, and not a wrapper around the list.
+/// Whether `members` is one item of the list that belongs at `subschemas`, and surely nothing else.
 fn is_lone_item(subschemas: &Subschemas<'_>, value: &Value, members: &Map<String, Value>) -> bool {
     if !subschemas.kinds().has(Kinds::ARRAY) {
         return false;
     }
     let item = subschemas.with_likely_branches(&Value::Array(vec![value.clone()])).item(0);
     let declared: HashSet<_> = item.with_every_branch().keys().map(json::fold).collect();
-    let (own, other): (Vec<_>, Vec<_>) =
-        members.iter().partition(|(key, _)| declared.contains(&json::fold(key)));
     // Under a key that no item has, there may be the list itself, or the reason why there is none.
-    let is_plain = other.iter().all(|(key, member)| {
-        !json::is_container(member) && !matches!(&*json::fold(key), "error" | "refusal")
-    });
-    let is_item = match declared.is_empty() {
-        true => !members.is_empty() && item.kinds() == Kinds::OBJECT,
-        false => !own.is_empty(),
-    };
-    // An object that holds nothing may say that there is no item.
-    is_plain && is_item && !read::is_blank(value)
+    members.keys().all(|key| declared.contains(&json::fold(key))) && !read::lacks_data(value)
 }

@@ -4,7 +4,9 @@
 //! a parser, and what that makes of it to a chooser, which decides between all the values in the text.
 
 mod chooser;
+mod dates;
 mod dissent;
+mod doubt;
 mod expected;
 mod filler;
 mod lex;
@@ -13,17 +15,19 @@ mod notation;
 mod parse;
 mod phrases;
 mod placement;
+mod plain;
 mod prose;
 mod rivals;
 mod scan;
 mod slips;
+mod words;
 
 use serde_json::{Number, Value};
 
 use self::parse::{Parser, Step};
 pub(crate) use self::{
     expected::Expected,
-    filler::is_blank,
+    filler::lacks_data,
     parse::Container,
     prose::REASONING,
     scan::{Event, Reader},

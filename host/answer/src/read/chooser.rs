@@ -5,9 +5,9 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::{
-    Expected, Reading,
+    Expected, Reading, doubt,
     expected::Likeness,
-    phrases, placement,
+    placement,
     prose::{self, is_closer, is_space},
     rivals::{self, Placed, holds},
     slips,
@@ -167,7 +167,7 @@ impl Chooser {
             if !changes.is_empty() {
                 let comments = slips::check(&text[span])?;
                 if !comments.is_empty() {
-                    phrases::check("", "", &comments, &value, expected)?;
+                    doubt::check("", "", &comments, &value, expected)?;
                 }
             }
             return Ok(Reading { value, changes, spellings, prose: None });
@@ -187,7 +187,7 @@ impl Chooser {
         };
         expected.admit(leader.found.likeness, finish)?;
         self.doubt.clone().map_or(Ok(()), Err)?;
-        let answer = rivals::unrivalled(leader, &values, &prose, finish)?;
+        let answer = rivals::unrivalled(leader, &values, &prose, finish, expected)?;
         if leader.found.is_enclosed {
             return Err(no_json());
         } else if !leader.is_set_apart {
@@ -202,7 +202,7 @@ impl Chooser {
             return Err(truncated());
         }
         let comments = slips::check(&text[leader.found.span.clone()])?;
-        phrases::check(leader.before, leader.after, &comments, answer, expected)?;
+        doubt::check(leader.before, leader.after, &comments, answer, expected)?;
 
         let mut copies = values.iter().filter_map(|it| it.found.value());
         spellings.lost |= copies.any(|copy| copy != answer && json::same(copy, answer));

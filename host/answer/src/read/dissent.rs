@@ -7,23 +7,21 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{loose, phrases, placement::MARK, prose::is_unspaced, slips};
+use super::{
+    Expected,
+    dates::{self, Date},
+    loose, phrases,
+    placement::MARK,
+    plain::is_plain,
+    words::{TERM_WORDS, is_fragment, is_number, length, respell, sentences, terms, words},
+};
 use crate::{budget, json, subschemas::Subschemas};
 
 /// A sentence of no more words than this has no room to explain, so it states a value.
 const STATEMENT_WORDS: usize = 6;
 
-/// The same, for what follows a label or a bullet.
-const FRAGMENT_WORDS: usize = 2;
-
-/// The same, for a sentence such as "Sure thing" that says nothing.
-const INTERJECTION_WORDS: usize = 2;
-
 /// The numbers in a string of no more words than this, such as a date, are data and not working.
 const DATUM_WORDS: usize = 3;
-
-/// A longer key or value is not looked for.
-const TERM_WORDS: usize = 6;
 
 /// Each key that a sentence names is compared with all of it, so only this many are.
 const NAMED_KEYS: usize = 8;
@@ -38,8 +36,8 @@ enum Kind {
 }
 
 /// What an answer says, in the spelling of [`words`].
-#[derive(Default)]
-pub(super) struct Claims {
+pub(super) struct Claims<'e> {
+    expected: &'e Expected,
     /// For each key, the values under it and their kinds.
     fields: HashMap<String, Field>,
     whole: Field,
@@ -51,7 +49,11 @@ pub(super) struct Claims {
     numbers: HashSet<String>,
     /// For each list of several items, the strings of each item.
     lists: Vec<Vec<Vec<String>>>,
-    has_list: bool,
+    /// The length of each list.
+    lengths: HashSet<String>,
+    dates: Vec<Date>,
+    /// It has a number that is no share between 0 and 1, or a short string with a number in it.
+    has_amount: bool,
 }
 
 #[derive(Default)]
@@ -67,10 +69,21 @@ impl Field {
     }
 }
 
-impl Claims {
-    pub fn of(answer: &Value, subschemas: &Subschemas<'_>) -> Self {
-        let mut claims = Self::default();
-        claims.gather("", answer, subschemas, &mut HashSet::new());
+impl<'e> Claims<'e> {
+    pub fn of(answer: &Value, expected: &'e Expected) -> Self {
+        let mut claims = Self {
+            expected,
+            fields: HashMap::new(),
+            whole: Field::default(),
+            words: HashSet::new(),
+            choices: HashSet::new(),
+            numbers: HashSet::new(),
+            lists: Vec::new(),
+            lengths: HashSet::new(),
+            dates: Vec::new(),
+            has_amount: false,
+        };
+        claims.gather("", answer, &expected.subschemas(), &mut HashSet::new());
         claims
     }
 
@@ -96,7 +109,7 @@ impl Claims {
                 return;
             }
             Value::Array(items) => {
-                self.has_list = true;
+                self.lengths.insert(items.len().to_string());
                 self.lists.extend((items.len() > 1).then(|| items.iter().map(names).collect()));
                 for (index, item) in items.iter().enumerate() {
                     self.gather(key, item, &subschemas.item(index), known_enums);
@@ -106,7 +119,8 @@ impl Claims {
             Value::Number(number) => {
                 // Prose gives a share in percent.
                 let share = number.as_f64().filter(|share| (0.0..=1.0).contains(share));
-                let percent = share.map(|share| respell(format!("{:.4}", share * 100.0)));
+                let percent = share.map(|share| respell(&format!("{:.4}", share * 100.0)));
+                self.has_amount |= share.is_none() || !number.as_str().contains('.');
                 self.words.extend(percent.clone());
                 self.field(key).percents.extend(percent.clone());
                 self.numbers.extend(percent);
@@ -119,10 +133,14 @@ impl Claims {
         for choices in subschemas.nodes().filter_map(|node| node.choices()) {
             if known_enums.insert(choices.as_ptr()) {
                 let names = choices.iter().filter_map(Value::as_str);
-                self.choices
-                    .extend(names.map(|name| words(name).join(" ")).filter(|it| is_distinct(it)));
+                self.choices.extend(names.map(|name| words(name).join(" ")));
             }
             kind = if kind == Kind::Text { Kind::Choice } else { kind };
+        }
+        // A lone capital is one of several options, even if the schema does not list them.
+        if matches!(value.as_str().map(str::as_bytes), Some([b'A'..=b'E'])) {
+            self.choices.extend(('a'..='e').map(String::from));
+            kind = Kind::Choice;
         }
         // A number or boolean in quotes may yet be aligned.
         if let ([word], Kind::Text) = (&text[..], kind) {
@@ -132,9 +150,12 @@ impl Claims {
             field.values.insert(text.join(" "));
             field.kinds.insert(kind);
         }
-        if text.len() <= DATUM_WORDS {
+        let date = dates::written(&text).next();
+        if text.len() <= DATUM_WORDS || date.is_some() {
+            self.has_amount |= value.is_string() && text.iter().any(|word| is_number(word));
             self.numbers.extend(text.iter().filter(|word| is_number(word)).cloned());
         }
+        self.dates.extend(date);
         self.words.extend(text);
     }
 
@@ -145,6 +166,40 @@ impl Claims {
     /// Whether `text` has one of the answer's values.
     pub fn is_named_in(&self, text: &str) -> bool {
         self.whole.is_among(&terms(&words(text)))
+    }
+
+    /// Whether `text` has a word of a key whose value is no boolean.
+    pub fn is_topic_of(&self, text: &str) -> bool {
+        self.has_key_word(text, false)
+    }
+
+    /// If `text` has a word of a boolean's key, whether it says no.
+    pub fn denies_flag(&self, text: &str) -> Option<bool> {
+        let is_denial = |word: &String| matches!(&**word, "no" | "not" | "t" | "false");
+        self.has_key_word(text, true).then(|| words(text).iter().any(is_denial))
+    }
+
+    fn has_key_word(&self, text: &str, is_flag: bool) -> bool {
+        let said = words(text);
+        let fields =
+            self.fields.iter().filter(|(_, it)| it.kinds.contains(&Kind::Boolean) == is_flag);
+        let mut keys = fields.flat_map(|(key, _)| key.split(' ')).filter(|key| key.len() > 3);
+        keys.any(|key| has_form_of(&said, key))
+    }
+
+    /// Whether `text`, which is put as the answer, has nothing but the answer's words.
+    pub fn is_all_of(&self, text: &str) -> bool {
+        let commands = text.split('\\').enumerate();
+        let mut parts = commands.map(|(index, part)| match index {
+            0 => part,
+            _ => part.trim_start_matches(|letter: char| letter.is_ascii_alphabetic()),
+        });
+        parts.all(|part| !self.is_new(&words(part)))
+    }
+
+    /// Whether the answer is a yes or a no, with at most a reason.
+    pub fn is_decision(&self) -> bool {
+        self.whole.kinds.contains(&Kind::Boolean) && self.whole.values.len() <= 2
     }
 
     /// Whether the answer holds a verdict, which prose can overturn without naming another value.
@@ -176,33 +231,127 @@ impl Claims {
         prose.lines().filter(|line| line.contains(char::is_alphanumeric)).find(|line| {
             let text = loose::unbulleted(line);
             let above = std::mem::replace(&mut heading, open_label(line).unwrap_or(""));
-            let may_be_item = self.has_list && text.len() < line.trim_start().len();
+            let may_be_item = !self.lengths.is_empty() && text.len() < line.trim_start().len();
             let is_below_label = !above.is_empty() && heading.is_empty();
             let labelled = loose::split_label(text)
                 .or_else(|| (may_be_item || is_below_label).then_some((above, text)));
             labelled.is_some_and(|(label, rest)| self.is_other_value(label, rest))
-                || sentences(text).any(|it| self.is_disputed_by(it) || self.is_weighed_in(it))
+                || sentences(text).map(|it| self.without_denials(it)).any(|it| {
+                    it.is_none_or(|it| self.is_disputed_by(&it) || self.is_weighed_in(&it))
+                })
         })
     }
 
-    /// Whether `line`, which is the [`last_word`] before the answer, gives another value.
-    pub fn is_disputed_before(&self, line: &str) -> bool {
-        let line = loose::unbulleted(line);
-        let is_about_answer = |text: &str| {
-            phrases::is_conclusion(text)
-                || terms(&words(text)).iter().any(|term| self.fields.contains_key(term))
+    /// The line of `prose`, which follows the answer, that is only new words, or counts more items.
+    pub fn added_by<'a>(&self, prose: &'a str) -> Option<&'a str> {
+        let (has_list, prose) = (!self.lengths.is_empty(), prose.trim_end());
+        let is_new = |text: &str| self.is_new(&words(text)) && !is_plain(text, self.expected);
+        let is_value = |line: &str| {
+            let is_heading = line.starts_with('#') || line.starts_with('*') && !has_list;
+            line.split([',', '，', '、']).all(is_fragment)
+                && !line.contains([':', '：', '<', '[', '!', '！', '?', '？', MARK])
+                && loose::unbulleted(line) == line
+                && !(is_heading && !prose.ends_with(line))
         };
-        match loose::split_label(line) {
+        let is_item = |line: &str| {
+            let is_alone = line.starts_with('`') && line.ends_with('`');
+            (is_alone || !self.expected.has_keys() && self.fields.len() == 1)
+                && line.split('`').skip(1).step_by(2).any(|item| self.is_new(&words(item)))
+        };
+        let counts_more = |line: &&str| {
+            let said = words(loose::unbulleted(line));
+            let is_known = |it: &String| self.words.contains(it) || self.lengths.contains(it);
+            length(&said) <= STATEMENT_WORDS && said.iter().any(|it| is_number(it) && !is_known(it))
+        };
+        let lines = || {
+            let lines = prose.lines().map(str::trim).filter(|line| !line.starts_with("```"));
+            lines.filter(|line| line.contains(char::is_alphanumeric))
+        };
+        let is_left_open =
+            |line: &&str| prose.ends_with([':', '：']) && phrases::is_conclusion(line);
+        (lines().find(|line| is_value(line) && is_new(line) || is_item(line)))
+            .or_else(|| lines().next().filter(|line| has_list && counts_more(line)))
+            .or_else(|| lines().next_back().filter(is_left_open))
+    }
+
+    /// The sentence before the answer that gives another value, unless a later one gives the answer's:
+    /// then it was only the work that leads there. `label` is the last sentence, and `earlier` the rest.
+    pub fn disputed_before<'a>(&self, earlier: &'a str, label: &'a str) -> Option<&'a str> {
+        // A lead-in may count what it introduces, so only a value that ends its clause is a claim.
+        let has_several = self.whole.values.len() > 1 || !self.lengths.is_empty();
+        let may_count = has_several && !self.is_about_answer(label) && !self.is_named_in(label);
+        let label = match open_label(label).filter(|_| may_count) {
+            Some(lead_in) => lead_in.rsplit_once([',', '，']).map_or("", |(it, _)| last_token(it)),
+            None => label,
+        };
+        let lines =
+            earlier.lines().chain([label]).filter(|line| !line.trim_start().starts_with("```"));
+        let said: Vec<_> = lines.flat_map(|line| sentences(loose::unbulleted(line))).collect();
+        let mut is_settled = false;
+        for sentence in said.into_iter().rev() {
+            let is_conclusion = phrases::is_conclusion(sentence);
+            if is_settled && !is_conclusion {
+                continue;
+            }
+            let kept = self.without_denials(sentence).map(|it| without_working(&it));
+            let Some(kept) = kept.filter(|it| !self.is_other_claim(it)) else {
+                return Some(sentence);
+            };
+            let is_named = self.is_named_in(&kept);
+            if is_named && is_conclusion {
+                break;
+            }
+            is_settled |= is_named;
+        }
+        None
+    }
+
+    /// Whether `sentence`, which comes before the answer, arrives at another value.
+    fn is_other_claim(&self, sentence: &str) -> bool {
+        let is_other = |text| !self.is_named_in(text) && self.is_weighed_in(text);
+        match loose::split_label(sentence).filter(|(_, rest)| !words(rest).is_empty()) {
+            Some((label, rest)) if self.is_about_answer(label) => {
+                is_other(rest) || self.is_other_value(label, rest)
+            }
             Some((label, rest)) => {
-                (is_about_answer(label) || self.has_rival(&self.whole, &terms(&words(rest))))
+                self.has_rival(&self.whole, &terms(&words(rest)))
                     && self.is_other_value(label, rest)
             }
-            None => (sentences(line).filter(|it| it.contains(char::is_alphanumeric)).last())
-                .is_some_and(|last| {
-                    let is_other = self.is_weighed_in(last) && !self.is_named_in(last);
-                    is_about_answer(last) && (is_other || self.is_disputed_by(last))
-                }),
+            None => {
+                is_other(sentence)
+                    || self.whole.values.len() == 1 && is_other(last_token(sentence))
+                    || open_label(sentence).is_none()
+                        && self.is_about_answer(sentence)
+                        && self.is_disputed_by(sentence)
+            }
         }
+    }
+
+    fn is_about_answer(&self, text: &str) -> bool {
+        phrases::is_conclusion(text)
+            || terms(&words(text)).iter().any(|term| self.fields.contains_key(term))
+    }
+
+    /// `sentence` without the values that it denies, as "no negative remarks" does. None if it denies
+    /// one of the answer's.
+    fn without_denials(&self, sentence: &str) -> Option<String> {
+        let (mut kept, mut previous) = (Vec::new(), String::new());
+        for word in sentence.split_whitespace() {
+            let before = std::mem::replace(&mut previous, word.to_lowercase());
+            let name = words(word).join(" ");
+            let is_article = matches!(word, "a" | "I");
+            let is_denied = match &*before {
+                "no" | "neither" | "nor" => self.choices.contains(&name),
+                "not" | "isn't" => self.choices.contains(&name) || is_number(&name),
+                _ => false,
+            };
+            if !is_denied || is_article {
+                kept.push(word);
+            } else if self.whole.values.contains(&name) {
+                return None;
+            }
+        }
+        Some(kept.join(" "))
     }
 
     /// Whether `rest`, which follows `label`, is put as a value, and is not the answer's.
@@ -210,7 +359,8 @@ impl Claims {
         let first = sentences(rest).find(|it| it.contains(char::is_alphanumeric)).unwrap_or("");
         let first = first.split(['(', '（']).next().unwrap_or(first);
         let said = words(first);
-        if said.is_empty() || said == ["none"] || rest.contains(MARK) || rest.contains("://") {
+        let is_none = said == ["none"] && !phrases::is_conclusion(label);
+        if said.is_empty() || is_none || rest.contains(MARK) || rest.contains("://") {
             return false;
         }
         let field = terms(&words(label)).iter().rev().find_map(|key| self.fields.get(key));
@@ -219,10 +369,10 @@ impl Claims {
             && said.len() > 1
             && !first.contains(char::is_numeric)
             && first.split_whitespace().any(|word| word.starts_with(char::is_lowercase));
-        let is_fragment = length(&said) <= FRAGMENT_WORDS && !is_remark;
+        let is_value = is_fragment(first) && !is_remark;
         !field.unwrap_or(&self.whole).is_among(&terms(&said))
             && self.is_new(&said)
-            && (is_fragment || phrases::is_conclusion(label))
+            && (is_value || phrases::is_conclusion(label))
     }
 
     fn is_disputed_by(&self, sentence: &str) -> bool {
@@ -253,6 +403,7 @@ impl Claims {
     /// answer it makes no difference that it names that one too, since "6, not 5" does.
     fn is_weighed_in(&self, sentence: &str) -> bool {
         let words = words(&without_working(sentence));
+        budget::spend(words.len() * self.dates.len());
         let terms = terms(&words);
         let named: Vec<_> =
             terms.iter().filter_map(|key| self.fields.get(key)).take(NAMED_KEYS).collect();
@@ -268,6 +419,10 @@ impl Claims {
         let is_own = |number: &String| match names_number {
             true => {
                 named.iter().any(|it| it.values.contains(number) || it.percents.contains(number))
+                    || named
+                        .iter()
+                        .any(|it| it.kinds.contains(&Kind::Number) && it.is_among(&terms))
+                        && self.dates.iter().flatten().any(|part| part.to_string() == *number)
             }
             false => self.numbers.contains(number),
         };
@@ -280,13 +435,32 @@ impl Claims {
         let names_absent = named.iter().any(|field| field.kinds.is_empty());
         let ends_in_value = (1..=TERM_WORDS.min(words.len()))
             .any(|count| self.whole.values.contains(&words[words.len() - count..].join(" ")));
-        let is_about_text = self.whole.kinds.contains(&Kind::Text) && ends_in_value;
-        let mut names = sentence.split_whitespace().skip(1).filter(|word| is_name(word));
-        (names_absent || self.whole.kinds.contains(&Kind::Number))
-            && !numbers.into_iter().all(is_own)
+        let is_about_text = self.whole.kinds.contains(&Kind::Text)
+            && ends_in_value
+            && words.last().is_some_and(|it| literal(it).is_none() && it != "null");
+        let tokens: Vec<_> = sentence.split_whitespace().collect();
+        let mut names =
+            tokens.array_windows().filter(|[before, word]| !before.contains(':') && is_name(word));
+        // A whole number cannot stand for a share, unless it is said to.
+        let is_share = |number: &String| {
+            number.starts_with(['0', '1']) && (number.len() == 1 || number.contains('.'))
+        };
+        let may_be_rival = |number: &&String| {
+            self.has_amount
+                || names_absent
+                || names_number
+                || self.whole.kinds.contains(&Kind::Number)
+                    && (is_share(number) || sentence.contains(['%', '/']))
+        };
+        let new: Vec<_> =
+            words.iter().filter(|word| !self.words.contains(*word)).cloned().collect();
+        let mut unchosen = self.choices.iter().filter(|it| !self.whole.values.contains(*it));
+        !numbers.into_iter().filter(may_be_rival).all(is_own)
+            || !self.dates.is_empty() && dates::has_other(&words, &self.dates)
             || terms.iter().any(is_rival)
+            || unchosen.any(|choice| choice.len() > 4 && has_form_of(&new, choice))
             || names_absent && sentence.contains(['@', '='])
-            || is_about_text && names.any(|name| self.is_new(&self::words(name)))
+            || is_about_text && names.any(|[_, name]| self.is_new(&self::words(name)))
     }
 
     fn is_new(&self, words: &[String]) -> bool {
@@ -317,11 +491,13 @@ impl Claims {
     }
 }
 
-/// The last line of `prose` before the answer and its lead-in. Earlier ones hold the work that leads to it.
-pub(super) fn last_word(prose: &str) -> Option<&str> {
-    let lines = prose.lines().rev().filter(|line| !line.trim_start().starts_with("```"));
-    let mut lines = lines.filter(|line| line.contains(char::is_alphanumeric)).take(2);
-    lines.find(|line| open_label(line).is_none())
+/// What each `\boxed{…}` of `line` holds.
+pub(super) fn boxed(line: &str) -> impl Iterator<Item = &str> {
+    line.split("\\boxed{").skip(1).filter_map(|rest| Some(rest.rsplit_once('}')?.0))
+}
+
+fn last_token(text: &str) -> &str {
+    text.rsplit(' ').next().unwrap_or(text)
 }
 
 /// The label that is all of `line`, so that its value is on the next.
@@ -330,21 +506,7 @@ fn open_label(line: &str) -> Option<&str> {
     line.strip_suffix([':', '：']).or_else(|| line.strip_prefix('#'))
 }
 
-fn sentences(line: &str) -> impl Iterator<Item = &str> {
-    let parts = line.split(['!', '?', '。', '！', '？', '।', '؟']);
-    parts.flat_map(|part| part.split(". "))
-}
-
-/// The sentences of `prose` that state something: no interjection, exclamation or question.
-pub(super) fn statements(prose: &str) -> impl Iterator<Item = &str> {
-    let lines = prose.lines().map(|line| line.split("```").next().unwrap_or(line));
-    let parts = lines.flat_map(|line| line.split_inclusive(['!', '?', '！', '？', '؟']));
-    parts.flat_map(|part| part.split_inclusive(['。', '।'])).flat_map(|it| it.split(". ")).filter(
-        |it| !it.ends_with(['!', '?', '！', '？', '؟']) && length(&words(it)) > INTERJECTION_WORDS,
-    )
-}
-
-/// `sentence` without addresses, and without the `20 + 22` of `20 + 22 = 42`.
+/// `sentence` without addresses, numbers that only name a format or a scale, and the `20 + 22` of `20 + 22 = 42`.
 fn without_working(sentence: &str) -> String {
     let is_operator = |letter| "+-−*×/÷".contains(letter);
     let is_working = |it: char| it.is_numeric() || is_operator(it) || " .,()$€£%".contains(it);
@@ -353,87 +515,40 @@ fn without_working(sentence: &str) -> String {
         if part[rest.len()..].contains(is_operator) { rest } else { part }
     });
     let words = parts.flat_map(str::split_whitespace).filter(|word| !word.contains("://"));
-    words.collect::<Vec<_>>().join(" ")
+    let text = words.collect::<Vec<_>>().join(" ");
+    ["ISO 8601", "out of 100", "out of 10", "out of 5"]
+        .iter()
+        .fold(text, |text, it| text.replace(it, ""))
 }
 
 /// The strings by which prose may refer to `item`.
 fn names(item: &Value) -> Vec<String> {
     let texts = json::children(item).chain([item]).filter_map(Value::as_str);
-    texts.map(|text| words(text).join(" ")).filter(|name| is_distinct(name)).collect()
+    texts.map(|text| words(text).join(" ")).collect()
 }
 
-/// Whether `name` can be told from the English words "a" and "I".
-fn is_distinct(name: &str) -> bool {
-    !matches!(name, "a" | "i")
-}
-
-fn is_name(word: &str) -> bool {
-    word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase)
-}
-
-fn is_number(word: &str) -> bool {
-    literal(word) == Some(Kind::Number)
+/// Whether one of `words` is `name` with any ending, as "negatively" and "отрицательная" are.
+fn has_form_of(words: &[String], name: &str) -> bool {
+    budget::spend(1 + words.len() / 8);
+    let stem = match name.char_indices().rev().nth(1) {
+        Some((at, _)) if at > 8 && !name.is_ascii() => &name[..at],
+        _ => name.strip_suffix(['a', 'e', 'o']).unwrap_or(name),
+    };
+    words
+        .iter()
+        .filter_map(|word| word.strip_prefix(stem))
+        .any(|ending| ending.chars().count() <= 4)
 }
 
 fn literal(word: &str) -> Option<Kind> {
-    let is_digit = |letter: char| letter.is_numeric() || matches!(letter, '-' | '.' | ',');
     match word {
         "true" | "false" => Some(Kind::Boolean),
-        _ => (!word.is_empty() && word.chars().all(is_digit)).then_some(Kind::Number),
+        _ => is_number(word).then_some(Kind::Number),
     }
 }
 
-/// Each run of up to [`TERM_WORDS`] of `words`.
-fn terms(words: &[String]) -> Vec<String> {
-    budget::spend(words.len() * TERM_WORDS);
-    (1..=TERM_WORDS).flat_map(|count| words.windows(count)).map(|run| run.join(" ")).collect()
-}
-
-/// About how many words of English `words` come to.
-fn length(words: &[String]) -> usize {
-    let letters = words.iter().filter(|word| word.starts_with(is_unspaced)).count();
-    words.len() - letters / 2
-}
-
-/// The words of `text` in lower case, with each number in one spelling. A letter of a script without
-/// spaces is a word of its own.
-fn words(text: &str) -> Vec<String> {
-    budget::spend(1 + text.len() / 4);
-    let (mut words, mut word, mut previous) = (Vec::new(), String::new(), ' ');
-    let mut letters = text.chars().chain([' ']).peekable();
-    while let Some(letter) = letters.next() {
-        let is_digit_next = letters.peek().is_some_and(char::is_ascii_digit);
-        let is_in_number = is_digit_next
-            && match letter {
-                '.' | ',' => previous.is_ascii_digit(),
-                '-' => !previous.is_alphanumeric(),
-                _ => false,
-            };
-        let is_kept = letter.is_alphanumeric() || is_in_number;
-        let is_edge = is_unspaced(letter)
-            || is_unspaced(previous)
-            || previous.is_lowercase() && letter.is_uppercase()
-            || previous.is_ascii_digit() && letter.is_alphabetic();
-        if (is_edge || !is_kept) && !word.is_empty() {
-            words.push(respell(std::mem::take(&mut word)));
-        }
-        if is_kept {
-            word.extend(letter.to_lowercase());
-        }
-        previous = letter;
-    }
-    words
-}
-
-/// A number without thousands separators, and without zeros that say nothing.
-fn respell(word: String) -> String {
-    if literal(&word) != Some(Kind::Number) {
-        return word;
-    }
-    let is_grouped = word.split(',').skip(1).all(slips::is_group);
-    let number = word.replace(',', if is_grouped { "" } else { "." });
-    match number.contains('.') {
-        true => number.trim_end_matches('0').trim_end_matches('.').into(),
-        false => number,
-    }
+fn is_name(word: &str) -> bool {
+    word.starts_with(char::is_uppercase)
+        && word.contains(char::is_lowercase)
+        && !word.starts_with("I'")
 }

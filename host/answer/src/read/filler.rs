@@ -2,21 +2,32 @@
 
 use serde_json::Value;
 
-use super::{dissent, phrases, rivals::anywhere};
+use super::{
+    phrases::{
+        self,
+        Place::{Negation, Unexplained},
+    },
+    rivals::anywhere,
+};
+use crate::json;
 
 /// A longer string says something of its own.
 const FILLER_BYTES: usize = 60;
 
 /// Whether `answer` holds a value that a remark beside it may be excusing, in whatever words.
 pub(super) fn is_in(answer: &Value) -> bool {
-    anywhere(answer, &|value| match value {
-        Value::Number(number) => matches!(number.as_f64(), Some(0.0 | -1.0 | 999.0 | 9999.0)),
-        Value::String(text) => text.len() <= FILLER_BYTES && is_filler(text.trim()),
-        _ => false,
-    })
+    anywhere(answer, &is_filler)
 }
 
-fn is_filler(text: &str) -> bool {
+fn is_filler(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => matches!(number.as_f64(), Some(0.0 | -1.0 | 999.0 | 9999.0)),
+        Value::String(text) => text.len() <= FILLER_BYTES && is_filler_text(text.trim()),
+        _ => false,
+    }
+}
+
+fn is_filler_text(text: &str) -> bool {
     let is_slot = text.starts_with(['<', '[', '(']) && text.ends_with(['>', ']', ')']);
     is_slot
         || text.starts_with("1970-01-01")
@@ -24,15 +35,14 @@ fn is_filler(text: &str) -> bool {
         || phrases::is_filler(text)
 }
 
-/// A line of `prose` with a statement in it. An interjection, a wish or a question excuses nothing.
-pub(super) fn remark(prose: &str) -> Option<&str> {
-    prose.lines().find(|line| dissent::statements(line).next().is_some())
+/// Whether `object` has a gap, a filler or a denial, and so may say that there is nothing to give.
+pub(crate) fn lacks_data(object: &Value) -> bool {
+    let is_denial = |text: &str| phrases::has_phrase(text, &[Negation, Unexplained]);
+    let is_gap = |member: &Value| member.is_null() || member.as_str().is_some_and(is_denial);
+    is_blank(object) || is_in(object) || json::children(object).any(is_gap)
 }
 
-/// Whether `value` holds no data.
-pub(crate) fn is_blank(value: &Value) -> bool {
-    !anywhere(value, &|inner| match inner {
-        Value::String(text) => !text.is_empty(),
-        other => other.is_number() || other == true,
-    })
+/// Whether `value` holds no data: only null, false, fillers and empty lists.
+pub(super) fn is_blank(value: &Value) -> bool {
+    !anywhere(value, &|it| it == true || (it.is_number() || it.is_string()) && !is_filler(it))
 }

@@ -260,7 +260,8 @@ impl Lexer {
             Some(b'n') => '\n',
             Some(b'r') => '\r',
             Some(b't') => '\t',
-            Some(b'\'') => {
+            // Elsewhere the backslash may belong to the text, as in `"print('it\'s')"`.
+            Some(b'\'') if self.open_quote() == Some('\'') => {
                 self.mend("escaped-quote");
                 '\''
             }

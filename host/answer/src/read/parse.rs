@@ -66,6 +66,8 @@ pub(super) struct Parser {
     whole_until: Option<usize>,
     /// A comment has come where the innermost object's next member would.
     is_member_awaited: bool,
+    /// A comment heads the member that is being read.
+    is_headed: bool,
     /// It has met a string, a colon or a comment, so this is more than a bracket in prose.
     pub has_substance: bool,
 }
@@ -82,6 +84,7 @@ impl Parser {
             usual_keys: 7,
             whole_until: None,
             is_member_awaited: false,
+            is_headed: false,
             has_substance: false,
         }
     }
@@ -227,11 +230,15 @@ impl Parser {
         }
     }
 
-    /// In a list a comment may stand for items, whatever it says.
+    /// In a list, or next to one, a comment may stand for items, whatever it says.
     fn comment(&mut self, comment: &str) -> Result<(), Flaw> {
         self.has_substance = true;
         let innermost = self.containers.last().map(|container| &container.value);
-        if innermost.is_some_and(Value::is_array) || phrases::is_in_comment(comment) {
+        let last = innermost.and_then(|value| value.as_object()?.values().next_back());
+        if innermost.is_some_and(Value::is_array)
+            || last.is_some_and(json::is_container)
+            || phrases::is_in_comment(comment)
+        {
             return Err(COMMENT);
         }
         let is_after_number =
@@ -244,6 +251,7 @@ impl Parser {
         }
         let is_empty = innermost.is_some_and(|value| json::children(value).next().is_none());
         self.is_member_awaited |= self.lexer.newline || is_empty;
+        self.is_headed |= self.is_member_awaited || self.expect == Expect::Value;
         self.lexer.newline |= comment.contains('\n');
         Ok(())
     }
@@ -288,6 +296,7 @@ impl Parser {
             (_, Token::Open(_)) if self.containers.len() >= self.levels => {
                 return Ok(Some(Step::TooDeep));
             }
+            (_, Token::Open('[')) if self.is_headed => return Err(COMMENT),
             (_, Token::Open(bracket)) => {
                 let value = if bracket == '{' {
                     Value::Object(Map::with_capacity(std::mem::take(&mut self.usual_keys)))
@@ -383,7 +392,7 @@ impl Parser {
     }
 
     fn complete(&mut self, value: Value, spellings: &mut Spellings) -> Option<Step> {
-        self.expect = Expect::Comma;
+        (self.expect, self.is_headed) = (Expect::Comma, false);
         self.whole_until = (!value.is_number()).then_some(self.lexer.at);
         let Some(container) = self.containers.last_mut() else { return Some(Step::Done(value)) };
         let (key, first) = match (&mut container.value, container.key.take()) {

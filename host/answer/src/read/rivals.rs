@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
+    Expected,
     chooser::{FoundValue, MAX_VALUES, ambiguous, closed_early, several},
+    doubt,
     expected::Likeness,
-    filler, loose, notation, phrases, placement, prose,
+    loose, notation, phrases, placement, prose,
 };
 use crate::{Finish, Violation, budget, json};
 
@@ -35,6 +37,7 @@ pub(super) fn unrivalled<'a>(
     values: &[Placed<'_>],
     prose: &str,
     finish: Finish,
+    expected: &Expected,
 ) -> Result<&'a Value, Violation> {
     let candidates = || values.iter().filter(|it| it.found.likeness >= Likeness::Item);
     let mut others = values.iter().filter(|other| other.found.span != leader.span);
@@ -62,7 +65,7 @@ pub(super) fn unrivalled<'a>(
         return Err(ambiguous("one, and code, markup or a call beside it"));
     }
     // The other items may be in the prose.
-    if leader.likeness == Likeness::Item && filler::remark(after).is_some() {
+    if leader.likeness == Likeness::Item && doubt::remark(after, expected).is_some() {
         return Err(ambiguous("one item of the list, and then other text"));
     }
     Ok(answer)
@@ -77,10 +80,9 @@ impl<'a> Placed<'a> {
         Self { found, before, after, is_set_apart }
     }
 
-    /// Whether `answer`, which this value is, may only be a citation or a footnote such as
-    /// `Errors: []`, for prose that does the answering.
+    /// Whether `answer`, which this value is, may only be a citation for prose that does the answering.
     pub fn may_be_citation(&self, answer: &Value) -> bool {
-        let Some(items) = answer.as_array() else { return false };
+        let Some(items) = answer.as_array().filter(|items| !items.is_empty()) else { return false };
         let is_small =
             |item: &Value| item.as_u64().is_some_and(|number| (1..1000).contains(&number));
         let counts_up = items.iter().zip(1..).all(|(item, count)| item.as_u64() == Some(count));
@@ -91,12 +93,6 @@ impl<'a> Placed<'a> {
             return false;
         }
         let earlier = lead_in.rfind(['\n', '.', '。']).map_or("", |at| &lead_in[..at]);
-        if items.is_empty() {
-            let label = &lead_in[earlier.len()..];
-            return !placement::opens_line(self.before)
-                && !phrases::is_presenting(label)
-                && earlier.split_whitespace().nth(1).is_some();
-        }
         let other_text = [earlier, self.after];
         let words = other_text.iter().flat_map(|text| text.split(|it: char| !it.is_ascii_digit()));
         let mut numbers = words.filter_map(|word| word.parse::<u64>().ok()).peekable();
@@ -119,8 +115,14 @@ impl<'a> Placed<'a> {
         let (likeness, Some(value)) = (self.found.likeness, self.found.value()) else {
             return self.found.likeness == Likeness::Echo;
         };
-        if likeness == Likeness::Echo || value.as_object().is_some_and(|members| members.is_empty())
-        {
+        // Some servers put an empty object next to the answer. Amid words, the model has chosen it.
+        let is_debris = || {
+            value.as_object().is_some_and(|members| members.is_empty())
+                && (self.before.trim_end().ends_with(placement::MARK)
+                    && !self.after.contains(char::is_alphanumeric)
+                    || self.after.trim_start().starts_with(placement::MARK))
+        };
+        if likeness == Likeness::Echo || is_debris() {
             true
         } else if json::same(value, answer) {
             // Two items that are alike may be a list of two.
@@ -140,7 +142,10 @@ impl<'a> Placed<'a> {
     /// cannot be meant to replace a list of `answer`.
     fn is_citation(&self, value: &Value, answer: &Value) -> bool {
         match value.as_array().map(Vec::as_slice) {
-            Some([]) => !self.is_set_apart && !answer.is_array(),
+            Some([]) => {
+                let is_checkbox = self.found.span.len() > "[]".len() && !answer.is_array();
+                !self.is_set_apart && (is_checkbox || !anywhere(answer, &Value::is_array))
+            }
             Some([number]) if number.as_u64().is_some_and(|number| number < 1000) => {
                 let may_replace =
                     answer.as_array().is_some_and(Vec::is_empty) || lists_numbers(answer);
@@ -163,7 +168,7 @@ fn lists_numbers(value: &Value) -> bool {
 /// Whether `part` is a value within `whole`, or some of the members of one.
 pub(super) fn holds(whole: &Value, part: &Value) -> bool {
     anywhere(whole, &|inner| match (inner, part) {
-        (Value::Object(all), Value::Object(some)) => {
+        (Value::Object(all), Value::Object(some)) if !some.is_empty() => {
             some.iter().all(|(key, value)| all.get(key).is_some_and(|own| json::same(own, value)))
         }
         _ => json::same(inner, part),

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::{
     Expected, Reading,
     chooser::{Chooser, FoundValue, truncated},
+    doubt,
     expected::Likeness,
     loose, mend,
     parse::{Container, Parser, Step},
-    phrases,
     placement::{self, LEAD_IN_BYTES},
     prose::{self, Tag},
 };
@@ -110,7 +110,7 @@ impl Reader {
             && self.brackets == 0
             && !prose::ends_in_key(before)
             && placement::opens_line(before)
-            && !phrases::is_in_lead_in(before)
+            && !doubt::is_in_lead_in(before, &self.expected)
             && (!self.reject_prose || is_bare())
     }
 

@@ -8,10 +8,7 @@ use super::{
     lex::{Lexer, Token},
     prose,
 };
-use crate::{Violation, json};
-
-/// A number with this many digits is less likely than a list such as `[120,340,560,780]`.
-const UNLIKELY_DIGITS: usize = 12;
+use crate::{Violation, json, number};
 
 /// What follows `\n` in commands of LaTeX.
 const COMMANDS: [&str; 14] = [
@@ -41,6 +38,15 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
     let (mut brackets, mut last_string) = (Vec::new(), None);
     while let Ok(Some(token)) = lexer.next(written, true) {
         let span = lexer.start..lexer.at;
+        if matches!(token, Token::Open(_) | Token::Close(_))
+            && let [outer @ .., '['] = &brackets[..]
+            && let Some(number) = split_number(written, &words, outer.last() == Some(&'['))
+        {
+            return slip(
+                "no comma within a number, and a space after each one between items",
+                number,
+            );
+        }
         match &token {
             Token::Open(bracket) => brackets.push(*bracket),
             Token::Close(_) => drop(brackets.pop()),
@@ -67,10 +73,6 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
                 return slip("a closing quote like the opening one", &written[span]);
             }
             Token::String(_) => {}
-            Token::Close(']') if let Some(number) = split_number(written, &words) => {
-                let expected = "no comma within a number, and a space after each one between items";
-                return slip(expected, number);
-            }
             _ => words.clear(),
         }
     }
@@ -128,27 +130,19 @@ fn is_two_strings(written: &str) -> bool {
     })
 }
 
-/// Two of a list's `words` that may be one number: the list sets other items further apart, or all
-/// of it reads as numbers whose thousands are grouped.
-fn split_number<'a>(written: &'a str, words: &[Range<usize>]) -> Option<&'a str> {
-    let digits = |word: &Range<usize>| written[word.clone()].trim_start_matches('-');
+/// Two of a list's `words` that may be one number, since only a comma is between their digits. It may
+/// group thousands, or be a decimal comma unless the list shows that it sets all items so close.
+fn split_number<'a>(written: &'a str, words: &[Range<usize>], is_row: bool) -> Option<&'a str> {
     let gap = |left: &Range<usize>, right: &Range<usize>| &written[left.end..right.start];
     let is_tight = |left: &_, right: &_| matches!(gap(left, right), "," | "，");
-    let is_grouped = |left: &_, right: &Range<usize>| {
-        let (first, group) = (digits(left), &written[right.clone()]);
-        is_tight(left, right) && first.len() <= 3 && is_digits(first) && is_group(group)
-    };
-    let is_spaced = !words.is_sorted_by(is_tight);
-    let is_all_grouped = words.chunk_by(is_grouped).all(|run| {
-        run.len() > 1 && run.iter().map(|word| digits(word).len()).sum::<usize>() < UNLIKELY_DIGITS
-    });
+    let is_compact = words.is_sorted_by(is_tight) && (words.len() > 2 || is_row);
     words.array_windows().find_map(|[left, right]| {
-        // The comma may also be a decimal one, as in `[1,5, 2,5]`.
-        let is_within = is_tight(left, right)
-            && written[..left.end].ends_with(char::is_numeric)
-            && written[right.start..].starts_with(char::is_numeric);
-        let is_marked = is_all_grouped || gap(left, right) != ",";
-        (is_spaced && is_within || is_marked && is_grouped(left, right))
+        let (first, second) =
+            (written[left.clone()].trim_start_matches('-'), &written[right.clone()]);
+        let may_group = first.len() <= 3 && first != "0" && is_digits(first) && is_group(second);
+        let is_whole = is_digits(first) && !is_compact || number::may_be_grouped(first);
+        let may_be_decimal = gap(left, right) == "," && is_whole && is_digits(second);
+        (is_tight(left, right) && may_group || may_be_decimal)
             .then(|| &written[left.start..right.end])
     })
 }

@@ -135,7 +135,7 @@ fn a_lone_object_where_a_list_belongs() {
     );
     expect_field(
         json!({"type": "array", "items": {"type": "object"}}),
-        &[(r#"{"a":1}"#, r#"[{"a":1}]"#), (r#"{"list":[{}]}"#, "type/x")],
+        &[(r#"{"message":"nobody"}"#, "type/x"), (r#"{"list":[{}]}"#, "type/x")],
     );
     expect(
         &terms(people),
@@ -329,7 +329,8 @@ fn an_object_around_a_list_is_no_item_of_it() {
     let texts = [
         r#"{"name":"fruit","kinds":[{"name":"fig"}]}"#,
         r#"{"name":null,"error":"nothing found"}"#,
+        r#"{"name":"fig","note":"hakuna"}"#,
     ];
     expect(&list, &texts.map(|text| (text, "type")));
-    expect(&list, &[(r#"{"name":["fig"],"ripe":true}"#, r#"[{"name":["fig"],"ripe":true}]"#)]);
+    expect(&list, &[(r#"{"name":["fig"]}"#, r#"[{"name":["fig"]}]"#)]);
 }

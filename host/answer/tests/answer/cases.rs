@@ -16,6 +16,7 @@ pub fn all() -> impl Iterator<Item = Case> {
     let files = [
         include_str!("../cases/answers.jsonl"),
         include_str!("../cases/wrong-values.jsonl"),
+        include_str!("../cases/prose.jsonl"),
         include_str!("../cases/real-answers.jsonl"),
     ];
     let lines = files.into_iter().flat_map(str::lines);

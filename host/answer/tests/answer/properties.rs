@@ -126,7 +126,9 @@ impl Sloppy {
         }
     }
 
-    fn members(&mut self, members: Vec<String>, may_comment: bool) -> String {
+    fn members(&mut self, members: Vec<String>, is_object: bool) -> String {
+        // Next to a list a comment may stand for items.
+        let may_comment = is_object && !members.iter().any(|it| it.ends_with([']', '}']));
         let comment = |text| if may_comment && !members.is_empty() { text } else { "" };
         let mut text = self.pick(&["", "\n", comment(" /* note */ "), "\u{a0}"]).to_owned();
         for (index, member) in members.iter().enumerate() {
@@ -135,7 +137,10 @@ impl Sloppy {
                 members.get(index + 1).is_some_and(|next| !next.starts_with(char::is_alphabetic));
             let separators: &[&str] = if is_last {
                 &["", ",", comment(" // note\n")]
-            } else if is_quoted_next && !may_comment && member.ends_with(['"', '\'', '”']) {
+            } else if !is_object && member.ends_with(char::is_numeric) {
+                // A comma between digits may be a part of a number.
+                &[", ", "\n"]
+            } else if is_quoted_next && !is_object && member.ends_with(['"', '\'', '”']) {
                 // In a list, two strings without a comma may be one.
                 &[",", "，"]
             } else if is_quoted_next {

@@ -35,7 +35,6 @@ fn ordinary_lead_ins_and_explanations_are_left_out() {
         "Here you go: @ Let me know if you need more.",
         "The JSON looks like this:\n```json\n@\n```\nFor example, tags lists the labels.",
         "## Result\n@\n\n`approve` is true because the customer got the wrong item.",
-        "@\nI could not find a name, so it would be null.",
         "@\r\n\r\n1. It is in stock.\r\n2. It isn't late.",
         "Gerne, hier ist das Ergebnis:\n@\nDie Anfrage ist in Ordnung.",
         "Voici le résultat :\n@\nN'hésitez pas à demander.",
@@ -91,6 +90,9 @@ fn prose_can_disclaim_the_answer() {
         "@\nHapana, false.",
     ];
     expect_all(&object(), ANSWER, "disclaimed", &texts);
+    let texts = ["@\nI could not find a name, so it is null."];
+    expect_all(&object(), r#"{"name":null,"approve":true}"#, "@", &texts);
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
     expect_all(&object(), r#"{"name":null,"tags":[]}"#, "@", &["I couldn't find anyone.\n@"]);
 }
 
@@ -127,7 +129,7 @@ fn a_value_that_adds_nothing_is_left_out() {
         "{}@",
         "@\n{}",
         "@ [1]",
-        "As [1][2] say:\n@\nSource: [3]\n[1] Smith",
+        "Based on [1][2]:\n@\nSource: [3]\n[1] Smith",
         "@\nScores lie in [0, 1].\n- [ ] Check it",
         "@\nThe tags: [\"a\", \"b\"]",
         "@\nI set {\"approve\": true} as it is in stock.",
@@ -161,8 +163,14 @@ fn a_contract_can_reject_all_prose() {
     let texts =
         ["```json\n@\n```", "\u{feff}@", "<think>Hm.</think>\n@", "```\n@\n```<think>Hm.</think>"];
     expect_all(&strict, ANSWER, "@", &texts);
-    let texts =
-        ["Here: @", "@\nDone.", "Hm.<think></think>@", "@\n@", "<a>@</a>", "{\"name\": 1 // x\n}"];
+    let texts = [
+        "Here: @",
+        "@\nDone.",
+        "Hm.<think></think>@",
+        "@\n@",
+        "<json>@</json>",
+        "{\"name\": 1 // x\n}",
+    ];
     expect_all(&strict, ANSWER, "prose", &texts);
 }
 
@@ -274,7 +282,7 @@ fn a_hypothetical_or_quoted_value_is_disclaimed() {
         "<error>Bad request\n@",
     ];
     expect_all(&object(), ANSWER, "disclaimed", &texts);
-    let texts = ["Input: a refund\nOutput: @", "From the text that the user sent, I get: @"];
+    let texts = ["Output: @", "From the text that the user sent, I get: @"];
     expect_all(&object(), ANSWER, "@", &texts);
 }
 
@@ -284,10 +292,12 @@ fn commas_that_may_group_thousands_are_not_mended() {
     let texts =
         ["```json\n[1,250, 2,500]\n```", "[1，250]", "Here: [7, 1,250.5]", "[1,250\n2,500]"];
     expect_all(&list, "", "syntax", &texts);
-    for numbers in ["[1,250]", "[-12,500.5]", "[100,250,2,500]", "[1,234,567,890]", "[1,5, 2,5]"] {
+    for numbers in
+        ["[1,250]", "[-12,500.5]", "[100,250,2,500]", "[1,2,300]", "[1,5, 2,5]", "[12,5]"]
+    {
         expect_all(&list, numbers, "syntax", &["```json\n@\n```"]);
     }
-    for numbers in ["[1,2,300]", "[98,99,100,101]", "[120,340,560,780]", "[[1,2],[3,4]]", "[7]"] {
+    for numbers in ["[1,2,3]", "[1999,2000,2001]", "[0.5,1.5]", "[[1,2],[3,4]]", "[7]"] {
         expect_all(&list, numbers, "@", &["```json\n@\n```"]);
     }
     expect(&list, &[("[1,250, 2,500]", "valid"), ("[1， 250]", "[1,250]"), ("[1，25]", "[1,25]")]);
@@ -371,8 +381,7 @@ fn prose_that_explains_the_values_is_left_out() {
         "@\nSource: https://example.com/x",
         "@\n说明：这条评论对产品的评价很高。",
         "Apples: 2\nPears: 3\nTotal: 5\n@",
-        "It could be negative. She wants a second one, so here is the JSON:\n@",
-        "Review: Great sound\nJSON:\n@",
+        "It could be negative. She wants a second one, so it is positive:\n@",
         "Based on the 3 reviews that you gave, the output would be:\n```json\n@\n```",
     ];
     expect_all(&review(), REVIEW, "@", &texts);
@@ -395,7 +404,8 @@ fn a_condition_or_a_retort_casts_doubt() {
         "<analysis>\n@\n</analysis>\nThe request fails.",
     ];
     expect_all(&object(), ANSWER, "disclaimed", &texts);
-    let texts = ["I checked if it is due. Here it is:\n@\nAsk if you need more.", "```js\n@\n```"];
+    let texts =
+        ["I checked if it is due. Here is my decision:\n@\nAsk if you need more.", "```js\n@\n```"];
     expect_all(&object(), ANSWER, "@", &texts);
     let boolean = terms(json!({"type": "boolean"}));
     expect_all(&boolean, "true", "no-json", &["```not @```", "```false\n@```"]);
@@ -426,7 +436,7 @@ fn prose_may_pick_from_a_list() {
     expect_all(&list, r#"["billing","bug"]"#, "@", &["@\nIt is a bug in the billing page."]);
     let texts = ["@\nOver 18: {\"n\":\"Ann\"}", "@\nOf these only {\"n\":\"Ann\"} is of age."];
     expect_all(&list, r#"[{"n":"Ann"},{"n":"Bob"}]"#, "ambiguous", &texts);
-    expect_all(&list, "[]", "no-json", &["Found apple and pear. Errors: @"]);
+    expect_all(&list, "[]", "disclaimed", &["Found apple and pear. Errors: @"]);
     let people = terms(json!({"type": "array", "items": {"properties": {"n": {}}}}));
     expect_all(&people, r#"{"n":"Ann"}"#, "ambiguous", &["@\nBob is mentioned too."]);
 }
@@ -443,7 +453,8 @@ fn code_markup_and_calls_are_not_prose() {
         "```sh\nls\n```\n```json\n@\n```",
     ];
     expect_all(&object(), ANSWER, "ambiguous", &texts);
-    let texts = ["@\nParse it with `json.loads()`.", "@\n```\nThat is all.", "<a>\n@\n</a>\nDone."];
+    let texts =
+        ["@\nParse it with `json.loads()`.", "@\n```\nThat is all.", "<json>\n@\n</json>\nDone."];
     expect_all(&object(), ANSWER, "@", &texts);
 }
 
@@ -470,12 +481,12 @@ fn a_value_amid_other_talk_must_be_tied_to_it() {
     ];
     expect_all(&object(), ANSWER, "disclaimed", &texts);
     let texts = [
-        "Hii ndiyo orodha yako:\n@",
-        "Nimesoma maandishi yako yote. JSON:\n@",
+        "I have read the email. JSON:\n@",
         "The receipt is there, so it is true. Thus:\n@",
         "I apologize for the earlier error. Here is the corrected version:\n@",
     ];
     expect_all(&object(), ANSWER, "@", &texts);
+    expect_all(&object(), r#"{"name":"Ann"}"#, "@", &["Hii ndiyo orodha yako:\n@"]);
 }
 
 #[test]

@@ -126,6 +126,7 @@ fn syntax_in_doubt_is_a_violation() {
             (r#"{"a": "C:\dir\new"}"#, "syntax/a"),
             (r#"{"a": "he said "no", then left"}"#, "syntax"),
             ("{'a': 'it's'}", "syntax"),
+            (r#"{"a": "print('it\'s')"}"#, "syntax/a"),
             ("{\"a\": \"<a href=\"//host\">\",\n\"b\": 1}", "syntax"),
             ("{“a”: “x\", \"b\": “y”}", "syntax/a"),
             ("{\"a\": [\"x”,\n “y\"]}", "syntax/a"),
@@ -203,7 +204,7 @@ fn brackets_that_prose_uses_are_no_answer() {
         &list(),
         &[
             ("The list: [1]", "[1]"),
-            ("Here:\n[]\nIt is empty.", "[]"),
+            ("Here:\n[]\nThe list is empty.", "[]"),
             ("They are: [2, 3]. Enjoy", "[2,3]"),
             ("They are [2, 3, 5].", "no-json"),
         ],
