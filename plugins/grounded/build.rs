@@ -43,11 +43,27 @@ const _: () = {
 /// The calendars that have the Gregorian months and count years from another start.
 const ERA_CALENDARS: [(&str, &str); 2] = [("ja", "japanese"), ("zh-Hant", "roc")];
 
-/// Parts of the day and scales that are everyday words too: "min" is a thousand in Azerbaijani.
-const LOOKALIKES: [&str; 13] = [
-    "apres", "bill", "efter", "este", "etter", "form", "mile", "min", "poslij", "sang", "sore",
-    "tarda", "tenga",
+/// Names that are everyday words too: "min" is a thousand in Azerbaijani.
+const LOOKALIKES: [&str; 21] = [
+    "apres", "bill", "efter", "este", "etter", "faiz", "form", "gold", "mark", "marks", "mile",
+    "min", "poslij", "posto", "real", "rights", "sol", "sang", "sore", "tarda", "tenga",
 ];
+
+/// Everyday names for parts of the day, each with CLDR's, whose word is too short to be found in them.
+const EVERYDAY_PERIODS: [(&str, &str); 8] = [
+    ("domanisera", "di sera"),
+    ("iaften", "om aftenen"),
+    ("ierisera", "di sera"),
+    ("ikvall", "på kvällen"),
+    ("questasera", "di sera"),
+    ("stamane", "di mattina"),
+    ("stasera", "di sera"),
+    ("toinay", "tối"),
+];
+
+/// Everyday ways to write a currency with two decimals that CLDR lacks.
+const EVERYDAY_CODES: [&str; 2] = ["Fr", "TL"];
+const EVERYDAY_NAMES: [&str; 4] = ["đ", "грн", "元", "块"];
 
 #[derive(Default)]
 struct Tables {
@@ -94,7 +110,13 @@ fn main() {
         .dotted_months
         .retain(|(name, month)| months.iter().any(|it| it.0 == *name && it.1 != *month));
     let english_scales = &english.scales | &english.short_scales;
-    let currencies = rows(include_str!("cldr/currencies.tsv")).collect::<BTreeSet<_>>();
+    let name =
+        |text| Some(words(text).collect::<String>()).filter(|it| !LOOKALIKES.contains(&&**it));
+    let currency_codes =
+        rows(include_str!("cldr/currency-codes.tsv")).chain(EVERYDAY_CODES.map(|it| (it, 2)));
+    let currency_names = rows(include_str!("cldr/currency-names.tsv"))
+        .chain(EVERYDAY_NAMES.map(|it| (it, 2)))
+        .filter_map(|(text, decimals)| Some((name(text)?, decimals)));
     let source = [
         table("MONTHS", "(&str, u8)", months),
         table("DOTTED_MONTHS", "(&str, u8)", tables.dotted_months),
@@ -104,7 +126,11 @@ fn main() {
         table("ERAS", "(&str, i32)", tables.eras),
         table("DAY_PERIODS", "(&str, u32)", tables.day_periods),
         table("DAY_PERIOD_STEMS", "(&str, u32)", tables.day_period_stems),
-        table("CURRENCIES", "(&str, u8)", currencies),
+        table("CURRENCY_CODES", "(&str, u8)", currency_codes.collect()),
+        table("CURRENCY_NAMES", "(&str, u8)", currency_names.collect()),
+        table("AT", "&str", wordings("at").flat_map(words).collect()),
+        table("PER", "&str", wordings("per").flat_map(words).filter(|it| it.len() > 1).collect()),
+        table("PERCENT", "&str", wordings("percent").filter_map(name).collect()),
         table("SHORT_SCALES", "(&str, u8)", overruled(tables.short_scales, english_scales.clone())),
         table("SCALES", "(&str, u8)", overruled(tables.scales, english_scales)),
         table("ZEROS", "char", zeros()),
@@ -130,6 +156,12 @@ fn table(name: &str, row: &str, rows: BTreeSet<impl Debug>) -> String {
 fn rows(file: &str) -> impl Iterator<Item = (&str, u32)> {
     let rows = file.lines().filter_map(|line| line.split_once('\t'));
     rows.map(|(name, value)| (name, value.parse().unwrap()))
+}
+
+/// How each language says `meaning`.
+fn wordings(meaning: &str) -> impl Iterator<Item = &'static str> {
+    let lines = include_str!("cldr/meanings.tsv").lines();
+    lines.filter_map(move |line| line.strip_prefix(meaning)?.strip_prefix('\t'))
 }
 
 fn with_latin_digits(locale: &str, keyword: &str) -> Locale {
@@ -203,9 +235,11 @@ impl Tables {
     }
 
     fn add_day_periods(&mut self) {
-        let tomorrow = include_str!("cldr/tomorrow.tsv").lines().skip(1).flat_map(words);
-        let tomorrow = Vec::from_iter(tomorrow);
+        let tomorrow = Vec::from_iter(wordings("tomorrow").flat_map(words));
         for (name, hours) in rows(include_str!("cldr/day-periods.tsv")) {
+            let everyday = EVERYDAY_PERIODS.iter().filter(|(_, known)| *known == name);
+            self.day_periods.extend(everyday.map(|(it, _)| (it.to_string(), hours)));
+
             let words = Vec::from_iter(words(name));
             // "la mañana" follows "por" as well as "de", and Chinese shortens "晚上" to "晚".
             let short = words.concat().trim_end_matches('上').into();

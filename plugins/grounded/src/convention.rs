@@ -3,11 +3,11 @@
 use std::{cell::OnceCell, ops::Range};
 
 use crate::{
-    dates, locale,
+    dates, locale, money,
     numbers::{figures, is_first_group, plain_forms},
     scales,
-    sign::is_currency,
-    text::{Runs, is_digit, is_east_asian, is_group_space, leads_in, word_after, word_before},
+    text::{Runs, is_cased, is_east_asian, is_group_space, is_minus, leads_in, word_after},
+    words::words,
 };
 
 /// Each fact takes a pass over the text, so it is sought only once something has two readings.
@@ -71,16 +71,20 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
         (digits.len() == 3 || runs.gap(figure.start) != Some(mark)).then_some(())?;
         plain_forms(runs, figure).first().filter(|_| !is_address)?.contains('.')
     } else if digits.len() == 3 && is_first_group(first) {
-        // Fuel is priced to a tenth of a cent.
-        let unit = after.trim_start_matches(|it: char| {
-            is_group_space(it) || is_currency(it) || it.is_uppercase()
-        });
+        let decimals = money::decimals(before, after)?;
+        // Fuel and other currencies are priced to a tenth of a cent.
+        let unit = money::trailing(after).map_or(after, |currency| currency.rest);
         let is_rate = first.len() == 1
             && !digits.ends_with('0')
-            && (unit.starts_with('/') || unit.starts_with("per "));
-        let is_whole = currency_digits(before, after)? < 3
+            && (unit.trim_start_matches([' ', '.']).starts_with('/')
+                || words(word_after(unit)).any(|word| locale::is_per(&word))
+                || before.trim_end().ends_with('='));
+        // Where the script has no letter case, a point seldom groups digits: "7.123元".
+        let is_point = mark == "." && word_after(after).starts_with(|it| !is_cased(it));
+        let is_whole = decimals < 3
             && !is_rate
-            && scales::read(before, figure, after).is_none();
+            && !is_point
+            && scales::read(runs, figure, before, after).is_none();
         is_whole.then_some(false)?
     } else {
         // "3.2" may be a section, "15.30 Uhr" is a time, "14.03." is a date and "3,4" may be a list.
@@ -99,45 +103,21 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
             || is_counted
             || has_cents
             || first == "0"
-            || currency_digits(before, after).is_some();
+            || money::decimals(before, after).is_some();
         (is_amount && !is_list).then_some(true)?
     };
     Some(is_fraction == (mark == ","))
 }
 
-/// Whether nobody would write a fraction so: "12,000", "12,500 people", "12,345円".
+/// Whether nobody would write a fraction so: "12,000", "12,500 people", "12,345円", "1.234,-".
 fn is_round(runs: &Runs, figure: &Range<usize>) -> bool {
     let (before, after) = (runs.before(figure.start), runs.after(figure.end - 1));
     let (digits, word) = (runs.digits(figure.end - 1), word_after(after));
-    let is_noun = word.chars().count() > 3 && scales::read(before, figure, after).is_none();
-    currency_digits(before, after) != Some(3)
+    let is_noun = word.chars().count() > 3 && scales::read(runs, figure, before, after).is_none();
+    money::decimals(before, after) != Some(3)
         && !after.trim_start_matches(is_group_space).starts_with('%')
         && (digits == "000"
+            || after.strip_prefix([',', '.']).is_some_and(|it| it.starts_with(is_minus))
             || digits.ends_with('0') && is_noun
             || runs.gap(figure.start) == Some(",") && word.starts_with(is_east_asian))
-}
-
-/// The decimal digits of the currency that stands beside a figure. No sign's currency has three.
-pub fn currency_digits(before: &str, after: &str) -> Option<u8> {
-    let has_sign = before
-        .strip_suffix(is_group_space)
-        .unwrap_or(before)
-        .strip_suffix(is_currency)
-        .is_some_and(|lead| {
-            // In "5 € 1,250 kg", the sign is the first number's.
-            before.ends_with(is_currency)
-                || !lead.trim_end_matches(is_group_space).ends_with(is_digit)
-        })
-        || after
-            .strip_prefix(is_group_space)
-            .unwrap_or(after)
-            .strip_prefix(is_currency)
-            .is_some_and(|rest| !rest.starts_with(is_digit));
-    let code =
-        Some(word_before(before.strip_suffix('.').unwrap_or(before))).filter(|it| it.len() <= 3);
-    let named = || {
-        code.and_then(locale::currency_digits)
-            .or_else(|| locale::currency_digits(word_after(after)))
-    };
-    named().or(has_sign.then_some(2))
 }

@@ -7,7 +7,7 @@ use chrono::{Datelike, NaiveDate};
 use crate::{
     convention::Convention,
     locale,
-    sign::is_currency,
+    money::is_currency,
     text::{Runs, is_cased, is_digit, is_group_space, is_word, leads_in, word_after},
     words::{is_letter, words},
 };
@@ -16,6 +16,9 @@ use crate::{
 const LONGEST_GAP: usize = 64;
 /// The most words in a month's name.
 const NAME_WORDS: usize = 3;
+/// What stands between the ends of a span. CLDR has only the dashes.
+const SPAN_LINKS: [&str; 11] =
+    [" to ", " until ", " through ", " bis ", " au ", " al ", " tot ", " till ", " по ", "–", "-"];
 /// Thailand counts its years from this many before ours.
 const BUDDHIST_ERA: i32 = 543;
 
@@ -86,17 +89,38 @@ fn date_at(runs: &Runs, run: usize, convention: &Convention) -> Option<Date> {
     numeric(runs, run, convention).or_else(named)
 }
 
-/// "14–16 March 2027", "14.-16.03.2027" and "March 14-16, 2027" give their first and last days.
+/// A span whose first day shares the last one's month or year: "14–16 March 2027", "March 14-16, 2027",
+/// "28 Feb to 3 Mar 2027", "01.03.-31.03.2027".
 fn span_of_days(runs: &Runs, run: usize, convention: &Convention) -> Option<Date> {
-    runs.gap(run).filter(|gap| matches!(gap.trim_start_matches('.'), "-" | "–"))?;
-    let (first, last) = (runs.small(run)?, runs.small(run + 1)?);
-    let date = (numeric(runs, run + 1, convention).filter(|_| runs.gap(run + 1) == Some(".")))
-        .or_else(|| day_first(runs, run + 1))
-        .or_else(|| month_first(runs, run, run + 1))
-        .filter(|_| first < last)?;
-    let starts = date.days.iter().filter_map(|day| day.with_day(first));
-    let days = starts.chain(date.days.iter().copied()).collect();
-    Some(Date { runs: run..date.runs.end, days, is_sure: date.is_sure })
+    let first = runs.small(run)?;
+    let has_month = runs.gap(run) == Some(".") && runs.gap(run + 1)?.starts_with('.');
+    let last = run + 1 + usize::from(has_month);
+    let gap = runs.gap(last - 1).filter(|gap| gap.len() <= LONGEST_GAP && !gap.contains('\n'))?;
+    let (own, next) = SPAN_LINKS.iter().find_map(|link| gap.split_once(link))?;
+    let by_day = || {
+        let dotted = numeric(runs, last, convention).filter(|_| runs.gap(last) == Some("."));
+        dotted.or_else(|| day_first(runs, last)).filter(|_| only_links(next))
+    };
+    let (months, end) = if has_month {
+        (Some(vec![runs.small(run + 1)?]), by_day()?)
+    } else if !only_links(without_ending(own)) {
+        (Some(name_between(own)?.months), by_day()?)
+    } else if !only_links(next) {
+        name_between(next)?;
+        (Some(name_before(runs.before(run))?.months), month_first(runs, last, last)?)
+    } else {
+        // "Room 3 - 5 March 2027" is no span.
+        let end = by_day().filter(|_| own != " ").or_else(|| month_first(runs, run, last))?;
+        (None, Some(end).filter(|_| Some(first) < runs.small(last))?)
+    };
+    let starts = end.days.iter().filter_map(|end| match &months {
+        Some(months) => {
+            days(&[end.year(), end.year() - 1], months, Some(first)).into_iter().find(|it| it < end)
+        }
+        None => end.with_day(first),
+    });
+    let days = starts.chain(end.days.iter().copied()).collect();
+    Some(Date { runs: run..end.runs.end, days, is_sure: end.is_sure })
 }
 
 /// "20270314".

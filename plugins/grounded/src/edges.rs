@@ -6,9 +6,11 @@ use unicode_normalization::char::is_combining_mark;
 
 use crate::{
     convention::Convention,
+    money::is_currency,
     numbers::{self, is_code_letter},
-    sign::{Sign, is_currency},
-    text::{Runs, around, is_digit, is_group_space, is_raised, is_word, word_after},
+    sign::{Sign, is_bounded},
+    text::{Runs, around, is_digit, is_group_space, is_raised, is_word, word_after, word_before},
+    times,
 };
 
 /// Chinese numerals, which make one number as digits do.
@@ -22,9 +24,10 @@ pub fn is_part(text: &str, place: Range<usize>, ignores_sign: bool) -> bool {
     is_inside(place.start)
         || is_inside(place.end)
         || is_in_address(before, part, after)
+        || lacks_qualifier(before, part, after)
         || part.contains(is_digit)
             && (is_in_groups(before, part, after)
-                || lacks_qualifier(before, part, after)
+                || times::is_misleading(text, place.clone())
                 || [place.start, place.end].iter().any(|at| is_in_amount(text, *at, ignores_sign)))
 }
 
@@ -38,6 +41,11 @@ fn is_in_word(before: &str, after: &str) -> bool {
             && !before.trim_end_matches(is_digit).ends_with(is_word)
             && !is_code_letter(after)
     };
+    // The last digits of the card "XXXX-4242" are all that there is of it.
+    let mask = before.strip_suffix('-').unwrap_or(before);
+    if is_digit(next) && (mask.ends_with("XXX") || mask.ends_with("xxx")) {
+        return false;
+    }
     is_word(last) && is_word(next) && !is_unit()
         || joins(left.as_str(), last, after)
         || joins(before, next, right.as_str())
@@ -130,24 +138,12 @@ fn groups<'a>(words: impl Iterator<Item = (&'a str, bool)>) -> Vec<&'a str> {
 
 /// An amount without the bound of "<5 mg", the "CA" of "CA$50" or the rest of the unit "mg/kg".
 fn lacks_qualifier(before: &str, part: &str, after: &str) -> bool {
-    let lead = before.strip_suffix(is_group_space).unwrap_or(before);
-    let lead = lead.strip_suffix('=').unwrap_or(lead);
-    // A ">" also ends a tag or an arrow, and begins a quoted line.
-    let is_greater = lead.strip_suffix('>').is_some_and(|rest| {
-        let is_quote = before.ends_with(' ')
-            && rest
-                .rsplit('\n')
-                .next()
-                .is_some_and(|line| line.trim_matches([' ', '>']).is_empty());
-        let is_tag =
-            rest.ends_with(|it| is_word(it) || "\"'/".contains(it)) && rest.contains(['<', '=']);
-        !(is_quote || is_tag || rest.ends_with(['-', '=']))
-    });
-    let is_bounded = is_greater || lead.ends_with(['<', '≤', '≥', '≦', '≧', '±']);
     let figure = part.trim_end_matches(char::is_alphabetic);
+    let lead = if figure.is_empty() { before } else { figure };
     let has_unit =
-        part[figure.len()..].contains(char::is_lowercase) && figure.trim_end().ends_with(is_digit);
-    is_bounded && part.starts_with(|it| is_digit(it) || is_currency(it))
+        part[figure.len()..].contains(char::is_lowercase) && lead.trim_end().ends_with(is_digit);
+    (is_bounded(before, after) || before.trim_end().ends_with('±'))
+        && part.starts_with(|it| is_digit(it) || is_currency(it))
         || part.starts_with(is_currency) && before.ends_with(char::is_uppercase)
         || has_unit
             && after.trim_start_matches(' ').strip_prefix(['/', '⋅']).is_some_and(|it| {
@@ -155,14 +151,21 @@ fn lacks_qualifier(before: &str, part: &str, after: &str) -> bool {
             })
 }
 
-/// Whether `mark` ends the number or symbol `before` it: "12.50-", "A-", "C++", "10²".
+/// Whether `mark` ends the number or symbol `before` it: "12.50-", "A-", "A*", "C++", "10²".
 fn is_suffix(before: &str, mark: char, after: &str) -> bool {
     // After a longer word, a hyphen is a dash and a raised digit is a footnote.
     let is_short = || before.chars().rev().take(3).take_while(|it| it.is_alphabetic()).count() < 3;
     let follows_word = || before.ends_with(is_word);
     match mark {
         '+' => before.ends_with(|left| is_word(left) || left == '+'),
-        '#' | '♯' | '♭' => follows_word() && (is_short() || !after.starts_with(is_digit)),
+        '#' | '♯' | '♭' | '♮' | '′' => {
+            follows_word() && (is_short() || !after.starts_with(is_digit))
+        }
+        // After a word or an amount it is a footnote, and in "**A**" it is emphasis.
+        '*' | '∗' | '★' => {
+            let is_symbol = before.ends_with(char::is_uppercase) && is_short();
+            follows_word() && (is_symbol || after.starts_with(is_digit)) && !is_emphasized(before)
+        }
         '-' | '−' => {
             follows_word()
                 && (is_short() || before.ends_with(char::is_uppercase))
@@ -170,6 +173,15 @@ fn is_suffix(before: &str, mark: char, after: &str) -> bool {
         }
         _ => is_raised(mark) && (before.ends_with(is_raised) || follows_word() && is_short()),
     }
+}
+
+/// Whether the last star on the line opens a phrase.
+fn is_emphasized(before: &str) -> bool {
+    let line = before.rsplit('\n').next().unwrap_or(before);
+    line.rsplit_once('*').is_some_and(|(lead, phrase)| {
+        !phrase.starts_with(' ')
+            && lead.trim_end_matches('*').chars().next_back().is_none_or(|it| " (|>".contains(it))
+    })
 }
 
 /// Whether `mark` ties what is `before` it to what is `after` it, as in "12,500.00" or "INV-2026".
@@ -181,7 +193,11 @@ fn joins(before: &str, mark: char, after: &str) -> bool {
     is_word(left)
         && is_word(right)
         && match mark {
-            '-' | '‐' | '_' | '@' | '+' => true,
+            '-' | '‐' | '_' | '@' | '+' | '&' => true,
+            // "No.0012" holds "0012".
+            '.' if is_digit(right) && left.is_lowercase() => {
+                !word_before(before).starts_with(char::is_uppercase)
+            }
             // Before a capital, it may end a sentence whose space was lost.
             '.' => !right.is_uppercase() || left.is_uppercase(),
             // "$12/hour" holds "$12".
@@ -192,7 +208,10 @@ fn joins(before: &str, mark: char, after: &str) -> bool {
                 in_number || left.is_uppercase() && right.is_uppercase() && !is_possessive(after)
             }
             _ if is_group_space(mark) => {
-                in_number && digits(before.chars().rev()) <= 3 && digits(after.chars()) == 3
+                in_number
+                    && digits(before.chars().rev()) <= 3
+                    && !before.trim_end_matches(is_digit).ends_with(is_word)
+                    && digits(after.chars()) == 3
             }
             _ => false,
         }

@@ -1,6 +1,7 @@
 //! Finds values that the model made up: those that are nowhere in the text that it was given.
 
 mod claim;
+mod compounds;
 mod convention;
 mod copies;
 mod dates;
@@ -8,7 +9,9 @@ mod dates;
 mod decimal;
 mod edges;
 mod feedback;
+mod fractions;
 mod locale;
+mod money;
 mod numbers;
 mod periods;
 mod scales;

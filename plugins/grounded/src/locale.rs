@@ -62,9 +62,31 @@ pub fn scales(name: &str, has_dot: bool) -> Vec<u8> {
     powers
 }
 
-/// The decimal digits of the currency with this code, symbol or English name, as it is written.
-pub fn currency_digits(name: &str) -> Option<u8> {
-    values(CURRENCIES, name).max()
+/// The decimal digits of the currency with this code or symbol, as it is written: "Ft", but not "ft".
+pub fn currency_code(code: &str) -> Option<u8> {
+    values(CURRENCY_CODES, code).max()
+}
+
+/// The same for a currency's name, or for its start. In Latin letters, that would be many a word.
+pub fn currency_name(name: &str) -> Option<u8> {
+    let may_be_start = !name.is_ascii() && name.chars().count() == 3;
+    let next = CURRENCY_NAMES.get(CURRENCY_NAMES.partition_point(|(known, _)| *known < name));
+    let started = next.filter(|(known, _)| may_be_start && known.starts_with(name));
+    values(CURRENCY_NAMES, name).max().or(started.map(|(_, decimals)| *decimals))
+}
+
+/// Whether `word` may stand before a time, as "at" does.
+pub fn is_at(word: &str) -> bool {
+    AT.binary_search(&word).is_ok()
+}
+
+/// Whether `word` makes a rate, as "per" does.
+pub fn is_per(word: &str) -> bool {
+    PER.binary_search(&word).is_ok()
+}
+
+pub fn is_percent(name: &str) -> bool {
+    PERCENT.binary_search(&name).is_ok()
 }
 
 pub fn ascii_digit(digit: char) -> Option<char> {

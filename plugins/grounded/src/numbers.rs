@@ -6,16 +6,19 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     claim::is_padded,
+    compounds,
     convention::Convention,
     dates::Date,
     decimal::Decimal,
+    locale,
+    money::{self, is_currency},
     scales,
-    sign::{Sign, has_cents_or_groups, is_currency, sign},
+    sign::{Sign, has_cents_or_groups, is_bounded, sign},
     text::{
-        Runs, is_cased, is_digit, is_group_space, is_raised, is_word, leads_in, word_after,
+        Runs, around, is_cased, is_digit, is_group_space, is_raised, is_word, leads_in, word_after,
         word_before,
     },
-    words::is_letter,
+    words::{is_letter, words},
 };
 
 /// After these, "3.10" is a name, and is not "3.1".
@@ -29,7 +32,7 @@ pub struct Number {
     /// Whether a string must keep its zeros, as in "00123" and "version 3.10".
     pub is_label: bool,
     pub sign: Sign,
-    /// Without the sign, as `Decimal` writes them. None if it is a part of a code.
+    /// Without the sign, as `Decimal` writes them. None if it is a part of a code, or only a bound.
     pub values: Vec<String>,
 }
 
@@ -39,7 +42,7 @@ pub fn numbers(runs: &Runs, dates: &[Date], convention: &Convention) -> Vec<Numb
     let mut rest = &figures(runs, dates)[..];
     while let [figure, ..] = rest {
         let is_free = !leads_in(runs.before(figure.start));
-        let Some(compound) = is_free.then(|| scales::compound(runs, rest)).flatten() else {
+        let Some(compound) = is_free.then(|| compounds::compound(runs, rest)).flatten() else {
             simple.push(figure.clone());
             rest = &rest[1..];
             continue;
@@ -70,6 +73,12 @@ pub fn numbers(runs: &Runs, dates: &[Date], convention: &Convention) -> Vec<Numb
         {
             let (before, after) = (runs.before(low.start), runs.after(high.end - 1));
             numbers.extend([low, high].map(|end| number(runs, end, before, after, convention)));
+        }
+    }
+    for number in &mut numbers {
+        let (before, after) = (&runs.text[..number.place.start], &runs.text[number.place.end..]);
+        if is_bounded(money::leading(before).map_or(before, |it| it.rest), after) {
+            number.values.clear();
         }
     }
     numbers.sort_by_key(|number| number.place.start);
@@ -142,12 +151,13 @@ fn is_spaced_code(runs: &Runs, row: &[Range<usize>]) -> bool {
         && (runs.before(row[0].start).ends_with('+') || row.len() > 2 && row.iter().any(is_padded))
 }
 
-/// "10-12" and "500-1000" give their two ends, and the codes "2026-017" and "555-1234" do not.
+/// "10-12", "500-1000" and "2019-2021" give their two ends, and the codes "2026-017" and "555-1234" do not.
 fn is_span(runs: &Runs, low: &Range<usize>, high: &Range<usize>) -> bool {
     let size = |end: &Range<usize>| {
         let first = runs.digits(end.start);
         let is_plain = first == "0"
             || is_first_group(first)
+            || first.len() == 4 && ("1900".."2100").contains(&first)
             || !first.starts_with('0') && first.ends_with("00");
         plain_forms(runs, end).first().filter(|_| is_plain)?.parse::<f64>().ok()
     };
@@ -174,16 +184,31 @@ fn number(
         forms.retain(|form| form.contains('.') == has_fraction);
     }
     let (exponent, after) = exponent(after).unwrap_or((0, after));
-    let scale = scales::read(before, figure, after);
+    let scale = scales::read(runs, figure, before, after);
     let is_exponent = figure.start > 0
         && runs.gap(figure.start - 1).is_some_and(|gap| matches!(gap, "e+" | "E+"));
-    if is_exponent || follows_code(before, written) || scale.is_none() && precedes_code(after) {
+    // The "B" of a receipt's "7.99B".
+    let has_tax_class = has_cents_or_groups(written) && is_code_letter(after);
+    // "7.30pm" is a time, and "£7.30 pm" a monthly price.
+    let is_time = figure.len() == 2
+        && word_after(after).eq_ignore_ascii_case("pm")
+        && runs.digits(figure.end - 1).len() == 2
+        && money::leading(before).is_none();
+    if is_exponent
+        || is_time
+        || follows_code(before, written)
+        || scale.is_none() && precedes_code(after) && !has_tax_class
+    {
         forms.clear();
     }
     let mut values = Vec::new();
-    for power in
-        [0].into_iter().chain(powers(before, after, scale.as_ref().map(|(scales, _)| &scales[..])))
-    {
+    // In "7.2 x10^9/L", the power may be a part of the unit.
+    let unscaled = after.starts_with('/').then_some(-exponent).filter(|it| *it != 0);
+    for power in [0].into_iter().chain(unscaled).chain(powers(
+        before,
+        after,
+        scale.as_ref().map(|(scales, _)| &scales[..]),
+    )) {
         let scaled = |form| Decimal::parse(&format!("{form}e{}", exponent + power));
         values.extend(forms.iter().filter_map(scaled).map(|value| value.to_string()));
     }
@@ -197,7 +222,7 @@ fn number(
     };
     let is_label = is_padded(written)
         || figure.len() == 2 && written.ends_with('0') && written.contains('.') && is_named();
-    let (sign, place) = sign(runs.text, place);
+    let (sign, place) = sign(runs.text, whole.clone().unwrap_or(place));
     Number { place, whole, is_label, sign, values }
 }
 
@@ -264,7 +289,12 @@ fn exponent(after: &str) -> Option<(i32, &str)> {
 /// The powers of ten that a percent sign or a word such as "million" may add.
 fn powers(before: &str, after: &str, scales: Option<&[Vec<u8>]>) -> Vec<i32> {
     let after = after.strip_prefix(is_group_space).unwrap_or(after);
-    if after.starts_with(['%', '٪']) || before.ends_with(['%', '٪']) {
+    // "percent", "per cent".
+    let phrase =
+        around(after, 0..0).0.split(|it| !is_letter(it) && it != ' ').next().unwrap_or_default();
+    let phrase = Vec::from_iter(words(phrase).take(2));
+    let is_spelled = (1..=phrase.len()).any(|count| locale::is_percent(&phrase[..count].concat()));
+    if is_spelled || after.starts_with(['%', '٪', '¢']) || before.ends_with(['%', '٪']) {
         return vec![-2];
     }
     let Some(scales) = scales else {
@@ -281,7 +311,8 @@ fn follows_code(before: &str, written: &str) -> bool {
     let letters = &before[lead.len()..];
     let is_currency = letters.len() <= 3
         && letters.starts_with(char::is_uppercase)
-        && has_cents_or_groups(written);
+        && (has_cents_or_groups(written)
+            || letters.len() == 3 && locale::currency_code(letters).is_some());
     leads_in(before) && !(matches!(letters, "x" | "X") || is_currency && !leads_in(lead))
 }
 

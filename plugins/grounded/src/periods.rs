@@ -1,8 +1,8 @@
 //! What the words around a time say about it: the part of the day, and parts of an hour.
 
 use crate::{
-    locale,
-    text::{is_east_asian, is_group_space},
+    fractions, locale,
+    text::{is_east_asian, is_group_space, word_before},
     words::{is_letter, words},
 };
 
@@ -31,10 +31,7 @@ const MINUTES_BEFORE: [&str; 17] = [
     "zehn",
     "zwanzig",
 ];
-const MINUTES_AFTER: [&str; 13] = [
-    "cuarto", "demi", "demie", "fifteen", "media", "meia", "meno", "menos", "mezza", "moins",
-    "quart", "quarto", "thirty",
-];
+const MINUTES_AFTER: [&str; 5] = ["fifteen", "meno", "menos", "moins", "thirty"];
 
 /// The hours of the part of the day that is named right beside a time, with a bit for each.
 pub fn named(before: &str, after: &str) -> Option<u32> {
@@ -52,8 +49,11 @@ pub fn mentioned(before: &str, after: &str) -> Option<u32> {
         return Some(if after.starts_with('a') { MORNING } else { MORNING << 12 });
     }
     // Only words such as "at" may stand between, since "the night shift ends at 6:00" in the morning.
-    let leading = words_before(before.trim_end_matches([':', ' ']));
-    let links = leading.iter().rev().take_while(|word| word.len() <= 3).count();
+    let before = before.trim_end_matches([':', ' ']);
+    let is_at = |text: &&str| words(word_before(text)).any(|word| locale::is_at(&word));
+    let leading = words_before(before.strip_suffix('.').filter(is_at).unwrap_or(before));
+    let links =
+        leading.iter().rev().take_while(|word| word.len() <= 3 || locale::is_at(word)).count();
     let leading = &leading[..leading.len() - links];
     let phrase =
         || (0..leading.len()).find_map(|start| locale::day_period(&leading[start..].concat()));
@@ -86,18 +86,16 @@ pub fn hours_in(period: u32, hour: u32) -> Vec<u32> {
 pub fn minutes(before: &str, after: &str) -> Option<u32> {
     let (leading, following) = (words_before(before), words_after(after));
     let next = after.trim_start_matches(is_group_space);
-    if next.starts_with(['半', '반']) || leading.ends_with(&["half".into(), "past".into()]) {
+    if let Some((above, below, _)) = fractions::spelled(after) {
+        return Some(60 * above / below);
+    }
+    if leading.ends_with(&["half".into(), "past".into()]) {
         return Some(30);
     }
-    let has_and = following.first().is_some_and(|word| matches!(&**word, "e" | "et" | "y"));
     let is_spelled = next.starts_with(|it| "一二两三四五六七八九十零过過差".contains(it))
         || before.ends_with('分')
         || leading.iter().rev().take(2).any(|word| MINUTES_BEFORE.contains(&&**word))
-        || following
-            .iter()
-            .skip(usize::from(has_and))
-            .take(1 + usize::from(has_and))
-            .any(|word| MINUTES_AFTER.contains(&&**word));
+        || following.first().is_some_and(|word| MINUTES_AFTER.contains(&&**word));
     (!is_spelled).then_some(0)
 }
 

@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use crate::{
-    text::{is_digit, is_east_asian, is_group_space, is_minus, is_word, word_before},
+    money::{self, is_currency},
+    text::{
+        around, is_cased, is_digit, is_east_asian, is_group_space, is_minus, is_word, word_before,
+    },
     words::is_letter,
 };
 
@@ -40,61 +43,115 @@ pub enum Sign {
 /// The sign of the digits at `place`, and their place together with its marks.
 pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
     let (before, after) = (&text[..place.start], &text[place.end..]);
-    let (bare_before, bare_after) =
-        (without_currency_before(before), without_currency_after(after));
+    let bare_before = money::leading(before).map_or(before, |currency| currency.rest);
+    let bare_after = money::trailing(after).map_or(after, |currency| currency.rest);
     let has_currency = bare_before.len() < before.len() || bare_after.len() < after.len();
-    let is_amount = has_currency || has_cents_or_groups(&text[place.clone()]);
-    let doubtful = |is_sure: bool| if is_sure && is_amount { Sign::Minus } else { Sign::Either };
+    let digits = &text[place.clone()];
+    let is_amount = has_currency || has_cents_or_groups(digits);
+    // Accounts group their thousands, so "Smith (2020)" is no loss.
+    let is_label = !is_amount && digits.len() > 3 && digits.chars().all(is_digit);
+    let marked = |is_sure: bool, marks| (if is_sure { Sign::Minus } else { Sign::Either }, marks);
 
-    // "-12.50", "$-12.50", "-$12.50".
+    // "-12.50", "$-12.50", "-$12.50", but not "10%-20%" or the leader in "Tax-----3.60".
     let attached = [before, bare_before].into_iter().find_map(|it| it.strip_suffix(is_minus));
-    if let Some(lead) = attached.filter(|lead| !lead.ends_with(is_word)) {
+    if let Some(lead) =
+        attached.filter(|it| !(it.ends_with(is_word) || ends_figure(it) || it.ends_with("--")))
+    {
         let sign = if lead.ends_with(is_minus) { Sign::Either } else { Sign::Minus };
         return (sign, lead.len()..place.end);
     }
-    if let Some(spelled) = spelled_sign(bare_before, after, place.clone()) {
+    if let Some(spelled) = spelled_sign(bare_before, after, place.clone(), has_currency) {
         return spelled;
     }
     // "12.50-", but not "12-day" or "$10-$20".
     let is_end = |rest: &&str| {
         !rest.starts_with(|it: char| it.is_alphanumeric() || is_minus(it) || is_currency(it))
     };
-    if let Some(rest) = after.strip_prefix(is_minus).filter(is_end) {
-        return (doubtful(true), place.start..text.len() - rest.len());
+    if let Some(rest) = bare_after.strip_prefix(is_minus).filter(is_end) {
+        return marked(is_amount, place.start..text.len() - rest.len());
     }
     let opened = bare_before.trim_end_matches(is_group_space);
-    // "(12.50)" in accounts, but perhaps an aside in "a mug ($12.50)" and "three (3) mugs".
-    let closed = bare_after.trim_start_matches(is_group_space).strip_prefix(')');
+    let closed =
+        bare_after.trim_start_matches(|it| is_group_space(it) || it == '.').strip_prefix(')');
+    // "(12.50)" and a column's "(300)" in accounts, but perhaps an aside in "a mug ($12.50)".
     if let (Some(lead), Some(rest)) = (opened.strip_suffix('('), closed) {
-        return (
-            doubtful(!(has_currency && follows_word(lead))),
-            lead.len()..text.len() - rest.len(),
-        );
+        let is_column = lead.ends_with("  ") || lead.trim_end_matches(' ').ends_with(['\t', '|']);
+        // "three (3) mugs", "Article 6(1)", "(415) 555-0132".
+        let next = rest.trim_start_matches([',', ' ']).trim_start_matches(is_digit);
+        let is_aside = lead.ends_with(is_word)
+            || next.starts_with(is_letter)
+            || next.strip_prefix('-').is_some_and(|it| it.starts_with(is_digit));
+        if is_label && !is_column || is_aside && !is_amount {
+            return (Sign::Plus, place);
+        }
+        let is_sure = is_column && !is_label || is_amount && !(has_currency && follows_word(lead));
+        return marked(is_sure, lead.len()..text.len() - rest.len());
     }
-    // "Discount: - 12.50", but a dash in "Mug - 12.50", and a bullet in a list.
+    // "Discount: - 12.50", but perhaps a dash in "Mug - 12.50", and none in "135 - 145" or "Cl- 101".
+    let is_dash = |lead: &str| {
+        is_bullet(lead, bare_after)
+            || is_label && follows_word(lead)
+            || !is_amount && (lead.ends_with(is_word) || ends_figure(lead.trim_end_matches(' ')))
+    };
     match opened.strip_suffix(is_minus).filter(|_| opened.len() < bare_before.len()) {
-        Some(lead) if opened.ends_with('−') => (doubtful(true), lead.len()..place.end),
-        Some(lead) if !is_bullet(lead, bare_after) => {
-            (doubtful(!follows_word(lead) && !lead.ends_with(is_word)), lead.len()..place.end)
+        Some(lead) if opened.ends_with('−') => marked(is_amount, lead.len()..place.end),
+        Some(lead) if !is_dash(lead) => {
+            marked(is_amount && !follows_word(lead), lead.len()..place.end)
         }
         _ => (Sign::Plus, place),
     }
 }
 
-/// "minus 5", "零下5度", "5 degrees below zero", and the "▲500" of Japanese accounts.
-fn spelled_sign(before: &str, after: &str, place: Range<usize>) -> Option<(Sign, Range<usize>)> {
+/// "10", "10%" or "10€".
+fn ends_figure(lead: &str) -> bool {
+    lead.strip_suffix(|it| "%°".contains(it) || is_currency(it)).unwrap_or(lead).ends_with(is_digit)
+}
+
+/// Whether `before` ends with the bound of "<5", so that the figure is not the value.
+pub fn is_bounded(before: &str, after: &str) -> bool {
+    let near = around(before, before.len()..before.len()).0;
+    let lead = near.strip_suffix(is_group_space).unwrap_or(near);
+    let lead = lead.strip_suffix('=').unwrap_or(lead);
+    // A ">" also ends a tag or an arrow, and begins a quoted line.
+    let is_greater = lead.strip_suffix('>').is_some_and(|rest| {
+        let line = rest.rsplit('\n').next().unwrap_or(rest);
+        let is_quote = near.ends_with(' ') && line.trim_matches([' ', '>']).is_empty();
+        let is_tag = match rest.rsplit_once('<') {
+            Some((_, tag)) => {
+                tag.starts_with(|it| is_letter(it) || it == '/') && !tag.contains('>')
+            }
+            // A long tag begins further back.
+            None => rest.ends_with(['"', '\'', '/']) || rest.contains('='),
+        };
+        !(is_quote || is_tag || rest.ends_with(['-', '=', '>']))
+    });
+    is_greater || lead.ends_with(['<', '≤', '≥', '≦', '≧']) && !after.starts_with('>')
+}
+
+/// "minus 5", "零下5度", "5 degrees below zero", "▼500", and the "▲500" of Japanese accounts.
+fn spelled_sign(
+    before: &str,
+    after: &str,
+    place: Range<usize>,
+    has_currency: bool,
+) -> Option<(Sign, Range<usize>)> {
     let before = before.strip_suffix(is_group_space).unwrap_or(before);
     let is_share = after.trim_start_matches(is_group_space).starts_with('%');
     let marked = |lead: &str, is_sure| {
         Some((if is_sure { Sign::Minus } else { Sign::Either }, lead.len()..place.end))
     };
+    // Before a lab's result, an arrow says only that it is low.
+    let fallen = before.strip_suffix(['▼', '▽', '▾', '🔻']);
+    if let Some(lead) =
+        fallen.or(before.strip_suffix(['↓', '⬇']).filter(|_| is_share || has_currency))
+    {
+        return marked(lead, true);
+    }
     if let Some(lead) = before.strip_suffix(['▲', '△']) {
         // Elsewhere, it marks a price that has risen.
-        let lead_word = word_before(lead.trim_end_matches([' ', ':']));
-        return marked(
-            lead,
-            !is_share && !lead.trim_end().ends_with(is_digit) || lead_word.ends_with(is_east_asian),
-        );
+        let label = lead.trim_end_matches([' ', ':']);
+        let may_rise = is_share || label.ends_with(|it| is_digit(it) || is_cased(it));
+        return marked(lead, !may_rise || label.ends_with(is_east_asian));
     }
     let word = word_before(before);
     let is_minus_word =
@@ -107,7 +164,11 @@ fn spelled_sign(before: &str, after: &str, place: Range<usize>) -> Option<(Sign,
     };
     if let Some(lead) = before.strip_suffix(word).filter(|_| is_minus_word).or_else(unspaced) {
         // "10 minus 5" and "minus 5%" take something away.
-        let is_sure = !is_share && !lead.trim_end().ends_with(is_digit);
+        let is_term = is_share || lead.trim_end().ends_with(is_digit);
+        // "HIV negative 0.12" is a test's result.
+        let is_result = word == "Negative"
+            || word == "negative" && word_before(lead).contains(char::is_uppercase);
+        let is_sure = !is_term && !is_result;
         return marked(lead, is_sure)
             .filter(|_| !AT_LEAST.contains(&&*word_before(lead).to_lowercase()));
     }
@@ -144,25 +205,4 @@ fn is_bullet(lead: &str, after: &str) -> bool {
     let has_words = below.next().is_some_and(|rest| rest.contains(is_letter));
     let mut beside = above.lines().next_back().into_iter().chain(below.next());
     has_words || beside.any(|line| line.trim_start().starts_with(is_minus))
-}
-
-pub fn is_currency(character: char) -> bool {
-    matches!(character, '$' | '¢'..='¥' | '֏' | '؋' | '৳' | '฿' | '៛' | '\u{20A0}'..='\u{20CF}')
-}
-
-/// How many bytes of `characters` are a currency: a symbol with any capitals, or three capitals.
-fn currency_length(characters: impl Iterator<Item = char>) -> Option<usize> {
-    let is_part = |it: &char| it.is_ascii_uppercase() || is_currency(*it);
-    let name: String = characters.take(5).take_while(is_part).collect();
-    (name.len() == 3 || name.contains(is_currency)).then_some(name.len())
-}
-
-fn without_currency_before(before: &str) -> &str {
-    let near = before.strip_suffix(is_group_space).unwrap_or(before);
-    currency_length(near.chars().rev()).map_or(before, |length| &near[..near.len() - length])
-}
-
-fn without_currency_after(after: &str) -> &str {
-    let near = after.strip_prefix(is_group_space).unwrap_or(after);
-    currency_length(near.chars()).map_or(after, |length| &near[length..])
 }

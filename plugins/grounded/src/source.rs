@@ -17,6 +17,9 @@ use crate::{
     times,
 };
 
+/// The most bytes between a date and its time, as in " a las ".
+const LONGEST_LINK: usize = 10;
+
 pub struct Source<'a> {
     pub runs: Runs<'a>,
     convention: Convention<'a>,
@@ -34,6 +37,8 @@ struct Times {
     written: BTreeMap<(Option<NaiveDate>, NaiveTime), bool>,
     /// Those that have a day and an offset, in UTC.
     instants: BTreeSet<NaiveDateTime>,
+    /// The days that the text gives with no time right after them.
+    bare_days: BTreeSet<NaiveDate>,
 }
 
 impl<'a> Source<'a> {
@@ -117,12 +122,25 @@ impl<'a> Source<'a> {
             day.zip(offset).and_then(|(day, by)| day.and_time(time).checked_sub_signed(by));
         times.written.get(&(day, time)).is_some_and(|is_local| *is_local || instant.is_none())
             || instant.is_some_and(|instant| times.instants.contains(&instant))
-            || time == NaiveTime::MIN && day.is_some_and(|day| self.days().contains(&day))
+            || time == NaiveTime::MIN && day.is_some_and(|day| times.bare_days.contains(&day))
     }
 
     fn read_times(&self) -> Times {
         let mut times = Times::default();
-        for time in times::times(&self.runs, self.dates()) {
+        let all = times::times(&self.runs, self.dates());
+        for date in self.dates() {
+            let next = self.runs.place(date.runs.end).start;
+            let is_close = self
+                .runs
+                .gap(date.runs.end - 1)
+                .is_some_and(|gap| gap.len() <= LONGEST_LINK && !gap.contains('\n'));
+            // "12.50" after a date is as likely a price.
+            let is_timed = is_close
+                && self.runs.gap(date.runs.end) != Some(".")
+                && all.binary_search_by_key(&next, |time| time.place.start).is_ok();
+            times.bare_days.extend(date.days.iter().filter(|_| !is_timed));
+        }
+        for time in all {
             let days = time.date.into_iter().flat_map(|date| &date.days);
             let days = days.map(|day| if time.is_next_day { day.succ_opt() } else { Some(*day) });
             for day in days.chain([None]) {

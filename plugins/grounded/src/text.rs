@@ -13,13 +13,21 @@ const NEAR_BYTES: usize = 96;
 /// The same in runs of digits.
 const NEAR_RUNS: usize = 8;
 
+/// The references of HTML that bear on what a number or a name is.
+const ENTITIES: [(&str, &str); 4] =
+    [("&nbsp;", "\u{A0}"), ("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")];
+
 /// NFKC with ASCII digits and without invisible characters, except that "10²" does not become "102"
 /// and that the spaces which group digits stay apart from others.
 pub fn normalized(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() {
-        return text.into();
+    let mut text = Cow::from(text);
+    if text.contains('&') {
+        text = ENTITIES.iter().fold(text, |text, (name, it)| text.replace(name, it).into());
     }
-    let (mut all, mut rest) = (String::with_capacity(text.len()), text);
+    if text.is_ascii() {
+        return text;
+    }
+    let (mut all, mut rest) = (String::with_capacity(text.len()), &*text);
     // Only what is not ASCII can change, together with the letter before it.
     while let Some(start) = rest.bytes().position(|byte| !byte.is_ascii()) {
         let end =

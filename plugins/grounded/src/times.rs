@@ -6,7 +6,7 @@ use chrono::{NaiveTime, TimeDelta, Timelike};
 
 use crate::{
     dates::Date,
-    periods,
+    money, periods,
     text::{Runs, is_digit, is_group_space, is_minus},
     words::is_letter,
 };
@@ -24,7 +24,17 @@ pub struct Time<'a> {
     pub is_next_day: bool,
     /// Whether it is past noon on a clock of 24 hours.
     is_late: bool,
-    place: Range<usize>,
+    pub place: Range<usize>,
+}
+
+/// Whether the text at `place` shows another time by itself, as "7:30" from "7:30 pm" does.
+pub fn is_misleading(text: &str, place: Range<usize>) -> bool {
+    let all = times(&Runs::new(text), &[]);
+    times(&Runs::new(&text[place.clone()]), &[]).iter().any(|alone| {
+        let whole = all.iter().find(|it| it.place.start == place.start + alone.place.start);
+        let shown = whole.zip(alone.readings.first());
+        shown.is_some_and(|(whole, shown)| !whole.readings.contains(shown))
+    })
 }
 
 /// A time belongs to the date before it, unless its line gives times before their dates.
@@ -123,6 +133,10 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
         after.strip_prefix(mark).filter(|rest| !rest.starts_with(char::is_lowercase))
     });
     let rest = unmarked.unwrap_or(after);
+    // "$12.30" is a price.
+    if runs.gap(run) == Some(".") && money::decimals(before, runs.after(last)).is_some() {
+        return None;
+    }
     let named = (hour <= 12).then(|| periods::named(before, rest)).flatten();
     // The 3 of "3-5 pm".
     let begins_span = || {
@@ -151,7 +165,11 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
     let is_span = after.starts_with('-')
         && !runs.before(run).ends_with('T')
         && runs.digits(last + 1).len() < 4;
-    let (offset, rest) = offset(after).filter(|_| !is_span).unzip();
+    let zone =
+        ["AM", "PM", "am", "pm", "a.m.", "p.m."].iter().find_map(|half| rest.strip_prefix(half));
+    let zone = zone.unwrap_or(rest).trim_start_matches([' ', '(']);
+    let named_offset = || offset(zone).filter(|_| zone.starts_with(is_letter));
+    let (offset, rest) = offset(after).filter(|_| !is_span).or_else(named_offset).unzip();
     Some(Time {
         readings: hours.into_iter().filter_map(read).collect(),
         offset,

@@ -200,3 +200,22 @@ async fn a_code_an_address_or_an_amount_is_copied_whole() {
     ])
     .await;
 }
+
+#[tokio::test]
+async fn a_symbol_keeps_its_marks_and_a_unit_its_parts() {
+    expect(&[
+        ("Grades: A*, A*, B", r#"["A*", "B"]"#, r#"["A"]"#),
+        ("* Maths: A*\n**Art** B*", "[]", r#"["A", "B"]"#),
+        ("**A**, *B* and **Grade: C**", r#"["A", "B", "C"]"#, "[]"),
+        ("Name* $12.50*", r#"["Name", "$12.50"]"#, "[]"),
+        ("CYP2C19*2, f′, B♮", r#"["CYP2C19*2"]"#, r#"["CYP2C19", "f", "B"]"#),
+        ("AT&amp;T", r#"["AT&T"]"#, r#"["AT"]"#),
+        ("5.4 mmol/L", r#"["mmol/L"]"#, r#"["mmol"]"#),
+        (
+            "No.0012, file.001, card XXXX-4242, Vitamin B12 450",
+            r#"["0012", "4242", "Vitamin B12"]"#,
+            r#"["001"]"#,
+        ),
+    ])
+    .await;
+}
