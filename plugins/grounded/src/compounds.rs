@@ -75,7 +75,7 @@ fn fraction<'a>(runs: &Runs<'a>, run: usize, has_figures: bool) -> Option<Part<'
         return Some(Part { figures: 2, ratio: Some((above, below)), rest: runs.after(run + 2) });
     }
     // "2027年上半期" is a half of a year.
-    let unit = Some(word_after(after)).filter(|_| runs.digits(run).len() < 4)?;
+    let unit = Some(word_after(runs.after(run))).filter(|_| runs.digits(run).len() < 4)?;
     let unspaced = unit.char_indices().skip(1).take(2).filter(|(_, it)| is_east_asian(*it));
     let mut starts = [0, unit.len()].into_iter().chain(unspaced.map(|(at, _)| at));
     let (start, (above, below, rest)) =

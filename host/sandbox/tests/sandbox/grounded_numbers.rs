@@ -181,6 +181,12 @@ async fn no_mix_of_digits_marks_and_words_makes_the_rule_fail() {
         "▲",
         "minus",
         "晚上",
+        " euros ",
+        " and a half",
+        "半",
+        " to ",
+        "<",
+        "*",
     ];
     let mut seed = 1_u64;
     let mut text = |length: usize| {
