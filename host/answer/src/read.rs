@@ -4,6 +4,7 @@
 //! a parser, and what that makes of it to a chooser, which decides between all the values in the text.
 
 mod chooser;
+mod claims;
 mod dates;
 mod dissent;
 mod doubt;
@@ -15,7 +16,6 @@ mod notation;
 mod parse;
 mod phrases;
 mod placement;
-mod plain;
 mod prose;
 mod rivals;
 mod scan;

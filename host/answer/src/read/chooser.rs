@@ -187,7 +187,7 @@ impl Chooser {
         };
         expected.admit(leader.found.likeness, finish)?;
         self.doubt.clone().map_or(Ok(()), Err)?;
-        let answer = rivals::unrivalled(leader, &values, &prose, finish, expected)?;
+        let answer = rivals::unrivalled(leader, &values, &prose, finish)?;
         if leader.found.is_enclosed {
             return Err(no_json());
         } else if !leader.is_set_apart {

@@ -55,7 +55,17 @@ pub(super) fn has_other(words: &[String], dates: &[Date]) -> bool {
             None => day.is_some() && has_year && word.starts_with(char::is_alphabetic),
         }
     };
+    // With the year last, either of the other two may be the month.
+    let is_other_in_digits = |[one, other, year]: &[String; 3]| {
+        let (Ok(one @ 1..=31), Ok(other @ 1..=31), Ok(year @ 1000..=2999)) =
+            (one.parse(), other.parse(), year.parse())
+        else {
+            return false;
+        };
+        !dates.contains(&[year, one, other]) && !dates.contains(&[year, other, one])
+    };
     has_other_day
+        || words.array_windows().any(is_other_in_digits)
         || written(&words).any(|date| !dates.contains(&date))
         || words.iter().enumerate().any(is_other)
 }

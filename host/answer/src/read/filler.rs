@@ -14,7 +14,7 @@ use crate::json;
 /// A longer string says something of its own.
 const FILLER_BYTES: usize = 60;
 
-/// Whether `answer` holds a value that a remark beside it may be excusing, in whatever words.
+/// Whether `answer` holds a filler.
 pub(super) fn is_in(answer: &Value) -> bool {
     anywhere(answer, &is_filler)
 }

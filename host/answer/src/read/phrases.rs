@@ -30,9 +30,9 @@ pub(super) enum Place {
     Negation,
     Failure,
     Pointing,
-    Source,
-    Owning,
-    Speaker,
+    Short,
+    Rejection,
+    Addition,
 }
 
 struct Phrases {
@@ -57,9 +57,9 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
             "[filler]" => place = Filler,
             "[choice]" => place = Choice,
             "[negation]" => place = Negation,
-            "[source]" => place = Source,
-            "[owning]" => place = Owning,
-            "[speaker]" => place = Speaker,
+            "[short]" => place = Short,
+            "[rejection]" => place = Rejection,
+            "[addition]" => place = Addition,
             "[failure]" => place = Failure,
             "[pointing]" => place = Pointing,
             _ if line.is_empty() || line.starts_with('#') => {}
@@ -83,7 +83,7 @@ fn pattern(phrase: &str) -> String {
 
 /// The words of `text` in lower case and between single spaces, with a `.` at each sentence's edge
 /// and `0` for each number.
-pub(super) fn words(text: &str) -> String {
+fn words(text: &str) -> String {
     let mut words = String::from(" . ");
     let mut letters = text.chars().chain(['.']).peekable();
     while let Some(letter) = letters.next() {
@@ -113,7 +113,7 @@ pub(super) fn has_phrase(line: &str, places: &[Place]) -> bool {
         return false;
     }
     let mut words = words(line);
-    if places == [Label] || places == [Choice] {
+    if matches!(places, [Label | Choice | Pointing]) {
         words.drain(..words.trim_end_matches(['.', ' ']).rfind(" . ").unwrap_or(0));
     } else if places == [Retort] {
         words.truncate(words[1..].find(" . ").map_or(words.len(), |at| at + 2));
@@ -126,7 +126,7 @@ pub(super) fn has_phrase(line: &str, places: &[Place]) -> bool {
 pub(super) fn is_in_comment(comment: &str) -> bool {
     comment.contains("..")
         || comment.contains('…')
-        || has_phrase(comment, &[Anywhere, Before, After, Comment, Scale])
+        || has_phrase(comment, &[Anywhere, Before, After, Rejection, Short, Comment, Scale])
         || has_phrase(comment, &[Unexplained]) && !comment.contains("null")
 }
 

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    Expected,
     chooser::{FoundValue, MAX_VALUES, ambiguous, closed_early, several},
-    doubt,
     expected::Likeness,
-    loose, notation, phrases, placement, prose,
+    loose, notation,
+    phrases::{self, Place},
+    placement, prose,
 };
 use crate::{Finish, Violation, budget, json};
 
@@ -37,7 +37,6 @@ pub(super) fn unrivalled<'a>(
     values: &[Placed<'_>],
     prose: &str,
     finish: Finish,
-    expected: &Expected,
 ) -> Result<&'a Value, Violation> {
     let candidates = || values.iter().filter(|it| it.found.likeness >= Likeness::Item);
     let mut others = values.iter().filter(|other| other.found.span != leader.span);
@@ -65,8 +64,8 @@ pub(super) fn unrivalled<'a>(
         return Err(ambiguous("one, and code, markup or a call beside it"));
     }
     // The other items may be in the prose.
-    if leader.likeness == Likeness::Item && doubt::remark(after, expected).is_some() {
-        return Err(ambiguous("one item of the list, and then other text"));
+    if leader.likeness == Likeness::Item && phrases::has_phrase(after, &[Place::Addition]) {
+        return Err(ambiguous("one item of the list, and then text that tells of more"));
     }
     Ok(answer)
 }

@@ -10,6 +10,9 @@ use super::{
 };
 use crate::{Violation, json, number};
 
+/// A number with more digits than this is less likely than a list such as `[50,100,150]`.
+const LIKELY_DIGITS: usize = 7;
+
 /// What follows `\n` in commands of LaTeX.
 const COMMANDS: [&str; 14] = [
     "abla",
@@ -39,8 +42,8 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
     while let Ok(Some(token)) = lexer.next(written, true) {
         let span = lexer.start..lexer.at;
         if matches!(token, Token::Open(_) | Token::Close(_))
-            && let [outer @ .., '['] = &brackets[..]
-            && let Some(number) = split_number(written, &words, outer.last() == Some(&'['))
+            && brackets.last() == Some(&'[')
+            && let Some(number) = split_number(written, &words)
         {
             return slip(
                 "no comma within a number, and a space after each one between items",
@@ -130,20 +133,35 @@ fn is_two_strings(written: &str) -> bool {
     })
 }
 
-/// Two of a list's `words` that may be one number, since only a comma is between their digits. It may
-/// group thousands, or be a decimal comma unless the list shows that it sets all items so close.
-fn split_number<'a>(written: &'a str, words: &[Range<usize>], is_row: bool) -> Option<&'a str> {
+/// Two of a list's `words` that may be one number, though only a comma is between their digits. The
+/// list must show it: it sets other items further apart, or reads as numbers with grouped thousands.
+fn split_number<'a>(written: &'a str, words: &[Range<usize>]) -> Option<&'a str> {
+    let digits = |word: &Range<usize>| written[word.clone()].trim_start_matches('-');
     let gap = |left: &Range<usize>, right: &Range<usize>| &written[left.end..right.start];
     let is_tight = |left: &_, right: &_| matches!(gap(left, right), "," | "，");
-    let is_compact = words.is_sorted_by(is_tight) && (words.len() > 2 || is_row);
+    let is_grouped = |left: &_, right: &Range<usize>| {
+        let (first, group) = (digits(left), &written[right.clone()]);
+        is_tight(left, right)
+            && first.len() <= 3
+            && first != "0"
+            && is_digits(first)
+            && is_group(group)
+    };
+    let is_likely = |run: &[_]| {
+        run.len() > 1 && run.iter().map(|word| digits(word).len()).sum::<usize>() <= LIKELY_DIGITS
+    };
+    let is_spaced = !words.is_sorted_by(is_tight);
+    let reads_as_amounts = words.chunk_by(is_grouped).all(is_likely)
+        || words.iter().any(|word| digits(word).contains('.'));
     words.array_windows().find_map(|[left, right]| {
-        let (first, second) =
-            (written[left.clone()].trim_start_matches('-'), &written[right.clone()]);
-        let may_group = first.len() <= 3 && first != "0" && is_digits(first) && is_group(second);
-        let is_whole = is_digits(first) && !is_compact || number::may_be_grouped(first);
-        let may_be_decimal = gap(left, right) == "," && is_whole && is_digits(second);
-        (is_tight(left, right) && may_group || may_be_decimal)
-            .then(|| &written[left.start..right.end])
+        let first = digits(left);
+        // Items of three digits each, as in `[640,480]`, are alike and so make a list.
+        let may_group =
+            is_grouped(left, right) && (is_spaced || reads_as_amounts && first.len() < 3);
+        let is_whole = is_spaced && is_digits(first) || number::may_be_grouped(first);
+        let may_be_decimal =
+            gap(left, right) == "," && is_whole && is_digits(&written[right.clone()]);
+        (may_group || may_be_decimal).then(|| &written[left.start..right.end])
     })
 }
 

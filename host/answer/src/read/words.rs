@@ -10,17 +10,8 @@ const FRAGMENT_WORDS: usize = 2;
 pub(super) const TERM_WORDS: usize = 6;
 
 pub(super) fn sentences(line: &str) -> impl Iterator<Item = &str> {
-    let parts = line.split(['!', '?', '。', '！', '？', '।', '؟']);
+    let parts = line.split_inclusive(['!', '?', '。', '！', '？', '।', '؟']);
     parts.flat_map(|part| part.split(". "))
-}
-
-/// The sentences of `prose` that state something: no interjection, exclamation or question.
-pub(super) fn statements(prose: &str) -> impl Iterator<Item = &str> {
-    let lines = prose.lines().map(|line| line.split("```").next().unwrap_or(line));
-    let parts = lines.flat_map(|line| line.split_inclusive(['!', '?', '！', '？', '؟']));
-    parts.flat_map(|part| part.split_inclusive(['。', '।'])).flat_map(|it| it.split(". ")).filter(
-        |it| !it.ends_with(['!', '?', '！', '？', '؟']) && length(&words(it)) > FRAGMENT_WORDS,
-    )
 }
 
 pub(super) fn is_fragment(text: &str) -> bool {
@@ -40,7 +31,7 @@ fn half_width(letter: char) -> char {
 }
 
 /// Korean has spaces, but joins its particles to the word before them.
-fn is_unspaced(letter: char) -> bool {
+pub(super) fn is_unspaced(letter: char) -> bool {
     prose::is_unspaced(letter) || ('가'..='힣').contains(&letter)
 }
 
@@ -85,6 +76,11 @@ pub(super) fn words(text: &str) -> Vec<String> {
                 (1, 'a') if is_word_next && !letters.clone().take(3).eq("is ".chars()) => {
                     word.push('n')
                 }
+                (1, 'A')
+                    if words.is_empty() && is_word_next && !is_about_option(letters.clone()) =>
+                {
+                    word.push('n')
+                }
                 (1, 'I') if is_word_next || matches!(letter, '\'' | '’') => word = "me".into(),
                 _ => {}
             }
@@ -99,6 +95,13 @@ pub(super) fn words(text: &str) -> Vec<String> {
         previous = letter;
     }
     words
+}
+
+/// Whether `rest` shows that the "A" before it is no article.
+fn is_about_option(rest: impl Iterator<Item = char>) -> bool {
+    let next: String = rest.take_while(|letter| letter.is_alphabetic()).collect();
+    ["is", "was", "ist", "est", "es", "and", "or", "fits", "seems", "because", "since"]
+        .contains(&&*next)
 }
 
 /// A number without thousands separators, and without zeros that say nothing.

@@ -292,12 +292,13 @@ fn commas_that_may_group_thousands_are_not_mended() {
     let texts =
         ["```json\n[1,250, 2,500]\n```", "[1，250]", "Here: [7, 1,250.5]", "[1,250\n2,500]"];
     expect_all(&list, "", "syntax", &texts);
-    for numbers in
-        ["[1,250]", "[-12,500.5]", "[100,250,2,500]", "[1,2,300]", "[1,5, 2,5]", "[12,5]"]
-    {
+    let amounts = ["[1,250]", "[-12,500.5]", "[1,234,567]", "[1,250,2,500]", "[1,299.99,49.99]"];
+    for numbers in amounts.into_iter().chain(["[1,000,000]", "[1,5, 2,5]", "[1.299,99]"]) {
         expect_all(&list, numbers, "syntax", &["```json\n@\n```"]);
     }
-    for numbers in ["[1,2,3]", "[1999,2000,2001]", "[0.5,1.5]", "[[1,2],[3,4]]", "[7]"] {
+    let pairs = ["[3,4]", "[1,2]", "[12,5]", "[640,480]", "[0,255]", "[0.5,1.5]", "[[1,2],[3,4]]"];
+    let longer = ["[1,2,300]", "[100,200,300]", "[50,100,150]", r#"[{"box":[100,200,300,400]}]"#];
+    for numbers in pairs.into_iter().chain(longer) {
         expect_all(&list, numbers, "@", &["```json\n@\n```"]);
     }
     expect(&list, &[("[1,250, 2,500]", "valid"), ("[1， 250]", "[1,250]"), ("[1，25]", "[1,25]")]);
@@ -425,7 +426,6 @@ fn a_correction_may_name_the_old_value_too() {
     expect_all(&object(), ANSWER, "disclaimed", &texts);
     let worked = r#"{"name":"3 times 5 is 15","approve":12}"#;
     expect_all(&object(), worked, "disclaimed", &["@\nJibu ni 15."]);
-    expect_all(&object(), ANSWER, "disclaimed", &["@\nHer name goes by the number 7 in the file."]);
 }
 
 #[test]
@@ -436,9 +436,9 @@ fn prose_may_pick_from_a_list() {
     expect_all(&list, r#"["billing","bug"]"#, "@", &["@\nIt is a bug in the billing page."]);
     let texts = ["@\nOver 18: {\"n\":\"Ann\"}", "@\nOf these only {\"n\":\"Ann\"} is of age."];
     expect_all(&list, r#"[{"n":"Ann"},{"n":"Bob"}]"#, "ambiguous", &texts);
-    expect_all(&list, "[]", "disclaimed", &["Found apple and pear. Errors: @"]);
     let people = terms(json!({"type": "array", "items": {"properties": {"n": {}}}}));
     expect_all(&people, r#"{"n":"Ann"}"#, "ambiguous", &["@\nBob is mentioned too."]);
+    expect(&people, &[("{\"n\":\"Ann\"}\nShe signed the letter.", r#"[{"n":"Ann"}]"#)]);
 }
 
 #[test]
@@ -459,13 +459,13 @@ fn code_markup_and_calls_are_not_prose() {
 }
 
 #[test]
-fn any_remark_may_excuse_a_filler() {
+fn a_filler_is_doubted_only_beside_a_phrase() {
     for filler in ["0", "-1", r#""""#, r#""N/A""#, r#""see below""#, r#""<name>""#] {
         let answer = format!(r#"{{"name":{filler}}}"#);
-        let texts = ["@\nUmri haujatajwa katika maandishi.", "Umri haujatajwa popote. Basi:\n@"];
+        let texts = ["@\nIt is not stated in the text.", "The scan is blurry. So:\n@"];
         expect_all(&object(), &answer, "disclaimed", &texts);
-        expect_all(&object(), filler, "disclaimed", &["{\"name\":@ // haujatajwa\n}"]);
-        expect_all(&object(), &answer, "@", &["Sure! Here it is:\n@\nAnything else for you?"]);
+        expect_all(&object(), filler, "placeholder", &["{\"name\":@ // not given\n}"]);
+        expect_all(&object(), &answer, "@", &["Sure! Here it is:\n@\nThe form is a short one."]);
     }
     let texts = ["@\nThe name is not mentioned."];
     expect_all(&object(), r#"{"name":"Ann"}"#, "disclaimed", &texts);
@@ -473,15 +473,12 @@ fn any_remark_may_excuse_a_filler() {
 }
 
 #[test]
-fn a_value_amid_other_talk_must_be_tied_to_it() {
-    let texts = [
-        "Tafadhali bandika maandishi yako. Muundo unaotarajiwa:\n```json\n@\n```",
-        "Maandishi yako wapi?\n@",
-        "Ujumbe una yafuatayo:\n```json\n@\n```\nNapendekeza kukataa ombi hilo.",
-    ];
-    expect_all(&object(), ANSWER, "disclaimed", &texts);
+fn talk_that_is_merely_unknown_is_left_out() {
     let texts = [
         "I have read the email. JSON:\n@",
+        "Ombi hili lina risiti. Hili hapa:\n@\nAsante kwa kusubiri.",
+        "Is the receipt there?\n@",
+        "Claim:\n@",
         "The receipt is there, so it is true. Thus:\n@",
         "I apologize for the earlier error. Here is the corrected version:\n@",
     ];
