@@ -20,6 +20,7 @@ const MOST_TOKENS: u64 = 1 << 32;
 
 type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;
 type ByName<T> = Map<String, T>;
+type KindAndError = (&'static str, Option<Cow<'static, str>>);
 
 #[derive(Default)]
 pub struct Tally {
@@ -41,7 +42,7 @@ struct Series {
     overheads: BTreeMap<u32, i64>,
     answers: i64,
     fields: ByName<Field>,
-    calls: ByName<BTreeMap<(&'static str, Option<Cow<'static, str>>), Calls>>,
+    calls: ByName<BTreeMap<KindAndError, Calls>>,
     events: BTreeMap<&'static str, ByName<i64>>,
     shadows: ByName<Shadow>,
 }
