@@ -51,21 +51,13 @@ enum Part {
 }
 
 impl App {
-    /// Runs an exchange until it has headers to give, and then as the response's body. It is never
-    /// spawned, so a hang-up drops it, and with it the call to the upstream.
-    pub async fn respond<F>(exchange: impl FnOnce(Self) -> F) -> Response<Body>
+    pub fn drive<F>(exchange: impl FnOnce(Self) -> F) -> Driven
     where
         F: Future<Output = ()> + Send + 'static,
     {
         let outbox = Outbox::default();
         let app = Self { outbox: outbox.clone(), head: None, beat: None, alarm: Alarm::default() };
-        let mut driven =
-            Driven { exchange: Some(Movable::new(exchange(app))), outbox, aborted: false };
-        match poll_fn(|cx| driven.poll_part(cx)).await {
-            Some(Part::Whole(response)) => *response,
-            Some(Part::Head(head)) => Response::from_parts(*head, body::boxed(driven)),
-            _ => unreachable!("an exchange begins its reply with headers"),
-        }
+        Driven { exchange: Some(Movable::new(exchange(app))), outbox, aborted: false }
     }
 
     pub fn keep_alive(&mut self, from: Instant, every: Duration) {
@@ -131,13 +123,23 @@ impl App {
     }
 }
 
-struct Driven {
+/// An exchange is never spawned, so a hang-up drops it, and with it the call to the upstream.
+pub struct Driven {
     exchange: Option<Movable<()>>,
     outbox: Outbox,
     aborted: bool,
 }
 
 impl Driven {
+    /// Runs the exchange until it has headers to give, and then as the response's body.
+    pub async fn response(mut self) -> Response<Body> {
+        match poll_fn(|cx| self.poll_part(cx)).await {
+            Some(Part::Whole(response)) => *response,
+            Some(Part::Head(head)) => Response::from_parts(*head, body::boxed(self)),
+            _ => unreachable!("an exchange begins its reply with headers"),
+        }
+    }
+
     fn poll_part(&mut self, cx: &mut Context<'_>) -> Poll<Option<Part>> {
         self.exchange.take_if(|exchange| exchange.poll_unpin(cx).is_ready());
         match self.outbox.part().take() {

@@ -46,11 +46,12 @@ struct Driver {
 }
 
 /// An error of shapegate's own takes the shape of `error_dialect`.
-pub async fn enforce(
+/// It is not `async`, since each caller's future would then keep room for a copy of the exchange.
+pub fn enforce(
     inbound: Inbound,
     plan: Plan,
     error_dialect: &'static dyn Dialect,
-) -> Response<Body> {
+) -> impl Future<Output = Response<Body>> {
     let (id, span) = new_id();
     let exchange = span.in_scope(|| Exchange::new(plan.with_listener(inbound.services.clone())));
     let exchange = exchange.with_opinions(fastrand::f64);
@@ -67,7 +68,7 @@ pub async fn enforce(
             opinions,
         })
     };
-    App::respond(|app| driver(app).run(error_dialect).instrument(span)).await
+    App::drive(|app| driver(app).run(error_dialect).instrument(span)).response()
 }
 
 impl Driver {
