@@ -106,7 +106,17 @@ impl<'a> Aligner<'a> {
             _ if kinds == Kinds::ALL => None,
             Value::String(text) => self.decode(text, kinds, path).filter(|(_, decoded)| {
                 // Where strings are allowed too, only a valid result shows that this one was not meant.
-                !kinds.has(Kinds::STRING) || !decoded.is_null() && subschemas.accepts(decoded)
+                // "14.03" may be a date in the wrong format, unless the allowed strings are listed.
+                let are_listed = || {
+                    subschemas
+                        .with_likely_branches(value)
+                        .nodes()
+                        .any(|node| node.choices().is_some())
+                };
+                !kinds.has(Kinds::STRING)
+                    || !decoded.is_null()
+                        && subschemas.accepts(decoded)
+                        && (!decoded.is_number() || are_listed())
             }),
             Value::Number(number)
                 if kinds.has(Kinds::STRING)

@@ -207,6 +207,8 @@ async fn deliverable(
         }
     };
 
+    // The reader has not searched a text that it did not mend.
+    let is_unsearched = !is_valid && mends.is_empty();
     let subschemas = &Subschemas::root(&terms.schema);
     let (spellings, budget) = (&mut spellings, &mut budget);
     let mut mender =
@@ -221,6 +223,11 @@ async fn deliverable(
     outcome?;
     if changes.is_empty() {
         return Ok(None);
+    }
+    if is_unsearched {
+        budget
+            .run(|| read::check_commas(text))?
+            .map_err(|slip| Unmended::Rejected(vec![slip].into()))?;
     }
     Ok(Some(budget.run(|| json::write(&answer, spellings))?))
 }

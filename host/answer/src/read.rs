@@ -3,6 +3,7 @@
 //! [`Reader`] goes through the text once, in as many pieces as it comes in. It hands each bracket to
 //! a parser, and what that makes of it to a chooser, which decides between all the values in the text.
 
+mod aside;
 mod chooser;
 mod claims;
 mod dates;
@@ -31,6 +32,7 @@ pub(crate) use self::{
     parse::Container,
     prose::REASONING,
     scan::{Event, Reader},
+    slips::check_commas,
 };
 use crate::{Change, Finish, Terms, Violation, budget, number::Spellings};
 

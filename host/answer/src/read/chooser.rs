@@ -130,7 +130,14 @@ impl Chooser {
 
     /// The prose has a closing bracket at `span` that it never opened.
     pub fn stray_bracket(&mut self, text: &str, span: Range<usize>) {
-        let Some(settled_at) = &mut self.settled_at else { return };
+        let Some(settled_at) = &mut self.settled_at else {
+            // A square bracket may also end a range, such as (0, 1].
+            if text[span.clone()].starts_with('}') || text[..span.start].ends_with(prose::is_quote)
+            {
+                self.doubt.get_or_insert_with(|| ambiguous("the end of a value without its start"));
+            }
+            return;
+        };
         let between = &text[std::mem::replace(settled_at, span.end)..span.start];
         if !between.chars().all(|letter| is_space(letter) || is_closer(letter)) {
             self.doubt.get_or_insert_with(closed_early);

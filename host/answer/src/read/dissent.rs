@@ -322,10 +322,14 @@ pub(super) fn addition<'a>(prose: &'a str, claims: &Claims) -> Option<&'a str> {
     let first = lines.first().filter(|line| {
         let text = loose::unbulleted(line).trim_matches(|it: char| "#*_ ".contains(it));
         let is_word = |part: &str| is_fragment(part) && !part.trim().contains(' ');
-        // "Done." is a sentence, and "**Notes**" is a heading.
+        // "Done." is a courtesy, and "**Notes**" is a heading.
         let is_talk = !text.starts_with(char::is_lowercase)
-            && (text.ends_with(['.', '!', '?', '。', '！', '？'])
-                || lines.len() > 1 && !line.starts_with(['-', '+']));
+            && match text.ends_with(['.', '!', '。', '！']) {
+                true => phrases::has_phrase(text, &[phrases::Place::Courtesy]),
+                false => {
+                    text.ends_with(['?', '？']) || lines.len() > 1 && !line.starts_with(['-', '+'])
+                }
+            };
         (text.split([',', '，', '、']).all(is_word)
             || is_fragment(text) && text.split(' ').all(is_name))
             && !is_talk

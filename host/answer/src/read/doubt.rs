@@ -8,7 +8,7 @@ use std::cell::LazyCell;
 use serde_json::Value;
 
 use super::{
-    Expected,
+    Expected, aside,
     claims::Claims,
     dissent, filler,
     phrases::{self, Place::*, has_phrase},
@@ -17,14 +17,12 @@ use super::{
 };
 use crate::Violation;
 
-/// Tags that hold something other than the answer.
-const ASIDES: [&str; 4] = ["error", "analysis", "reflection", "plan"];
-
 /// Whether a short lead-in may cast doubt on an answer that is yet to come.
 pub(super) fn is_in_lead_in(before: &str) -> bool {
     let places = [Anywhere, Before, Short, Unexplained, Absent];
     before.lines().any(|line| opens_with_sign(line) || has_phrase(line, &places))
         || doubtful_label(before).is_some()
+        || aside::around(before, "").is_some()
 }
 
 /// Whether the prose `before` and `after` `answer`, and the `comments` in it, leave it standing.
@@ -64,6 +62,7 @@ pub(super) fn check(
     let doubtful = (all().find(casts_doubt))
         .or_else(|| near.lines().find(|line| has_phrase(line, &[Before])))
         .or_else(|| doubtful_label(before))
+        .or_else(|| aside::around(before, after))
         .or_else(|| after.lines().find(|line| has_phrase(line, takes_back)))
         .or_else(|| after.lines().find(has_words).filter(|line| has_phrase(line, &[Retort])))
         .or_else(|| trailing_comment(before, after).filter(may_stand_for_values))
@@ -88,19 +87,15 @@ fn is_about_null(line: &str, answer: &Value) -> bool {
     })
 }
 
-/// The line that introduces the value after `before`, if that presents it as someone else's, as
-/// what might have been, or as an aside. A finished sentence presents nothing unless it points on.
+/// The line that introduces the value after `before`, if that presents it as someone else's or as
+/// what might have been. A finished sentence presents nothing unless it points on.
 fn doubtful_label(before: &str) -> Option<&str> {
-    let open_aside = ASIDES.iter().find_map(|name| {
-        before.rfind(&format!("<{name}")).filter(|at| !before[*at..].contains(&format!("</{name}")))
-    });
     let mut lines = before.lines().rev().map(|line| line.split("```").next().unwrap_or(line));
     let presents = |line: &&str| {
         !line.trim_end().ends_with(['.', '!', '。', '！']) || has_phrase(line, &[Pointing])
     };
     let label = lines.find(|line| line.contains(char::is_alphabetic)).filter(presents);
-    (label.filter(|line| has_phrase(line, &[Label])))
-        .or_else(|| before[open_aside?..].lines().next())
+    label.filter(|line| has_phrase(line, &[Label]))
 }
 
 /// A comment that comes right after the answer, where more items might. Any text within its fence is one.

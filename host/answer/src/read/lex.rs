@@ -328,7 +328,10 @@ pub(super) fn seam(written: &str) -> Option<&str> {
             let is_single = matches!(letter, '\'' | '‘' | '’');
             let is_open = &mut is_open[usize::from(is_single)];
             let rest = written[at + letter.len_utf8()..].trim_start_matches(' ');
-            if !*is_open && rest.starts_with(|next| ",:]}\r\n".contains(prose::narrow(next))) {
+            let is_separated = rest.starts_with(|next| ",:]}\r\n".contains(prose::narrow(next)))
+                || (previous.is_alphanumeric() || matches!(letter, '”' | '’'))
+                    && begins_string(&written[at + letter.len_utf8()..]);
+            if !*is_open && is_separated {
                 return Some(rest);
             }
             let is_apostrophe = is_single && previous.is_alphanumeric();
@@ -337,6 +340,18 @@ pub(super) fn seam(written: &str) -> Option<&str> {
         previous = if previous == '\\' { ' ' } else { letter };
     }
     None
+}
+
+/// Whether `rest` has separators, and then a quote and a word.
+fn begins_string(rest: &str) -> bool {
+    let next = rest.trim_start_matches(is_separator);
+    let word = next.strip_prefix(prose::is_quote).filter(|_| next.len() < rest.len());
+    word.is_some_and(|word| word.starts_with(char::is_alphanumeric))
+}
+
+/// Whether `letter` may stand between two strings.
+pub(super) fn is_separator(letter: char) -> bool {
+    !letter.is_alphanumeric() && !prose::is_quote(letter) && letter != '\\'
 }
 
 /// Whether a string as written so far ends in a comma after a quote that is not escaped.

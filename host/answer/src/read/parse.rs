@@ -246,7 +246,7 @@ impl Parser {
         let is_operand = |letter: char| letter.is_numeric() || "+-*/^×÷.".contains(letter);
         let content =
             comment[2..].trim_start_matches(|letter| letter == '(' || prose::is_space(letter));
-        if is_after_number && content.starts_with(is_operand) {
+        if is_after_number && (content.starts_with(is_operand) || is_code(content)) {
             return Err(Flaw::syntax("a plain number, with no arithmetic,"));
         }
         let is_empty = innermost.is_some_and(|value| json::children(value).next().is_none());
@@ -459,4 +459,14 @@ fn may_be_cut(text: &str) -> bool {
     !text.ends_with(is_end)
         || text.contains(['\n', '='])
         || count(['(', '[', '{']) != count([')', ']', '}'])
+}
+
+/// Whether `text` begins like `len(items)`, `order.count`, `item_count` or `n * 2`, and not like words.
+fn is_code(text: &str) -> bool {
+    let rest = text.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric());
+    let is_member = |name: &str| name.bytes().take_while(u8::is_ascii_alphabetic).count() > 1;
+    rest.len() < text.len()
+        && (rest.starts_with(['(', '[', '_'])
+            || rest.strip_prefix('.').is_some_and(is_member)
+            || rest.trim_start().starts_with(['+', '*']) && rest.trim() != "*/")
 }

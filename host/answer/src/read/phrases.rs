@@ -33,6 +33,9 @@ pub(super) enum Place {
     Short,
     Rejection,
     Addition,
+    Aside,
+    Particle,
+    Courtesy,
 }
 
 struct Phrases {
@@ -60,6 +63,9 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
             "[short]" => place = Short,
             "[rejection]" => place = Rejection,
             "[addition]" => place = Addition,
+            "[aside]" => place = Aside,
+            "[particle]" => place = Particle,
+            "[courtesy]" => place = Courtesy,
             "[failure]" => place = Failure,
             "[pointing]" => place = Pointing,
             _ if line.is_empty() || line.starts_with('#') => {}
@@ -115,7 +121,7 @@ pub(super) fn has_phrase(line: &str, places: &[Place]) -> bool {
     let mut words = words(line);
     if matches!(places, [Label | Choice | Pointing]) {
         words.drain(..words.trim_end_matches(['.', ' ']).rfind(" . ").unwrap_or(0));
-    } else if places == [Retort] {
+    } else if matches!(places, [Retort | Particle]) {
         words.truncate(words[1..].find(" . ").map_or(words.len(), |at| at + 2));
     }
     let mut found = PHRASES.searcher.find_overlapping_iter(&words);

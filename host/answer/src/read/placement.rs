@@ -1,6 +1,10 @@
 //! Whether a value is set apart from the prose around it, or is a part of a sentence.
 
-use super::prose::{is_closer, is_space};
+use super::{
+    phrases::{Place, has_phrase},
+    prose::{is_closer, is_space},
+    words::is_unspaced,
+};
 use crate::{budget, json};
 
 /// Stands for a value in the prose.
@@ -54,16 +58,25 @@ fn is_line_start(before: &str) -> bool {
 
 /// Whether the lines in `rest` go on with a sentence that the value is a part of.
 fn runs_on(lead_in: &str, rest: &str) -> bool {
+    let is_next_line =
+        rest[1..].trim_start_matches(is_inline_space).starts_with(char::is_alphabetic);
     let rest = rest.trim_start();
     let is_label = |label: &&str| label.starts_with(char::is_alphabetic);
     let rest = rest.strip_prefix("```").filter(|rest| !is_label(rest)).unwrap_or(rest);
-    let Some(next) = rest.trim_start().chars().next() else { return false };
-    // In a script without letter case, only the lead-in shows that a sentence is under way.
+    let rest = rest.trim_start();
+    let Some(next) = rest.chars().next() else { return false };
     let last_line = || trim_before(lead_in.trim_end()).trim_end().rsplit('\n').next();
     let is_under_way = |line: &str| line.ends_with(char::is_alphabetic) && !line.starts_with('#');
+    // In East Asian scripts a particle joins the value to its sentence. In others without letter case
+    // nothing need, so a new sentence has to show itself by a lead-in, a fence or an empty line.
+    let is_joined = || {
+        is_next_line && lead_in.trim().is_empty() && !is_unspaced(next)
+            || last_line().is_some_and(is_under_way)
+            || has_phrase(&rest[..rest.floor_char_boundary(MARKUP_BYTES)], &[Place::Particle])
+    };
     next.is_lowercase()
         || matches!(next, ',' | ';' | '，' | '、' | '；')
-        || next.is_alphabetic() && !next.is_uppercase() && last_line().is_some_and(is_under_way)
+        || next.is_alphabetic() && !next.is_uppercase() && is_joined()
 }
 
 fn is_inline_space(letter: char) -> bool {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{mend, phrases, placement::MARK};
+use super::{aside, mend, phrases, placement::MARK};
 use crate::Change;
 
 /// How models mark their reasoning, in any letter case.
@@ -140,7 +140,8 @@ pub(super) fn unfenced(text: &str, start: usize) -> Range<usize> {
             && (language.eq_ignore_ascii_case("json")
                 || language.starts_with(char::is_alphabetic)
                     && after_language.starts_with(['\r', '\n'])
-                    && !phrases::is_in_comment(language));
+                    && !phrases::is_in_comment(language)
+                    && !aside::is_name(language));
         rest = if is_language { body } else { rest };
     }
     let start = text.len() - rest.len();

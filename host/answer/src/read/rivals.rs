@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
+    aside,
     chooser::{FoundValue, MAX_VALUES, ambiguous, closed_early, several},
     expected::Likeness,
     loose, notation,
@@ -28,7 +29,11 @@ pub(super) struct Placed<'a> {
 /// The first of the values that are most like an answer.
 pub(super) fn leader<'a>(values: &[Placed<'a>]) -> Option<Placed<'a>> {
     let rank = |it: &Placed<'_>| (it.found.likeness, it.is_set_apart, !it.found.is_slight());
-    values.iter().copied().rev().max_by_key(rank)
+    let best = values.iter().map(rank).max()?;
+    let mut equals = values.iter().copied().filter(|it| rank(it) == best);
+    let first = equals.clone().next();
+    // A draft may be repeated as the answer.
+    equals.find(|it| values.len() == 1 || aside::around(it.before, it.after).is_none()).or(first)
 }
 
 /// The value of `leader`, if it is whole, and no other JSON in `values` or `prose` adds to it.
@@ -66,6 +71,10 @@ pub(super) fn unrivalled<'a>(
     // The other items may be in the prose.
     if leader.likeness == Likeness::Item && phrases::has_phrase(after, &[Place::Addition]) {
         return Err(ambiguous("one item of the list, and then text that tells of more"));
+    }
+    if leader.likeness == Likeness::Item && after.matches(']').count() > after.matches('[').count()
+    {
+        return Err(ambiguous("the end of a list without its start"));
     }
     Ok(answer)
 }

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::{
-    lex::{Lexer, Token},
+    lex::{self, Lexer, Token},
     prose,
 };
 use crate::{Violation, json, number};
@@ -33,23 +33,11 @@ const COMMANDS: [&str; 14] = [
 
 /// Objects to the value `written` if it has a second reading. Otherwise gives its comments.
 pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
-    let slip = |expected: &str, got: &str| {
-        let message = format!("expected {expected}, got {}", json::quote_text(got));
-        Err(Violation::new("", "syntax", message))
-    };
-    let (mut lexer, mut words, mut comments) = (Lexer::new(0), Vec::new(), Vec::new());
+    check_commas(written)?;
+    let (mut lexer, mut comments) = (Lexer::new(0), Vec::new());
     let (mut brackets, mut last_string) = (Vec::new(), None);
     while let Ok(Some(token)) = lexer.next(written, true) {
         let span = lexer.start..lexer.at;
-        if matches!(token, Token::Open(_) | Token::Close(_))
-            && brackets.last() == Some(&'[')
-            && let Some(number) = split_number(written, &words)
-        {
-            return slip(
-                "no comma within a number, and a space after each one between items",
-                number,
-            );
-        }
         match &token {
             Token::Open(bracket) => brackets.push(*bracket),
             Token::Close(_) => drop(brackets.pop()),
@@ -63,8 +51,6 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
             return slip("each item as one string, and a comma after it", first);
         }
         match token {
-            Token::Word(_) => words.push(span),
-            Token::Comma => {}
             Token::Comment(comment) => comments.push(comment),
             Token::String(text) if has_lost_backslash(&text) => {
                 return slip("each backslash written twice", &written[span]);
@@ -75,11 +61,42 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
             Token::String(_) if is_two_strings(&written[span.clone()]) => {
                 return slip("a closing quote like the opening one", &written[span]);
             }
-            Token::String(_) => {}
-            _ => words.clear(),
+            _ => {}
         }
     }
     Ok(comments)
+}
+
+/// Objects to the value `written` if a comma in one of its lists may be a part of a number.
+pub(crate) fn check_commas(written: &str) -> Result<(), Violation> {
+    let (mut lexer, mut words, mut brackets) = (Lexer::new(0), Vec::new(), Vec::new());
+    while let Ok(Some(token)) = lexer.next(written, true) {
+        if matches!(token, Token::Open(_) | Token::Close(_))
+            && brackets.last() == Some(&'[')
+            && let Some(number) = split_number(written, &words)
+        {
+            return slip(
+                "no comma within a number, and a space after each one between items",
+                number,
+            );
+        }
+        match token {
+            Token::Open(bracket) => brackets.push(bracket),
+            Token::Close(_) => drop(brackets.pop()),
+            _ => {}
+        }
+        match token {
+            Token::Word(_) => words.push(lexer.start..lexer.at),
+            Token::Comma | Token::Comment(_) | Token::String(_) => {}
+            _ => words.clear(),
+        }
+    }
+    Ok(())
+}
+
+fn slip<T>(expected: &str, got: &str) -> Result<T, Violation> {
+    let message = format!("expected {expected}, got {}", json::quote_text(got));
+    Err(Violation::new("", "syntax", message))
 }
 
 /// Whether a control character in `text` may be what is left of `\frac`, `\times` or `C:\new`.
@@ -126,11 +143,15 @@ fn may_be_one_string(first: &str, second: &str) -> bool {
 
 /// Whether a string has a seam such as `', '` whose first quote closes nothing within it.
 fn is_two_strings(written: &str) -> bool {
-    super::lex::seam(written).is_some_and(|rest| {
-        let is_separator = |letter| prose::is_space(letter) || ",:[]{}，：".contains(letter);
-        let next = rest.trim_start_matches(is_separator);
-        next.starts_with(prose::is_quote) && next.chars().nth(1).is_some()
-    })
+    let inside = written.strip_prefix(prose::is_quote).unwrap_or(written);
+    let closes_first = |(open, close): (char, char)| {
+        inside.split_once(open).is_some_and(|(before, _)| before.contains(close))
+    };
+    [('“', '”'), ('「', '」'), ('『', '』')].into_iter().any(closes_first)
+        || lex::seam(written).is_some_and(|rest| {
+            let next = rest.trim_start_matches(lex::is_separator);
+            next.starts_with(prose::is_quote) && next.chars().nth(1).is_some()
+        })
 }
 
 /// Two of a list's `words` that may be one number, though only a comma is between their digits. The

@@ -1,9 +1,9 @@
 //! What the text around an answer may say, and what it may not. Each text is also streamed live.
 
 use serde_json::json;
-use shapegate_answer::{Finish, Terms};
+use shapegate_answer::{Finish, Live, Terms};
 
-use crate::kit::{agrees_with_judge, expect, terms};
+use crate::kit::{agrees_with_judge, context, expect, terms, wait};
 
 const ANSWER: &str = r#"{"approve":true,"tags":["a","b"]}"#;
 
@@ -264,7 +264,9 @@ fn a_comment_may_change_a_number() {
     for scale in [" // million", " /* 万 */", ", // in thousands", " # Mio."] {
         expect_all(&object(), scale, "placeholder", &text);
     }
-    for arithmetic in ["//3", " // (2 + 1)", " /* ×1000 */"] {
+    for arithmetic in
+        ["//3", " // (2 + 1)", " /* ×1000 */", " // len(a)", " // a.size", " // n * 2"]
+    {
         expect_all(&object(), arithmetic, "syntax", &text);
     }
     expect(&object(), &[("{\"name\":1.5 // metres\n}", r#"{"name":1.5}"#)]);
@@ -524,4 +526,94 @@ fn aligning_makes_no_items_up() {
     for value in values {
         expect_all(&terms, value, "type/tags", &[r#"{"tags":@}"#]);
     }
+}
+
+#[test]
+fn a_value_in_a_block_of_thought_is_no_answer() {
+    let blocks = [
+        ("<myPlan>", "</myPlan>"),
+        ("<Draft1>", "</Draft1>"),
+        ("<|START_THINKING|>", "<|END_THINKING|>"),
+        ("<｜begin▁of▁thinking｜>", "<｜end▁of▁thinking｜>"),
+        ("<|im_start|>think", "<|im_start|>answer"),
+        ("<unused94>thought", "<unused95>"),
+        ("<details>\n<summary>My reasoning</summary>", "</details>"),
+        ("<Размышления>", "</Размышления>"),
+        ("&lt;reflection&gt;", "&lt;/reflection&gt;"),
+        ("[ANALYSIS]", "[/ANALYSIS]"),
+        ("【思考】", "【回答】"),
+        ("~~~plan", "~~~"),
+        ("--- Begin thinking ---", "--- End thinking ---"),
+    ];
+    for (open, close) in blocks {
+        let draft = format!("{open}\nOne way:\n@\n{close}");
+        let unclosed = format!("{open}\nOne way:\n```json\n@\n```");
+        expect_all(&object(), ANSWER, "disclaimed", &[&draft, &unclosed]);
+        let mut live = Live::new(object(), true);
+        wait(live.push(&draft.replace('@', ANSWER), &context(), &mut String::new())).unwrap();
+        assert_eq!(live.sent(), "", "{draft}");
+        let texts = [&*format!("{open}\nIt is in stock.\n{close}\n@"), &format!("{draft}\n@")];
+        expect_all(&object(), ANSWER, "@", &texts);
+    }
+    let texts = [
+        "@\n</mm:think>",
+        "```draft\n@\n```",
+        "````thinking\n```json\n@\n```\n````",
+        "<plan><draft>Hm.</draft>\n@",
+        "<!-- thinking\n@\n-->",
+        "**Thinking:**\n@",
+    ];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    let texts = [
+        "Here is my analysis:\n@",
+        "## Reasoning\nIt is in stock.\n\n@",
+        "<b>Analysis</b>\nIt is in stock.\n@",
+        "<explanation>It is in stock.</explanation>\n@",
+        "It is covered by the [basic plan](https://example.com).\n@",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+}
+
+#[test]
+fn a_sentence_may_run_on_without_letter_case() {
+    let texts = ["@\nคือสิ่งที่อีเมลต้องการ", "@\nזה מה שהמייל דורש.", "内容：\n@\n\nを求めています。"];
+    expect_all(&object(), ANSWER, "no-json", &texts);
+    let texts = [
+        "@\n\n希望对你有帮助。",
+        "```json\n@\n```\nご確認ください。",
+        "النتيجة:\n@\nالطلب مطابق للشروط كلها.",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+}
+
+#[test]
+fn a_lone_word_is_a_value_unless_it_is_a_courtesy() {
+    let texts =
+        ["@\nAbgelehnt.", "@\n**Bob Smith.**", "@\n拒绝。", "@\nDenied!\nIt is over the limit."];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    expect_all(&object(), ANSWER, "@", &["@\nApproved.", "@\nThanks!", "@\nFertig."]);
+}
+
+#[test]
+fn any_separator_may_stand_between_mismatched_quotes() {
+    let list = terms(json!({"type": "array"}));
+    for slip in [r#"["a” and “b"]"#, r#"["a' | 'b"]"#, r#"["a」「b"]"#, r#"["a’・‘b"]"#]
+    {
+        expect_all(&list, slip, "syntax", &["```json\n@\n```"]);
+    }
+    let sound = r#"["“a”、“b”","s.split(' ')","x = ''","'a' 'b'","「a」「b」"]"#;
+    expect_all(&list, sound, "@", &["```json\n@\n```"]);
+}
+
+#[test]
+fn the_tail_of_a_list_is_no_answer() {
+    expect_all(&object(), ANSWER, "ambiguous", &["ob\"},\n@]", "30}\n@"]);
+    expect_all(&object(), ANSWER, "@", &["The share is in (0, 1].\n@"]);
+}
+
+#[test]
+fn a_string_stays_one_where_its_format_may_be_at_fault() {
+    let union = |string| terms(json!({"items": {"anyOf": [string, {"type": "number"}]}}));
+    expect(&union(json!({"type": "string", "pattern": "^#"})), &[(r#"["12"]"#, "pattern/0")]);
+    expect(&union(json!({"enum": ["auto"]})), &[(r#"["12"]"#, "[12]")]);
 }

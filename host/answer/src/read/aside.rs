@@ -1,0 +1,173 @@
+//! Marked blocks that hold something other than the answer, such as thoughts or a draft.
+//!
+//! They are known by their names alone. Their bounds are thus less sure than those of the tags in
+//! [`REASONING`](super::REASONING), so they are not left out, but a value in one is never the answer.
+
+use super::phrases::{Place, has_phrase};
+use crate::budget;
+
+const BRACKETS: [(&str, &str); 8] = [
+    ("<", ">"),
+    ("&lt;", "&gt;"),
+    ("＜", "＞"),
+    ("◁", "▷"),
+    ("⟨", "⟩"),
+    ("《", "》"),
+    ("[", "]"),
+    ("【", "】"),
+];
+const FENCES: [&str; 3] = ["```", "~~~", ":::"];
+const OPENING_WORDS: [&str; 4] = ["begin", "start", "open", "of"];
+const CLOSING_WORDS: [&str; 3] = ["end", "stop", "close"];
+
+/// Anything longer is a sentence, and no name.
+const NAME_WORDS: usize = 4;
+const MARK_BYTES: usize = 120;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// `<plan>`, or a line such as `BEGIN PLAN`. It lasts until its name is closed.
+    Tag,
+    /// `[Plan]` or `<|im_start|>plan`. It lasts until the next mark.
+    Heading,
+    Fence,
+}
+
+struct Mark<'a> {
+    text: &'a str,
+    form: Form,
+    name: String,
+    is_closing: bool,
+    is_aside: bool,
+}
+
+/// A mark of the aside that holds the value between `before` and `after`.
+pub(super) fn around<'a>(before: &'a str, after: &'a str) -> Option<&'a str> {
+    // The chat template may have written the opening mark.
+    let closing = || marks(after).find(|mark| mark.is_aside).filter(|mark| mark.is_closing);
+    left_open(before).or_else(|| Some(closing()?.text))
+}
+
+/// Whether `name` speaks of thinking, a draft or the like.
+pub(super) fn is_name(name: &str) -> bool {
+    has_phrase(&words(name).join(" "), &[Place::Aside])
+}
+
+fn left_open(prose: &str) -> Option<&str> {
+    // gpt-oss, from a server that strips its tokens.
+    let is_glued = |letter: char| letter.is_alphanumeric() && !letter.is_ascii_lowercase();
+    if prose.trim_start().strip_prefix("analysis").is_some_and(|rest| rest.starts_with(is_glued)) {
+        return prose.trim_start().lines().next();
+    }
+    let mut open: Vec<Mark<'_>> = Vec::new();
+    for mark in marks(prose) {
+        let Some(last) = open.last() else {
+            open.extend((mark.is_aside && !mark.is_closing).then_some(mark));
+            continue;
+        };
+        let ends = match last.form {
+            Form::Tag => mark.is_closing && mark.name == last.name,
+            Form::Heading => mark.form != Form::Fence && (mark.is_closing || !mark.is_aside),
+            Form::Fence => mark.form == Form::Fence && mark.name.is_empty(),
+        };
+        if ends {
+            open.pop();
+        } else if last.form == Form::Fence && mark.form == Form::Fence {
+            open.push(mark);
+        }
+    }
+    open.first().map(|mark| mark.text)
+}
+
+fn marks(prose: &str) -> impl Iterator<Item = Mark<'_>> {
+    prose.lines().flat_map(|line| {
+        budget::spend(1 + line.len() / 4);
+        let mut end = 0;
+        let inline = line.char_indices().filter_map(move |(at, _)| {
+            let rest = line.get(at..).filter(|_| at >= end)?;
+            let rest = &rest[..rest.floor_char_boundary(MARK_BYTES)];
+            let mark = fence(rest).or_else(|| tag(&line[..at], rest))?;
+            end = at + mark.text.len();
+            Some(mark)
+        });
+        let mut inline = inline.peekable();
+        inline.peek().is_none().then(|| banner(line)).flatten().into_iter().chain(inline)
+    })
+}
+
+fn fence(rest: &str) -> Option<Mark<'_>> {
+    let fence = FENCES.iter().find(|fence| rest.starts_with(**fence))?;
+    let label = rest.trim_start_matches(|letter| fence.contains(letter));
+    let length = rest.len() - label.len() + label.find(['`', '<']).unwrap_or(label.len());
+    Some(Mark::new(&rest[..length], &rest[..length], Form::Fence))
+}
+
+/// The tag at the start of `rest`, which follows `before` in its line.
+fn tag<'a>(before: &str, rest: &'a str) -> Option<Mark<'a>> {
+    let (open, close) = BRACKETS.iter().find(|(open, _)| rest.starts_with(open))?;
+    budget::spend(8);
+    let comment = || Some((rest.strip_prefix("<!--")?, ""));
+    let (inside, after) = rest[open.len()..].split_once(close).or_else(comment)?;
+    let text = &rest[..rest.len() - after.len()];
+    if inside.starts_with(' ') && !inside.ends_with(' ') || inside.contains(open) {
+        return None;
+    }
+    if matches!(*open, "[" | "【" | "《") {
+        // Within a sentence, brackets hold a remark or a link.
+        let mark = Mark::new(text, inside, Form::Heading);
+        let is_apart =
+            || !before.chars().rev().any(char::is_alphanumeric) && !after.starts_with('(');
+        let is_token = !inside.contains(char::is_lowercase);
+        return (!mark.name.is_empty() && (is_apart() || is_token || mark.is_closing))
+            .then_some(mark);
+    }
+    let element = inside.split(' ').next().filter(|_| inside.contains('=')).unwrap_or(inside);
+    let mut mark = Mark::new(text, element, Form::Tag);
+    mark.is_aside &= !inside.ends_with('/');
+    // The name may follow the tag, as a title or a role.
+    let title = after.split('<').next().unwrap_or(after);
+    let is_titled =
+        !mark.is_aside && !mark.is_closing && Mark::new(title, title, Form::Tag).is_aside;
+    Some(match is_titled {
+        true if mark.name == "summary" => Mark { name: "details".into(), is_aside: true, ..mark },
+        true if !after[title.len()..].starts_with("</") && !title.starts_with(' ') => {
+            Mark::new(rest, title, Form::Heading)
+        }
+        _ => mark,
+    })
+}
+
+/// A line such as `--- Begin plan ---` or `END_OF_PLAN`.
+fn banner(line: &str) -> Option<Mark<'_>> {
+    let is_ruled = ["--", "==", "**", "##", "%%"].iter().any(|rule| line.starts_with(rule));
+    if line.len() > MARK_BYTES || !is_ruled && line.contains(char::is_lowercase) {
+        return None;
+    }
+    let mark = Mark::new(line, line, Form::Tag);
+    let is_opening = words(line).iter().any(|word| matches!(&**word, "begin" | "start"));
+    (is_opening || mark.is_closing).then_some(mark)
+}
+
+impl<'a> Mark<'a> {
+    fn new(text: &'a str, label: &str, form: Form) -> Self {
+        let mut words = words(label);
+        let is_closing_word = |word: &String| CLOSING_WORDS.contains(&&**word);
+        let lead = label.split(char::is_alphanumeric).next().unwrap_or(label);
+        let is_closing = lead.contains(['/', '／']) || words.iter().any(is_closing_word);
+        words.retain(|word| !OPENING_WORDS.iter().chain(&CLOSING_WORDS).any(|it| it == word));
+        let is_aside = words.len() <= NAME_WORDS && is_name(label);
+        Self { text, form, name: words.concat(), is_closing, is_aside }
+    }
+}
+
+/// The words of a name in any style, in lower case.
+fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut previous) = (String::new(), ' ');
+    for letter in name.chars() {
+        spaced.extend((previous.is_lowercase() && letter.is_uppercase()).then_some(' '));
+        spaced.extend(letter.to_lowercase());
+        previous = letter;
+    }
+    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
+    words.filter(|word| !word.is_empty()).map(String::from).collect()
+}
