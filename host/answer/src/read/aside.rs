@@ -17,18 +17,18 @@ const BRACKETS: [(&str, &str); 8] = [
     ("【", "】"),
 ];
 const FENCES: [&str; 3] = ["```", "~~~", ":::"];
-const OPENING_WORDS: [&str; 4] = ["begin", "start", "open", "of"];
-const CLOSING_WORDS: [&str; 3] = ["end", "stop", "close"];
+const OPENING_WORDS: [&str; 5] = ["begin", "start", "open", "prefix", "of"];
+const CLOSING_WORDS: [&str; 4] = ["end", "stop", "close", "suffix"];
 
 /// Anything longer is a sentence, and no name.
-const NAME_WORDS: usize = 4;
+const NAME_WORDS: usize = 5;
 const MARK_BYTES: usize = 120;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
     /// `<plan>`, or a line such as `BEGIN PLAN`. It lasts until its name is closed.
     Tag,
-    /// `[Plan]` or `<|im_start|>plan`. It lasts until the next mark.
+    /// `[Plan]` or `<|im_start|>plan`. It lasts until the next mark of its style.
     Heading,
     Fence,
 }
@@ -55,7 +55,8 @@ pub(super) fn is_name(name: &str) -> bool {
 
 fn left_open(prose: &str) -> Option<&str> {
     // gpt-oss, from a server that strips its tokens.
-    let is_glued = |letter: char| letter.is_alphanumeric() && !letter.is_ascii_lowercase();
+    let is_glued =
+        |letter: char| letter == '\n' || letter.is_alphanumeric() && !letter.is_ascii_lowercase();
     if prose.trim_start().strip_prefix("analysis").is_some_and(|rest| rest.starts_with(is_glued)) {
         return prose.trim_start().lines().next();
     }
@@ -67,7 +68,10 @@ fn left_open(prose: &str) -> Option<&str> {
         };
         let ends = match last.form {
             Form::Tag => mark.is_closing && mark.name == last.name,
-            Form::Heading => mark.form != Form::Fence && (mark.is_closing || !mark.is_aside),
+            Form::Heading => {
+                mark.text.chars().next() == last.text.chars().next()
+                    && (mark.is_closing || !mark.is_aside)
+            }
             Form::Fence => mark.form == Form::Fence && mark.name.is_empty(),
         };
         if ends {
@@ -117,35 +121,37 @@ fn tag<'a>(before: &str, rest: &'a str) -> Option<Mark<'a>> {
         let mark = Mark::new(text, inside, Form::Heading);
         let is_apart =
             || !before.chars().rev().any(char::is_alphanumeric) && !after.starts_with('(');
-        let is_token = !inside.contains(char::is_lowercase);
+        let is_token = mark.is_aside && !inside.contains(char::is_lowercase);
         return (!mark.name.is_empty() && (is_apart() || is_token || mark.is_closing))
             .then_some(mark);
     }
     let element = inside.split(' ').next().filter(|_| inside.contains('=')).unwrap_or(inside);
     let mut mark = Mark::new(text, element, Form::Tag);
     mark.is_aside &= !inside.ends_with('/');
+    if mark.is_aside || mark.is_closing {
+        return Some(mark);
+    }
     // The name may follow the tag, as a title or a role.
-    let title = after.split('<').next().unwrap_or(after);
-    let is_titled =
-        !mark.is_aside && !mark.is_closing && Mark::new(title, title, Form::Tag).is_aside;
-    Some(match is_titled {
-        true if mark.name == "summary" => Mark { name: "details".into(), is_aside: true, ..mark },
-        true if !after[title.len()..].starts_with("</") && !title.starts_with(' ') => {
-            Mark::new(rest, title, Form::Heading)
-        }
-        _ => mark,
-    })
+    if mark.name == "summary" && after.split_once("</").is_some_and(|(title, _)| is_name(title)) {
+        return Some(Mark { name: "details".into(), is_aside: true, ..mark });
+    }
+    let (title, next) = after.split_at(after.find('<').unwrap_or(after.len()));
+    let role = Mark::new(rest, title, Form::Heading);
+    let is_role = role.is_aside && !title.starts_with(' ') && !next.starts_with("</");
+    Some(if is_role { role } else { mark })
 }
 
-/// A line such as `--- Begin plan ---` or `END_OF_PLAN`.
+/// A line such as `=== Plan ===`, `\begin{plan}` or `END_OF_PLAN`.
 fn banner(line: &str) -> Option<Mark<'_>> {
-    let is_ruled = ["--", "==", "**", "##", "%%"].iter().any(|rule| line.starts_with(rule));
+    let is_ruled = ["--", "==", "\\begin", "\\end"].iter().any(|rule| line.starts_with(rule));
     if line.len() > MARK_BYTES || !is_ruled && line.contains(char::is_lowercase) {
         return None;
     }
     let mark = Mark::new(line, line, Form::Tag);
-    let is_opening = words(line).iter().any(|word| matches!(&**word, "begin" | "start"));
-    (is_opening || mark.is_closing).then_some(mark)
+    if mark.is_closing || words(line).iter().any(|word| matches!(&**word, "begin" | "start")) {
+        return Some(mark);
+    }
+    is_ruled.then_some(Mark { form: Form::Heading, ..mark })
 }
 
 impl<'a> Mark<'a> {
@@ -153,9 +159,10 @@ impl<'a> Mark<'a> {
         let mut words = words(label);
         let is_closing_word = |word: &String| CLOSING_WORDS.contains(&&**word);
         let lead = label.split(char::is_alphanumeric).next().unwrap_or(label);
-        let is_closing = lead.contains(['/', '／']) || words.iter().any(is_closing_word);
+        let is_closing = lead.contains(['/', '／'])
+            || [words.first(), words.last()].into_iter().flatten().any(is_closing_word);
         words.retain(|word| !OPENING_WORDS.iter().chain(&CLOSING_WORDS).any(|it| it == word));
-        let is_aside = words.len() <= NAME_WORDS && is_name(label);
+        let is_aside = label.split_whitespace().count() <= NAME_WORDS && is_name(label);
         Self { text, form, name: words.concat(), is_closing, is_aside }
     }
 }

@@ -329,7 +329,9 @@ pub(super) fn seam(written: &str) -> Option<&str> {
             let is_open = &mut is_open[usize::from(is_single)];
             let rest = written[at + letter.len_utf8()..].trim_start_matches(' ');
             let is_separated = rest.starts_with(|next| ",:]}\r\n".contains(prose::narrow(next)))
-                || (previous.is_alphanumeric() || matches!(letter, '”' | '’'))
+                || (previous.is_alphanumeric()
+                    || ".!?。".contains(previous)
+                    || matches!(letter, '”' | '’'))
                     && begins_string(&written[at + letter.len_utf8()..]);
             if !*is_open && is_separated {
                 return Some(rest);

@@ -464,7 +464,7 @@ fn may_be_cut(text: &str) -> bool {
 /// Whether `text` begins like `len(items)`, `order.count`, `item_count` or `n * 2`, and not like words.
 fn is_code(text: &str) -> bool {
     let rest = text.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric());
-    let is_member = |name: &str| name.bytes().take_while(u8::is_ascii_alphabetic).count() > 1;
+    let is_member = |name: &str| name.starts_with(char::is_alphabetic) && !name.contains(". ");
     rest.len() < text.len()
         && (rest.starts_with(['(', '[', '_'])
             || rest.strip_prefix('.').is_some_and(is_member)

@@ -543,6 +543,8 @@ fn a_value_in_a_block_of_thought_is_no_answer() {
         ("[ANALYSIS]", "[/ANALYSIS]"),
         ("【思考】", "【回答】"),
         ("~~~plan", "~~~"),
+        ("=== Draft ===", "=== Answer ==="),
+        ("<|inner_prefix|>", "<|inner_suffix|>"),
         ("--- Begin thinking ---", "--- End thinking ---"),
     ];
     for (open, close) in blocks {
@@ -562,10 +564,15 @@ fn a_value_in_a_block_of_thought_is_no_answer() {
         "<plan><draft>Hm.</draft>\n@",
         "<!-- thinking\n@\n-->",
         "**Thinking:**\n@",
+        "<|channel|>thinking<|message|>@<|end|>",
+        "<|start_header_id|>thinking<|end_header_id|>\n\n@",
+        "[thinking]\nSee <b>rule</b> [A].\n@",
+        "<details><summary><b>Thinking</b></summary>\n@",
     ];
     expect_all(&object(), ANSWER, "disclaimed", &texts);
     let texts = [
         "Here is my analysis:\n@",
+        "@\n\n**End-user analysis**\nIt suits all of them.",
         "## Reasoning\nIt is in stock.\n\n@",
         "<b>Analysis</b>\nIt is in stock.\n@",
         "<explanation>It is in stock.</explanation>\n@",
