@@ -62,7 +62,8 @@ const EVERYDAY_PERIODS: [(&str, &str); 8] = [
 ];
 
 /// Everyday ways to write a currency with two decimals that CLDR lacks.
-const EVERYDAY_CODES: [&str; 2] = ["Fr", "TL"];
+const EVERYDAY_CODES: [&str; 10] =
+    ["Fr", "Gs", "KSh", "RMB", "RP", "TL", "chf", "eur", "gbp", "usd"];
 const EVERYDAY_NAMES: [&str; 4] = ["đ", "грн", "元", "块"];
 
 #[derive(Default)]

@@ -86,7 +86,7 @@ fn fraction<'a>(runs: &Runs<'a>, run: usize, has_figures: bool) -> Option<Part<'
     Some(Part { figures: 0, ratio: is_sure.then_some((above, below)), rest })
 }
 
-/// "12€50", "12 euros 50", "12 dollars and 5 cents".
+/// "12€50", "12 euros 50", "12 dollars and 5 cents", "£5 50p".
 fn cents<'a>(runs: &Runs<'a>, whole: &Range<usize>) -> Option<Part<'a>> {
     let (cents, gap, rest) =
         (runs.small(whole.end)?, runs.gap(whole.end - 1)?, runs.after(whole.end));
@@ -103,11 +103,15 @@ fn cents<'a>(runs: &Runs<'a>, whole: &Range<usize>) -> Option<Part<'a>> {
     let (currency, word) = (money::trailing(gap), word_after(rest));
     let link = currency.as_ref().map_or(gap, |it| it.rest);
     let is_linked = |link: &str| link.chars().count() <= 3 && link.chars().all(is_letter);
-    if money::is_cents(gap, word)
+    let is_marked = rest.trim_start_matches(is_group_space).starts_with('¢')
+        || word == "c" && rest.starts_with('c');
+    if (is_marked || money::is_cents(gap, word))
         && is_linked(link.trim_matches(|it| is_group_space(it) || ".,".contains(it)))
     {
-        let has_currency =
-            currency.is_some() || gap.contains(is_letter) && money::leading(before).is_some();
+        // "$5 12 ct" is the price of a dozen.
+        let follows =
+            gap.contains(is_letter) || gap.parse().is_ok_and(is_group_space) && word != "ct";
+        let has_currency = currency.is_some() || follows && money::leading(before).is_some();
         return part(true).filter(|_| has_currency);
     }
     // In a row such as "12 euros 24 euros" or "12 euros 19%", the second figure has a unit of its own.

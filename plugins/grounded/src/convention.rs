@@ -61,7 +61,7 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
     let last = figure.end - 1;
     let mark = runs.gap(figure.clone().nth_back(1)?).filter(|it| matches!(*it, "." | ","))?;
     let (before, after) = (runs.before(figure.start), runs.after(last));
-    if leads_in(before) || before.ends_with([',', '[']) {
+    if leads_in(before) && money::leading(before).is_none() || before.ends_with([',', '[']) {
         return None;
     }
     let (first, digits) = (runs.digits(figure.start), runs.digits(last));
@@ -109,7 +109,7 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
     Some(is_fraction == (mark == ","))
 }
 
-/// Whether nobody would write a fraction so: "12,000", "12,500 people", "12,345円", "1.234,-".
+/// Whether nobody would write a fraction so: "12,000", "12,500 people", "12,345円", "1.234,-", "N1,250".
 fn is_round(runs: &Runs, figure: &Range<usize>) -> bool {
     let (before, after) = (runs.before(figure.start), runs.after(figure.end - 1));
     let (digits, word) = (runs.digits(figure.end - 1), word_after(after));
@@ -119,5 +119,6 @@ fn is_round(runs: &Runs, figure: &Range<usize>) -> bool {
         && (digits == "000"
             || after.strip_prefix([',', '.']).is_some_and(|it| it.starts_with(is_minus))
             || digits.ends_with('0') && is_noun
-            || runs.gap(figure.start) == Some(",") && word.starts_with(is_east_asian))
+            || runs.gap(figure.start) == Some(",")
+                && (word.starts_with(is_east_asian) || before.ends_with(is_cased)))
 }

@@ -6,10 +6,13 @@ use unicode_normalization::char::is_combining_mark;
 
 use crate::{
     convention::Convention,
-    money::is_currency,
+    money::{self, is_currency},
     numbers::{self, is_code_letter},
-    sign::{Sign, is_bounded},
-    text::{Runs, around, is_digit, is_group_space, is_raised, is_word, word_after, word_before},
+    sign::{Sign, has_cents_or_groups, is_bounded},
+    text::{
+        Runs, around, is_digit, is_group_space, is_raised, is_word, leads_in, word_after,
+        word_before,
+    },
     times,
 };
 
@@ -46,7 +49,14 @@ fn is_in_word(before: &str, after: &str) -> bool {
     if is_digit(next) && (mask.ends_with("XXX") || mask.ends_with("xxx")) {
         return false;
     }
-    is_word(last) && is_word(next) && !is_unit()
+    // Nor is the currency of "USD12.50" a part of its figure.
+    let is_price = || {
+        let figure = after.split(|it| !is_digit(it) && !".,".contains(it)).next().unwrap_or(after);
+        is_digit(next)
+            && has_cents_or_groups(figure.trim_end_matches(['.', ',']))
+            && money::leading(before).is_some_and(|it| !leads_in(it.rest))
+    };
+    is_word(last) && is_word(next) && !is_unit() && !is_price()
         || joins(left.as_str(), last, after)
         || joins(before, next, right.as_str())
         || [last, next].iter().all(|it| NUMERALS.contains(*it))
@@ -73,8 +83,15 @@ fn is_in_address(before: &str, part: &str, after: &str) -> bool {
     let marks = ['/', '\\', '?', '#', '&', '=', '%', '~', '-', '_'];
     let rest = after.trim_start_matches(marks);
     let goes_on = rest.starts_with(is_word) && (rest.len() < after.len() || last.ends_with(marks));
+    // A link may lose its scheme, and a path its "./".
+    let is_start = before.ends_with("//")
+        || before.strip_suffix("./").is_some_and(|it| !it.ends_with(['.', '/']));
+    let has_root = before.ends_with(|it| is_word(it) || "~.}%".contains(it))
+        && !before.ends_with("...")
+        || before.ends_with(':') && first.starts_with('\\');
     first.contains('@') && is_tied(&['\'', '’', '.'])
-        || first.contains(['/', '\\']) && is_tied(&['/', '\\'])
+        || first.contains(['/', '\\']) && before.ends_with(['/', '\\']) && !is_start
+        || first.starts_with(['/', '\\']) && has_root
         || last.contains(['/', '\\']) && goes_on
         || last.contains("://")
             && after.strip_prefix(':').is_some_and(|port| port.starts_with(is_digit))
@@ -202,10 +219,14 @@ fn joins(before: &str, mark: char, after: &str) -> bool {
             '.' => !right.is_uppercase() || left.is_uppercase(),
             // "$12/hour" holds "$12".
             '/' => is_digit(left) && !right.is_lowercase() || is_digit(right),
-            ',' | ':' | '٫' | '٬' => in_number,
-            // "O'Brien" is one word, and "Ann's" holds "Ann".
-            '\'' | '’' => {
-                in_number || left.is_uppercase() && right.is_uppercase() && !is_possessive(after)
+            ',' | ':' | '٫' | '٬' | '·' => in_number,
+            // "O'Brien" and "can't" are one word each, and "Ann's" holds "Ann".
+            '\'' | '’' | '‘' | 'ʼ' | '`' => {
+                let is_denial =
+                    matches!(left, 'n' | 'N') && word_after(after).eq_ignore_ascii_case("t");
+                in_number
+                    || is_denial
+                    || left.is_uppercase() && right.is_uppercase() && !is_possessive(after)
             }
             _ if is_group_space(mark) => {
                 in_number

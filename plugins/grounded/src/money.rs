@@ -2,7 +2,7 @@
 
 use crate::{
     locale,
-    text::{is_digit, is_group_space, word_after, word_before},
+    text::{is_digit, is_east_asian, is_group_space, word_after, word_before},
     words::words,
 };
 
@@ -33,7 +33,10 @@ pub fn leading(before: &str) -> Option<Currency<'_>> {
         Some(lead) => (2, lead.trim_end_matches(|it: char| it.is_ascii_uppercase())),
         None => {
             let near = near.strip_suffix('.').unwrap_or(near);
-            let code = word_before(near);
+            let word = word_before(near);
+            // No space parts Chinese from the code in "合计USD".
+            let code =
+                word.rsplit(is_east_asian).next().filter(|it| !it.is_empty()).unwrap_or(word);
             (locale::currency_code(code)?, near.strip_suffix(code)?)
         }
     };

@@ -14,6 +14,7 @@ use crate::{
     money::{self, is_currency},
     scales,
     sign::{Sign, has_cents_or_groups, is_bounded, sign},
+    spaced,
     text::{
         Runs, around, is_cased, is_digit, is_group_space, is_raised, is_word, leads_in, word_after,
         word_before,
@@ -57,10 +58,17 @@ pub fn numbers(runs: &Runs, dates: &[Date], convention: &Convention) -> Vec<Numb
     let is_dashed = |a: &Range<usize>, b: &Range<usize>| {
         a.end == b.start && matches!(runs.gap(a.end - 1), Some("-" | "–"))
     };
-    let is_spaced =
-        |a: &Range<usize>, b: &Range<usize>| a.end == b.start && runs.gap(a.end - 1) == Some(" ");
-    for row in figures.chunk_by(is_spaced).filter(|row| !is_spaced_code(runs, row)) {
-        for figure in row {
+    for row in figures.chunk_by(|a, b| spaced::is_next(runs, a, b)) {
+        let (code, rest) = row.split_at(spaced::code_length(runs, row));
+        if let [first, .., last] = code {
+            let place = runs.span(&(first.start..last.end));
+            let (whole, values) = (Some(place.clone()), Vec::new());
+            numbers.push(Number { place, whole, is_label: true, sign: Sign::Plus, values });
+        }
+        if spaced::may_be_code(runs, row) {
+            continue;
+        }
+        for figure in rest {
             for part in parts(runs, figure) {
                 let (before, after) = (runs.before(part.start), runs.after(part.end - 1));
                 numbers.push(number(runs, &part, before, after, convention));
@@ -96,11 +104,12 @@ pub fn figures(runs: &Runs, dates: &[Date]) -> Vec<Range<usize>> {
         }
         let gap = run.checked_sub(1).and_then(|last| runs.gap(last)?.parse::<char>().ok());
         let is_grouped = is_whole && gap.is_some_and(is_group_space) && runs.digits(run).len() == 3;
+        // The dot of "2·5" is a decimal mark, and that of "2·10³" is not.
+        let is_marked = gap.is_some_and(|it| {
+            ".,'’٫٬".contains(it) || it == '·' && exponent(runs.after(run - 1)).is_none()
+        });
         match figures.last_mut() {
-            Some(last)
-                if last.end == run
-                    && (is_grouped || gap.is_some_and(|it| ".,'’٫٬".contains(it))) =>
-            {
+            Some(last) if last.end == run && (is_grouped || is_marked) => {
                 (last.end, is_whole) = (run + 1, is_grouped);
             }
             _ => {
@@ -137,18 +146,6 @@ fn parts(runs: &Runs, figure: &Range<usize>) -> Vec<Range<usize>> {
         );
     }
     parts
-}
-
-/// A telephone or account number: "+49 30 1234", "DE89 3704 0044".
-fn is_spaced_code(runs: &Runs, row: &[Range<usize>]) -> bool {
-    let is_padded = |figure: &Range<usize>| {
-        let digits = runs.digits(figure.start);
-        (digits.len() > 2 || row.len() > 4 && *figure == row[0]) && digits.starts_with('0')
-    };
-    let is_whole = |figure: &Range<usize>| !runs.text[runs.span(figure)].contains(['.', ',']);
-    row.len() > 1
-        && row.iter().all(is_whole)
-        && (runs.before(row[0].start).ends_with('+') || row.len() > 2 && row.iter().any(is_padded))
 }
 
 /// "10-12", "500-1000" and "2019-2021" give their two ends, and the codes "2026-017" and "555-1234" do not.
@@ -194,7 +191,12 @@ fn number(
         && word_after(after).eq_ignore_ascii_case("pm")
         && runs.digits(figure.end - 1).len() == 2
         && money::leading(before).is_none();
+    // The "+0100" of a time zone.
+    let is_offset = figure.len() == 1
+        && before.ends_with(['+', '-', '−'])
+        && matches!(written.as_bytes(), [b'0', _, b'0' | b'3', b'0'] | [b'0', _, b'4', b'5']);
     if is_exponent
+        || is_offset
         || is_time
         || follows_code(before, written)
         || scale.is_none() && precedes_code(after) && !has_tax_class
@@ -234,7 +236,7 @@ pub fn plain_forms(runs: &Runs, figure: &Range<usize>) -> Vec<String> {
     let last = figure.end - 1;
     let with_fraction = || {
         let mark = runs.gap(last.checked_sub(1).filter(|_| figure.len() > 1)?)?;
-        let is_decimal = matches!(mark, "." | "," | "٫")
+        let is_decimal = matches!(mark, "." | "," | "٫" | "·")
             && (figure.len() == 2 || runs.gap(figure.start) != Some(mark));
         Some([&whole(figure.start..last).filter(|_| is_decimal)?, ".", runs.digits(last)].concat())
     };
@@ -248,7 +250,7 @@ fn is_grouped(runs: &Runs, groups: &Range<usize>) -> bool {
     first == last
         || is_first_group(runs.digits(first))
             && runs.digits(last).len() == 3
-            && runs.gap(first) != Some("٫")
+            && !matches!(runs.gap(first), Some("٫" | "·"))
             && (first..last).all(|run| runs.gap(run) == runs.gap(first))
             && (are_all(3)
                 || are_all(2)
@@ -311,8 +313,7 @@ fn follows_code(before: &str, written: &str) -> bool {
     let letters = &before[lead.len()..];
     let is_currency = letters.len() <= 3
         && letters.starts_with(char::is_uppercase)
-        && (has_cents_or_groups(written)
-            || letters.len() == 3 && locale::currency_code(letters).is_some());
+        && has_cents_or_groups(written);
     leads_in(before) && !(matches!(letters, "x" | "X") || is_currency && !leads_in(lead))
 }
 

@@ -32,6 +32,9 @@ const AT_LEAST: [&str; 8] = ["al", "ao", "au", "du", "lo", "o", "ou", "pelo"];
 const BELOW_ZERO: [&str; 6] =
     ["below zero", "unter null", "bajo cero", "sous zéro", "sotto zero", "ниже нуля"];
 
+const BOUNDS: &str = "<≤≥≦≧⩽⩾≲≳≪≫≠˂˃";
+const TEX_BOUNDS: [&str; 8] = ["ge", "geq", "geqslant", "gt", "le", "leq", "leqslant", "lt"];
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sign {
     Plus,
@@ -110,22 +113,36 @@ fn ends_figure(lead: &str) -> bool {
 /// Whether `before` ends with the bound of "<5", so that the figure is not the value.
 pub fn is_bounded(before: &str, after: &str) -> bool {
     let near = around(before, before.len()..before.len()).0;
-    let lead = near.strip_suffix(is_group_space).unwrap_or(near);
-    let lead = lead.strip_suffix('=').unwrap_or(lead);
+    let marks = near.trim_end_matches(is_group_space);
+    let lead = marks.strip_suffix('=').map_or(marks, |it| {
+        // ">/=" and "> or =".
+        it.trim_end_matches([' ', '/']).trim_end_matches("or").trim_end()
+    });
     // A ">" also ends a tag or an arrow, and begins a quoted line.
     let is_greater = lead.strip_suffix('>').is_some_and(|rest| {
         let line = rest.rsplit('\n').next().unwrap_or(rest);
-        let is_quote = near.ends_with(' ') && line.trim_matches([' ', '>']).is_empty();
+        let is_quote =
+            near.ends_with(' ') && lead == marks && line.trim_matches([' ', '>']).is_empty();
         let is_tag = match rest.rsplit_once('<') {
             Some((_, tag)) => {
                 tag.starts_with(|it| is_letter(it) || it == '/') && !tag.contains('>')
             }
-            // A long tag begins further back.
-            None => rest.ends_with(['"', '\'', '/']) || rest.contains('='),
+            // A long tag begins further back. A quote that opens a string ends no attribute.
+            None => match rest.strip_suffix(['"', '\'']) {
+                Some(value) => !value.is_empty() && !value.ends_with([' ', ':', ',', '[', '\n']),
+                None => {
+                    rest.ends_with('/')
+                        || rest.rsplit(' ').next().is_some_and(|it| it.contains('='))
+                }
+            },
         };
         !(is_quote || is_tag || rest.ends_with(['-', '=', '>']))
     });
-    is_greater || lead.ends_with(['<', '≤', '≥', '≦', '≧']) && !after.starts_with('>')
+    let is_command = lead
+        .trim_end_matches('$')
+        .rsplit_once('\\')
+        .is_some_and(|(_, name)| TEX_BOUNDS.contains(&name));
+    is_greater || is_command || lead.ends_with(|it| BOUNDS.contains(it)) && !after.starts_with('>')
 }
 
 /// "minus 5", "零下5度", "5 degrees below zero", "▼500", and the "▲500" of Japanese accounts.

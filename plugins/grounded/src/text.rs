@@ -6,24 +6,17 @@ use unicode_normalization::{
     IsNormalized, UnicodeNormalization, char::decompose_compatible, is_nfc_quick,
 };
 
-use crate::{locale, words::is_letter};
+use crate::{dashes, entities, locale, words::is_letter};
 
 /// How many bytes on either side of something can bear on what it means.
 const NEAR_BYTES: usize = 96;
 /// The same in runs of digits.
 const NEAR_RUNS: usize = 8;
 
-/// The references of HTML that bear on what a number or a name is.
-const ENTITIES: [(&str, &str); 4] =
-    [("&nbsp;", "\u{A0}"), ("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")];
-
 /// NFKC with ASCII digits and without invisible characters, except that "10²" does not become "102"
 /// and that the spaces which group digits stay apart from others.
 pub fn normalized(text: &str) -> Cow<'_, str> {
-    let mut text = Cow::from(text);
-    if text.contains('&') {
-        text = ENTITIES.iter().fold(text, |text, (name, it)| text.replace(name, it).into());
-    }
+    let text = entities::decoded(text);
     if text.is_ascii() {
         return text;
     }
@@ -42,7 +35,7 @@ pub fn normalized(text: &str) -> Cow<'_, str> {
         }
         rest = &rest[end..];
     }
-    (all + rest).into()
+    dashes::hyphenated(&(all + rest)).into()
 }
 
 fn decomposed(text: &str) -> String {
@@ -55,6 +48,7 @@ fn decomposed(text: &str) -> String {
             '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' => {}
             '\u{2066}'..='\u{2069}' => {}
             '´' => decomposed.push('\''),
+            '⋅' | '•' | '∙' | '‧' | '\u{387}' => decomposed.push('·'),
             '№' => decomposed.push_str("No "),
             _ if character.is_numeric() && !('０'..='９').contains(&character) => {
                 decomposed.push(locale::ascii_digit(character).unwrap_or(character))
@@ -189,7 +183,16 @@ pub fn is_word(character: char) -> bool {
 }
 
 /// Whether digits after `before` go on from a code or another figure: "INV-17", "10:30", "A17".
+/// Those of "EUR17" and "Rp17" do not, but a currency as short as that of "R17" may be any letter.
 pub fn leads_in(before: &str) -> bool {
+    let word = if before.ends_with(is_cased) { word_before(before) } else { "" };
+    let code = &word[word.trim_end_matches(is_cased).len()..];
+    let is_currency = code.chars().count() + usize::from(code.contains(char::is_lowercase)) > 2
+        && locale::currency_code(code).is_some();
+    is_tied(if is_currency { &before[..before.len() - code.len()] } else { before })
+}
+
+fn is_tied(before: &str) -> bool {
     let mut last = before.chars().rev();
     match (last.next(), last.next()) {
         (Some(letter), _) if is_word(letter) => true,

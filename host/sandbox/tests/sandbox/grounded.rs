@@ -219,3 +219,42 @@ async fn a_symbol_keeps_its_marks_and_a_unit_its_parts() {
     ])
     .await;
 }
+
+#[tokio::test]
+async fn a_code_is_whole_whatever_its_dashes() {
+    for dash in ["–", "—", "‒", "−", "‑", "―", "&ndash;"] {
+        for (code, whole, parts) in [
+            ("INV-2026-017", r#"["INV-2026-017"]"#, r#"["INV-2026", "017", 2026, "2026-017"]"#),
+            ("INV-2041", r#"["INV-2041"]"#, r#"[2041, -2041, "INV"]"#),
+            ("2026-017, 94105-1234, 88-B", "[]", r#"[2026, "94105", 88]"#),
+            ("AB12-CD34", r#"["AB12-CD34"]"#, r#"["AB12", "CD34"]"#),
+        ] {
+            expect(&[(&format!("Ref {}", code.replace('-', dash)), whole, parts)]).await;
+        }
+    }
+    expect(&[
+        ("Order–88123, 2 INV–2041, 100 Stück–200 Stück", "[2, 200]", "[88123, 2041]"),
+        ("London–Paris, Q1–Q3, 1250–1375", r#"["Paris", "Q1", 1250, 1375]"#, "[]"),
+        ("9 AM–5 PM, 10 EUR–20 EUR", r#"["9 AM", "17:00", 20]"#, "[]"),
+        ("2027-03-14–2027-03-16", r#"["2027-03-14", "2027-03-16"]"#, "[]"),
+        ("The total—500—was paid, 3–1", "[500, 3, 1]", "[]"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_path_keeps_its_root_and_a_verb_its_denial() {
+    expect(&[
+        (
+            "/var/log/app.log",
+            r#"["/var/log/app.log", "app.log"]"#,
+            r#"["/log/app.log", "var/log/app.log"]"#,
+        ),
+        ("~/a/b ../c/d ./e/f path:/g/h", r#"["e/f", "/g/h"]"#, r#"["/a/b", "a/b", "c/d", "/c/d"]"#),
+        (r"C:\Users\ann", r#"["C:\\Users\\ann"]"#, r#"["\\Users\\ann", "\\ann"]"#),
+        ("https://x.com/a/b", r#"["x.com/a/b"]"#, r#"["/a/b"]"#),
+        ("I can't come, WE WON’T", r#"["I can't"]"#, r#"["I can", "we won"]"#),
+        ("Ann'll see l'hôtel d'Anne", r#"["Ann", "hôtel", "Anne"]"#, "[]"),
+    ])
+    .await;
+}
