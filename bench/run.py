@@ -19,7 +19,7 @@ from pathlib import Path
 import servers
 from dialects import DIALECTS
 from servers import ROOT, Server
-from traffic import TRAFFIC
+from traffic import GROWTH, TRAFFIC
 
 PATHS = {
     "forwarded": "Forwarded, no schema",
@@ -32,6 +32,14 @@ SCRIPT = """
 wrk.method = "POST"
 wrk.headers["content-type"] = "application/json"
 wrk.body = io.open("body"):read("*a")
+local before, after = wrk.body:match("^(.*)UNIQUE(.*)$")
+if before then
+  local number = os.time() % 1e6 * 1e7
+  function request()
+    number = number + 1
+    return wrk.format(nil, nil, nil, before .. string.format("%d", number) .. after)
+  end
+end
 """
 
 
@@ -149,7 +157,7 @@ class Bench:
 
     def growth(self) -> None:
         table("CPU µs a request, and peak MB", "1 ×", "10 ×", "100 ×")
-        for kind in self.chosen(["request", "answer", "mended"]):
+        for kind in self.chosen(GROWTH):
             cells = []
             for times in (1, 10, 100):
                 with self.shapegate() as gate:

@@ -40,6 +40,9 @@ contracts.live.stream = "live"
 contracts.review-held.schema = "review.json"
 contracts.review-live = {{ schema = "review.json", stream = "live" }}
 contracts.rule.rules = [{{ plugin = "range", settings = {{ path = "/sentiment", min = -1, max = 1 }} }}]
+contracts.grounded.rules = [{{ plugin = "grounded", settings.paths = ["/points/*/quote"] }}]
+contracts.shadowed.shadow = "review-held"
+contracts.confirmed.confirm = {{ model = "another", paths = ["/sentiment", "/points/*/weight"] }}
 """
 
 

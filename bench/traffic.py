@@ -122,6 +122,31 @@ USUAL = whole(answer(1000))
 TOKENS, PROSE = tokens(answer(4000)), tokens(text(4000))
 TOOLS = [{"type": "function", "function": {"name": "triage", "parameters": SCHEMA}}]
 
+
+def grown(times: int) -> dict[str, Traffic]:
+    """One exchange for each feature, with the part that it works on at `times` the usual size."""
+    asked, good = request(1600), answer(1000 * times)
+    fields = {f"note{n}": {"type": "string", "description": "A remark"} for n in range(8 * (times - 1))}
+    # The benchmark puts a new number in the place of UNIQUE for each request.
+    changing = {**SCHEMA, "properties": SCHEMA["properties"] | fields | {"order": {"enum": ["UNIQUE"]}}}
+    schema_format = {"type": "json_schema", "json_schema": {"name": "Review", "schema": changing}}
+    call = f'<tool_call>{{"name": "triage", "arguments": {good}}}</tool_call>'
+    return {
+        "request": Traffic(request(1600 * times), USUAL),
+        "new-schema": Traffic(request(1600, schema=False, response_format=schema_format), USUAL),
+        "answer": Traffic(asked, whole(good)),
+        "mended": Traffic(asked, whole(f"Here: {good}"), outcome="repaired"),
+        "enum": Traffic(asked, whole(good.replace("delivery", "DELIVERY")), outcome="repaired"),
+        "call-as-text": Traffic(request(1600, schema=False, tools=TOOLS), whole(call), outcome="repaired"),
+        "rejected": Traffic(asked, whole(good.replace("0.8", "85")), outcome="rejected"),
+        "rule": Traffic(asked, whole(good), contract="rule"),
+        "grounded": Traffic(request(1600 * times), whole(good), contract="grounded"),
+        "shadow": Traffic(asked, whole(good), contract="shadowed"),
+        "confirm": Traffic(asked, whole(good), contract="confirmed"),
+    }
+
+
+GROWTH = list(grown(1))
 TRAFFIC: dict[str, Traffic] = {
     "forwarded": Traffic(request(1600, schema=False), USUAL, outcome=None),
     "valid": Traffic(request(1600), USUAL),
@@ -140,11 +165,7 @@ TRAFFIC: dict[str, Traffic] = {
     ),
 }
 for times in (1, 10, 100):
-    TRAFFIC[f"request-{times}"] = Traffic(request(1600 * times), USUAL)
-    TRAFFIC[f"answer-{times}"] = Traffic(request(1600), whole(answer(1000 * times)))
-    TRAFFIC[f"mended-{times}"] = Traffic(
-        request(1600), whole(f"Here: {answer(1000 * times)}"), outcome="repaired"
-    )
+    TRAFFIC |= {f"{kind}-{times}": traffic for kind, traffic in grown(times).items()}
     for name, dialect in DIALECTS.items():
         reply = chunked(dialect.events(pieces(answer(1000 * times))))
         for kind in ("held", "live"):
