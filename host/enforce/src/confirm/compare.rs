@@ -28,10 +28,10 @@ fn fold(text: &str) -> String {
         if folded.ends_with(char::is_numeric) && word.starts_with(char::is_numeric) {
             folded.push(' ');
         }
-        // By way of capitals, so that `ß` meets `SS`.
-        folded.extend(word.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase));
+        folded.push_str(word);
     }
-    folded
+    // By way of capitals, so that `ß` meets `SS`.
+    folded.to_uppercase().to_lowercase()
 }
 
 /// The pointers at which two [`plain`] values differ. A field of a list's items is given once.
