@@ -7,34 +7,46 @@ mkdir -p "$tools"
 export SHAPEGATE_BIN=${SHAPEGATE_BIN:-$PWD/target/debug/shapegate}
 export DO_NOT_TRACK=1 NPM_CONFIG_FUND=false NPM_CONFIG_AUDIT=false NPM_CONFIG_UPDATE_NOTIFIER=false
 
+# Steps run side by side, so the rest of this subshell waits for others that install the same.
+# usage: lock NAME
+lock() {
+  exec 9>"$tools/$1.lock"
+  flock 9
+}
+
 # usage: need_apt PACKAGE...
-need_apt() {
+need_apt() (
+  lock apt
   dpkg -s "$@" >/dev/null 2>&1 && return
   local sudo=()
   ((EUID == 0)) || sudo=(sudo)
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
-}
+)
 
 # usage: need_conda NAME SPEC...   Puts the programs first on PATH.
 need_conda() {
   local prefix=$tools/conda-$1
   shift
-  if [[ $(cat "$prefix/specs" 2>/dev/null) != "$*" ]]; then
+  (
+    lock conda
+    [[ $(cat "$prefix/specs" 2>/dev/null) == "$*" ]] && exit
     micromamba create -q -y -p "$prefix" -c conda-forge "$@" >/dev/null
     echo "$*" >"$prefix/specs"
-  fi
+  )
   PATH=$prefix/bin:$PATH
 }
 
 # usage: need_python NAME REQUIREMENTS_FILE   Puts a virtual environment first on PATH.
 need_python() {
   local venv=$tools/venv-$1
-  if ! cmp -s "$2" "$venv/requirements.txt"; then
+  (
+    lock "venv-$1"
+    cmp -s "$2" "$venv/requirements.txt" && exit
     python3 -m venv --clear "$venv"
     "$venv/bin/pip" install -q --no-compile -r "$2"
     cp "$2" "$venv/requirements.txt"
-  fi
+  )
   PATH=$venv/bin:$PATH
 }
 
@@ -46,7 +58,12 @@ need_node() {
 # Puts eslint and tsc on PATH.
 need_js_linters() {
   need_node
-  npm ci --silent --prefix .ci/lint
+  (
+    lock linters
+    cmp -s .ci/lint/{,node_modules/}package-lock.json && exit
+    npm ci --silent --prefix .ci/lint
+    cp .ci/lint/{,node_modules/}package-lock.json
+  )
   PATH=$PWD/.ci/lint/node_modules/.bin:$PATH
 }
 
