@@ -10,8 +10,8 @@ use crate::{
     numbers::{self, is_code_letter},
     sign::{Sign, has_cents_or_groups, is_bounded},
     text::{
-        Runs, around, is_digit, is_group_space, is_raised, is_word, leads_in, word_after,
-        word_before,
+        Runs, around, is_digit, is_group_space, is_in_hex_code, is_minus, is_raised, is_word,
+        leads_in, word_after, word_before,
     },
     times,
 };
@@ -49,6 +49,7 @@ fn is_in_word(before: &str, after: &str) -> bool {
     if is_digit(next) && (mask.ends_with("XXX") || mask.ends_with("xxx")) {
         return false;
     }
+    let is_label = |lead: &str| word_before(lead).contains(|it: char| !it.is_ascii_hexdigit());
     // Nor is the currency of "USD12.50" a part of its figure.
     let is_price = || {
         let figure = after.split(|it| !is_digit(it) && !".,".contains(it)).next().unwrap_or(after);
@@ -61,6 +62,12 @@ fn is_in_word(before: &str, after: &str) -> bool {
         || joins(before, next, right.as_str())
         || [last, next].iter().all(|it| NUMERALS.contains(*it))
         || is_combining_mark(next)
+        || (last == ':' && is_word(next) && !is_label(left.as_str())
+            || next == ':'
+                && is_word(last)
+                && !is_label(before)
+                && right.as_str().starts_with(|it| is_word(it) || it == ':'))
+            && is_in_hex_code(before, after)
         || is_suffix(before, next, right.as_str())
 }
 
@@ -157,15 +164,43 @@ fn groups<'a>(words: impl Iterator<Item = (&'a str, bool)>) -> Vec<&'a str> {
 fn lacks_qualifier(before: &str, part: &str, after: &str) -> bool {
     let figure = part.trim_end_matches(char::is_alphabetic);
     let lead = if figure.is_empty() { before } else { figure };
-    let has_unit =
-        part[figure.len()..].contains(char::is_lowercase) && lead.trim_end().ends_with(is_digit);
+    let unit = &part[figure.len()..];
+    // Capitals are a unit in "10 IU/L", but not in "10 USD/h" or "2 ADULTS/ROOM".
+    let is_ratio =
+        after.strip_prefix('/').is_some_and(|it| (1..=2).contains(&word_after(it).len()));
+    let has_unit = (unit.contains(char::is_lowercase)
+        || is_ratio && !unit.is_empty() && money::trailing(unit).is_none())
+        && lead.trim_end().ends_with(is_digit);
+    let ends_in_unit = part
+        .trim_end_matches(|it| is_digit(it) || is_raised(it) || is_minus(it))
+        .ends_with(char::is_alphabetic);
     (is_bounded(before, after) || before.trim_end().ends_with('±'))
         && part.starts_with(|it| is_digit(it) || is_currency(it))
         || part.starts_with(is_currency) && before.ends_with(char::is_uppercase)
         || has_unit
-            && after.trim_start_matches(' ').strip_prefix(['/', '⋅']).is_some_and(|it| {
+            && after.trim_start_matches(' ').strip_prefix('/').is_some_and(|it| {
                 word_after(it).starts_with(|it: char| it.is_lowercase() || !after.starts_with(' '))
             })
+        || (part.contains(is_digit) || has_unit) && ends_in_unit && begins_factor(after)
+}
+
+/// Whether `after` multiplies a unit by another: "·m", " kg⁻¹", " kg-1", " m²".
+fn begins_factor(after: &str) -> bool {
+    let factor = after.trim_start_matches(|it| is_group_space(it) || "·*×.".contains(it));
+    let (mark, unit) = (&after[..after.len() - factor.len()], word_after(factor));
+    let (power, letters) = (&factor[unit.len()..], unit.chars().count());
+    let is_inverse = power.strip_prefix(is_minus).is_some_and(|it| {
+        let is_small = |rest: &str| !rest.starts_with(|it| is_word(it) || it == '-');
+        it.starts_with(is_raised)
+            || it.strip_prefix(['1', '2', '3']).is_some_and(is_small)
+                && (matches!(unit, "K" | "L") || unit.starts_with(char::is_lowercase))
+    });
+    !mark.is_empty()
+        && !mark.starts_with(". ")
+        && (1..=4).contains(&letters)
+        && (is_inverse
+            || mark == "·" && letters <= 3
+            || letters <= 2 && power.starts_with(is_raised))
 }
 
 /// Whether `mark` ends the number or symbol `before` it: "12.50-", "A-", "A*", "C++", "10²".
@@ -183,6 +218,8 @@ fn is_suffix(before: &str, mark: char, after: &str) -> bool {
             let is_symbol = before.ends_with(char::is_uppercase) && is_short();
             follows_word() && (is_symbol || after.starts_with(is_digit)) && !is_emphasized(before)
         }
+        '^' => follows_word() && is_short() && after.starts_with(|it| is_word(it) || it == '{'),
+        '−' if after.starts_with(is_raised) => follows_word(),
         '-' | '−' => {
             follows_word()
                 && (is_short() || before.ends_with(char::is_uppercase))

@@ -8,16 +8,18 @@ const LONGEST: usize = 8;
 /// Those that bear on what a number or a name is.
 #[rustfmt::skip]
 const NAMES: [(&str, char); 21] = [
-    ("amp", '&'), ("apos", '\''), ("cent", '¢'), ("euro", '€'), ("ge", '≥'), ("geq", '≥'),
+    ("apos", '\''), ("cent", '¢'), ("euro", '€'), ("ge", '≥'), ("geq", '≥'),
     ("ges", '≥'), ("gt", '>'), ("le", '≤'), ("leq", '≤'), ("les", '≤'), ("lt", '<'),
     ("mdash", '—'), ("middot", '·'), ("minus", '−'), ("nbsp", '\u{A0}'), ("ndash", '–'),
-    ("pound", '£'), ("rsquo", '’'), ("thinsp", '\u{2009}'), ("yen", '¥'),
+    ("pound", '£'), ("rsquo", '’'), ("thinsp", '\u{2009}'), ("times", '×'), ("yen", '¥'),
 ];
 
 pub fn decoded(text: &str) -> Cow<'_, str> {
     let Some((head, rest)) = text.split_once('&') else { return text.into() };
     let mut all = String::from(head);
     for piece in rest.split('&') {
+        // A text that was escaped twice has "&amp;lt;".
+        let piece = piece.trim_start_matches("amp;");
         let (character, rest) = reference(piece).unwrap_or(('&', piece));
         all.push(character);
         all.push_str(rest);

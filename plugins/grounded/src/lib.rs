@@ -13,6 +13,7 @@ mod entities;
 mod feedback;
 mod fractions;
 mod locale;
+mod markup;
 mod money;
 mod numbers;
 mod periods;
@@ -57,13 +58,17 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
         return Ok(Vec::new());
     }
     let text = source_text();
-    let text = normalized(&text);
+    let written = normalized(&text);
+    let text = markup::rendered(&written);
     let source = Source::new(&text, &claims, settings.ignore_sign);
 
     // A value may be the text's, written another way. Failing that, a string may be a copy.
     let unsaid = source.unsaid(&claims);
     let strings = unsaid.iter().filter(|claim| claim.is_string).map(|claim| &*claim.text);
-    let copies = copies::copies(strings.collect(), &text, &settings)?;
+    let mut copies = copies::copies(strings.clone().collect(), &text, &settings)?;
+    // A copy may keep the text's markup.
+    let marked = strings.filter(|it| it.contains(markup::MARKS) && !copies.contains(it)).collect();
+    copies.extend(copies::copies(marked, &written, &settings)?);
     let invented = unsaid.into_iter().filter(|it| !(it.is_string && copies.contains(&*it.text)));
 
     let report = |(index, claim): (usize, &Claim)| {

@@ -2,7 +2,7 @@
 
 use crate::{
     locale,
-    text::{is_digit, is_east_asian, is_group_space, word_after, word_before},
+    text::{is_digit, is_east_asian, is_group_space, is_word, word_after, word_before},
     words::words,
 };
 
@@ -34,6 +34,11 @@ pub fn leading(before: &str) -> Option<Currency<'_>> {
         None => {
             let near = near.strip_suffix('.').unwrap_or(near);
             let word = word_before(near);
+            // The signs of the sol and the balboa.
+            if let Some(rest) = ["S/", "B/"].iter().find_map(|sign| near.strip_suffix(sign)) {
+                let is_free = !rest.ends_with(|it| is_word(it) || it == '/');
+                return is_free.then_some(Currency { decimals: 2, is_spelled: false, rest });
+            }
             // No space parts Chinese from the code in "合计USD".
             let code =
                 word.rsplit(is_east_asian).next().filter(|it| !it.is_empty()).unwrap_or(word);

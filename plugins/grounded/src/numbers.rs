@@ -16,8 +16,8 @@ use crate::{
     sign::{Sign, has_cents_or_groups, is_bounded, sign},
     spaced,
     text::{
-        Runs, around, is_cased, is_digit, is_group_space, is_raised, is_word, leads_in, word_after,
-        word_before,
+        Runs, around, is_cased, is_digit, is_group_space, is_in_hex_code, is_raised, is_word,
+        leads_in, word_after, word_before,
     },
     words::{is_letter, words},
 };
@@ -195,11 +195,20 @@ fn number(
     let is_offset = figure.len() == 1
         && before.ends_with(['+', '-', '−'])
         && matches!(written.as_bytes(), [b'0', _, b'0' | b'3', b'0'] | [b'0', _, b'4', b'5']);
+    // "USD10-USD20".
+    let begins_span = || {
+        let high = after.strip_prefix('-').and_then(|it| it.strip_prefix(word_before(before)));
+        before.ends_with(is_cased)
+            && money::leading(before).is_some()
+            && high.is_some_and(|it| it.starts_with(is_digit))
+    };
     if is_exponent
         || is_offset
         || is_time
         || follows_code(before, written)
-        || scale.is_none() && precedes_code(after) && !has_tax_class
+        || scale.is_none() && precedes_code(after) && !has_tax_class && !begins_span()
+        || (before.ends_with(':') || after.starts_with(':'))
+            && is_in_hex_code(before, &runs.text[place.start..])
     {
         forms.clear();
     }
@@ -330,7 +339,8 @@ fn precedes_code(after: &str) -> bool {
             let word = rest.split(|it| !is_word(it)).next().unwrap_or_default();
             word.contains(is_digit) || !word.is_empty() && !word.contains(char::is_lowercase)
         }
-        (Some('/' | ':' | '^' | '⁄'), rest) => rest.starts_with(is_digit),
+        (Some('^'), rest) => rest.starts_with(|it| is_word(it) || "{(+-".contains(it)),
+        (Some('/' | ':' | '⁄'), rest) => rest.starts_with(is_digit),
         (Some('−'), rest) => rest.starts_with(is_raised),
         (Some('_'), rest) => rest.starts_with(is_word),
         (Some('@'), rest) => rest.starts_with(is_cased),

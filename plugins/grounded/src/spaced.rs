@@ -24,6 +24,8 @@ pub fn is_next(runs: &Runs, one: &Range<usize>, other: &Range<usize>) -> bool {
         " (" => before.ends_with('+'),
         ")" | ") " => before.ends_with('('),
         "-" | "/" | " / " | "/ " | " - " | " – " => is_padded(digits) && digits.len() > 2,
+        // Wider gaps part a table's columns, unless the groups are a card's.
+        "  " => digits.len() == 4 && runs.digits(other.start).len() == 4,
         _ => gap.parse().is_ok_and(is_group_space),
     }
 }
@@ -69,6 +71,7 @@ pub fn may_be_code(runs: &Runs, row: &[Range<usize>]) -> bool {
     };
     row.len() > 1
         && row.iter().all(|figure| is_whole(runs, figure))
+        && row[1..].iter().all(|figure| runs.gap(figure.start - 1) != Some("  "))
         && (runs.before(row[0].start).ends_with('+') || row.len() > 2 && row.iter().any(is_padded))
 }
 

@@ -47,6 +47,7 @@ fn decomposed(text: &str) -> String {
             // The marks that set the direction of writing.
             '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' => {}
             '\u{2066}'..='\u{2069}' => {}
+            '∕' => decomposed.push('/'),
             '´' => decomposed.push('\''),
             '⋅' | '•' | '∙' | '‧' | '\u{387}' => decomposed.push('·'),
             '№' => decomposed.push_str("No "),
@@ -189,7 +190,24 @@ pub fn leads_in(before: &str) -> bool {
     let code = &word[word.trim_end_matches(is_cased).len()..];
     let is_currency = code.chars().count() + usize::from(code.contains(char::is_lowercase)) > 2
         && locale::currency_code(code).is_some();
-    is_tied(if is_currency { &before[..before.len() - code.len()] } else { before })
+    let lead = if is_currency { &before[..before.len() - code.len()] } else { before };
+    // "USD10-USD20" is a span.
+    let low = lead.strip_suffix('-').filter(|_| is_currency).and_then(|it| {
+        it.trim_end_matches(|it| is_digit(it) || ".,".contains(it)).strip_suffix(code)
+    });
+    is_tied(low.unwrap_or(lead))
+}
+
+/// Whether the place between `before` and `after` is in a code such as "AA:0B:CC" or "fe80::1".
+pub fn is_in_hex_code(before: &str, after: &str) -> bool {
+    let is_inner = |it: &char| is_word(*it) || *it == ':';
+    let left = Vec::from_iter(before.chars().rev().take(NEAR_BYTES).take_while(is_inner));
+    let right = after.chars().take(NEAR_BYTES).take_while(is_inner);
+    let code = String::from_iter(left.into_iter().rev().chain(right));
+    let is_group = |it: &str| it.len() <= 4 && it.chars().all(|it| it.is_ascii_hexdigit());
+    // A label may stand before it, as in "MAC:AA:0B:CC".
+    let groups = || code.trim_matches(':').split(':').skip_while(|it| !is_group(it));
+    groups().count() > 2 && groups().all(is_group) && groups().any(|it| it.contains(is_cased))
 }
 
 fn is_tied(before: &str) -> bool {

@@ -137,6 +137,15 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
     if runs.gap(run) == Some(".") && money::decimals(before, runs.after(last)).is_some() {
         return None;
     }
+    // "3時10分前" may be ten to three, or just before ten past.
+    let is_short_of = ["分前", "분 전", "분전"].iter().any(|it| after.starts_with(it))
+        && !["分前後", "분 전후", "분전후"].iter().any(|it| after.starts_with(it));
+    if is_short_of
+        && minute.is_some_and(|it| it < 30)
+        && matches!(runs.gap(run)?.trim(), "時" | "시")
+    {
+        return None;
+    }
     let named = (hour <= 12).then(|| periods::named(before, rest)).flatten();
     // The 3 of "3-5 pm".
     let begins_span = || {

@@ -3,6 +3,7 @@ mod enum_normalize;
 mod expression;
 mod grounded;
 mod grounded_dates;
+mod grounded_markup;
 mod grounded_numbers;
 mod kit;
 mod loading;
