@@ -17,6 +17,10 @@ const BRACKETS: [(&str, &str); 8] = [
     ("【", "】"),
 ];
 const FENCES: [&str; 3] = ["```", "~~~", ":::"];
+/// What comments a value out, strikes it out, or makes it an instruction.
+const ENCLOSURES: [(&str, &str); 4] =
+    [("<!--", "-->"), ("/*", "*/"), ("~~", "~~"), ("[INST]", "[/INST]")];
+const OTHER_ROLES: [&str; 5] = ["user", "system", "tool", "ipython", "observation"];
 const OPENING_WORDS: [&str; 5] = ["begin", "start", "open", "prefix", "of"];
 const CLOSING_WORDS: [&str; 4] = ["end", "stop", "close", "suffix"];
 
@@ -45,7 +49,31 @@ struct Mark<'a> {
 pub(super) fn around<'a>(before: &'a str, after: &'a str) -> Option<&'a str> {
     // The chat template may have written the opening mark.
     let closing = || marks(after).find(|mark| mark.is_aside).filter(|mark| mark.is_closing);
-    left_open(before).or_else(|| Some(closing()?.text))
+    (left_open(before).or_else(|| Some(closing()?.text)))
+        .or_else(|| enclosure(before, after))
+        .or_else(|| other_speaker(before))
+}
+
+fn enclosure(before: &str, after: &str) -> Option<&'static str> {
+    let encloses = |(open, close): &(&str, &str)| {
+        let is_open = match open == close {
+            true => before.replace("~~~", "").matches(open).count() % 2 == 1,
+            false => before.rsplit_once(open).is_some_and(|(_, rest)| !rest.contains(close)),
+        };
+        is_open && after.contains(close)
+    };
+    ENCLOSURES.into_iter().find(encloses).map(|(open, _)| open)
+}
+
+/// The role in the last header of a chat template, such as `<|im_start|>user`, unless it is the model's.
+fn other_speaker(before: &str) -> Option<&str> {
+    let tags = before.rsplit('<').filter_map(|rest| rest.split_once('>'));
+    let mut names = tags.filter_map(|(tag, text)| match tag.contains("start") {
+        true => text.split_whitespace().next(),
+        false => tag.strip_prefix('|')?.strip_suffix('|'),
+    });
+    let is_other = |name: &&str| OTHER_ROLES.contains(name);
+    names.find(|name| is_other(name) || matches!(*name, "assistant" | "model")).filter(is_other)
 }
 
 /// Whether `name` speaks of thinking, a draft or the like.
@@ -141,9 +169,10 @@ fn tag<'a>(before: &str, rest: &'a str) -> Option<Mark<'a>> {
     Some(if is_role { role } else { mark })
 }
 
-/// A line such as `=== Plan ===`, `\begin{plan}` or `END_OF_PLAN`.
+/// A line such as `=== Plan ===`, `{plan}`, `\begin{plan}` or `END_OF_PLAN`.
 fn banner(line: &str) -> Option<Mark<'_>> {
-    let is_ruled = ["--", "==", "\\begin", "\\end"].iter().any(|rule| line.starts_with(rule));
+    let is_ruled = ["--", "==", "\\begin", "\\end"].iter().any(|rule| line.starts_with(rule))
+        || line.starts_with('{') && line.ends_with('}') && !line.contains([':', ',']);
     if line.len() > MARK_BYTES || !is_ruled && line.contains(char::is_lowercase) {
         return None;
     }

@@ -51,6 +51,8 @@ pub(super) struct Chooser {
     reasoning: Vec<Range<usize>>,
     /// It is unclear where reasoning begins or ends.
     is_obscured: bool,
+    /// Where the latest closing tag is that closed no reasoning.
+    lone_tag: Option<usize>,
     /// Why no value can be trusted.
     doubt: Option<Violation>,
     /// Where the latest value that may be the answer ends, with any surplus closing brackets.
@@ -119,6 +121,11 @@ impl Chooser {
 
     pub fn skip_reasoning(&mut self, span: Range<usize>) {
         self.reasoning.push(span);
+    }
+
+    pub fn skip_lone_tag(&mut self, span: Range<usize>) {
+        self.lone_tag = Some(span.start);
+        self.skip_reasoning(span);
     }
 
     /// The prose has closed one of its brackets, and has `brackets` still open.
@@ -194,6 +201,10 @@ impl Chooser {
         };
         expected.admit(leader.found.likeness, finish)?;
         self.doubt.clone().map_or(Ok(()), Err)?;
+        // The tag that seemed to end the reasoning may only have been mentioned in it.
+        if start > 0 && self.lone_tag >= self.settled_at {
+            return Err(nothing("empty", "only reasoning"));
+        }
         let answer = rivals::unrivalled(leader, &values, &prose, finish)?;
         if leader.found.is_enclosed {
             return Err(no_json());

@@ -1,6 +1,9 @@
 //! What an answer says, in the spelling of [`words`], so that prose can be compared with it.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+};
 
 use serde_json::Value;
 
@@ -14,6 +17,9 @@ use crate::{json, subschemas::Subschemas};
 /// The numbers in a string of no more words than this, such as a date, are data and not working.
 const DATUM_WORDS: usize = 3;
 
+/// A longer string is a text, which no sentence gives as a value.
+const VALUE_BYTES: usize = 200;
+
 #[derive(Default)]
 pub(super) struct Claims {
     /// What stands under each key.
@@ -24,8 +30,11 @@ pub(super) struct Claims {
     /// For each list, the strings of each item.
     pub lists: Vec<Vec<Vec<String>>>,
     pub dates: Vec<Date>,
-    /// Every word of its keys and values.
+    /// Every word of its keys and values, but for those of its texts.
     words: HashSet<String>,
+    texts: String,
+    /// The words of `texts`, which few comparisons need.
+    text_words: OnceCell<HashSet<String>>,
 }
 
 #[derive(Default)]
@@ -75,6 +84,10 @@ impl Claims {
                 }
                 return;
             }
+            Value::String(text) if is_text(text) => {
+                self.texts.extend([text, "\n"]);
+                vec![text.clone()]
+            }
             Value::String(text) => words(text),
             other => words(&other.to_string()),
         };
@@ -111,11 +124,16 @@ impl Claims {
         terms(words).iter().rev().find_map(|key| self.fields.get(key))
     }
 
+    fn has_word(&self, word: &str) -> bool {
+        let text_words = || words(&self.texts).into_iter().collect();
+        self.words.contains(word) || self.text_words.get_or_init(text_words).contains(word)
+    }
+
     /// Whether the answer lacks one of `words`. An ending of one letter, as in "Euro" for EUR, is not new.
     pub fn is_new(&self, words: &[String]) -> bool {
         words.iter().any(|word| {
             let stem = word.strip_suffix(char::is_alphabetic).filter(|stem| stem.len() > 2);
-            !self.words.contains(word) && stem.is_none_or(|stem| !self.words.contains(stem))
+            !self.has_word(word) && stem.is_none_or(|stem| !self.has_word(stem))
         })
     }
 
@@ -129,13 +147,17 @@ impl Claims {
 
     /// Whether a word of scale in `line`, such as "million", would be about the answer's numbers.
     pub fn may_be_scaled_by(&self, line: &str) -> bool {
-        let is_new = |word: &&String| is_number(word) && !self.words.contains(*word);
+        let is_new = |word: &&String| is_number(word) && !self.has_word(word);
         self.whole.values.iter().any(|value| is_number(value))
             && words(line).iter().filter(is_new).count() != 1
     }
 }
 
 impl Field {
+    pub fn has_boolean(&self) -> bool {
+        self.values.contains("true") || self.values.contains("false")
+    }
+
     pub fn is_in(&self, words: &[String]) -> bool {
         terms(words).iter().any(|term| self.values.contains(term))
     }
@@ -144,5 +166,11 @@ impl Field {
 /// The strings by which prose may refer to `item`.
 fn names(item: &Value) -> Vec<String> {
     let texts = json::children(item).chain([item]).filter_map(Value::as_str);
-    texts.map(|text| words(text).join(" ")).collect()
+    texts.map(|text| if is_text(text) { text.into() } else { words(text).join(" ") }).collect()
+}
+
+/// Whether `string` is long, and has no year that may begin a date.
+fn is_text(string: &str) -> bool {
+    let is_year = |bytes: &[u8]| bytes.iter().all(u8::is_ascii_digit);
+    string.len() > VALUE_BYTES && !string.as_bytes().windows(4).any(is_year)
 }

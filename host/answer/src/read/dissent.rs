@@ -3,13 +3,17 @@
 //! Reasoning mentions many values, so one counts only where a sentence states it: after a word such
 //! as "is", after a label, or at its end. What is found here is only ever a reason to ask again.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, ops::Deref};
+
+use serde_json::Value;
 
 use self::Stance::*;
 use super::{
+    Expected,
     claims::Claims,
     dates, loose, phrases,
     placement::MARK,
+    rivals::anywhere,
     words::{TERM_WORDS, is_fragment, is_number, is_unspaced, length, sentences, terms, words},
 };
 use crate::budget;
@@ -27,6 +31,9 @@ const DENIALS: &str = "not, isn t, rather than, instead of, nicht, statt, anstat
 
 /// The same for an option only, since "over 5" denies no number.
 const PASSED_OVER: &str = "no, neither, nor, over, than";
+
+const REPLIES: [&str; 4] = ["yes", "no", "true", "false"];
+const QUOTES: [char; 8] = ['"', '“', '”', '„', '«', '»', '「', '」'];
 
 /// What a sentence says about the answer's values of one kind.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +56,40 @@ struct Sentence<'a> {
     /// It follows the answer, so it cannot be the work that leads there.
     is_after: bool,
     claims: &'a Claims,
+}
+
+/// Whether `prose` has anything that [`before`] or [`after`] could compare with `answer`. Most lead-ins
+/// and courtesies do not, and so need not wait for the claims of a long answer.
+pub(super) fn is_possible(prose: &str, answer: &Value, expected: &Expected) -> bool {
+    let said = words(prose);
+    let spaced = format!(" {} ", said.join(" "));
+    let is_value = |word: &String| {
+        is_number(word) || REPLIES.contains(&&**word) || matches!(word.as_bytes(), [b'a'..=b'e'])
+    };
+    let gives_text = |text: &str| {
+        let rest = loose::split_label(text).map(|(_, rest)| rest);
+        rest.map_or_else(|| phrases::is_conclusion(text), |it| it.contains(char::is_alphanumeric))
+            || text.split_whitespace().skip(1).last().is_some_and(is_name)
+    };
+    // The ending of an option may be inflected.
+    let is_option = |name: &str| {
+        budget::spend(spaced.len() / 32);
+        let stem = |word: &String| String::from_iter([' '].into_iter().chain(word.chars().take(3)));
+        words(name).first().is_some_and(|word| spaced.contains(&stem(word)))
+    };
+    let is_flag = |(key, value): (&String, &Value)| {
+        value == false && {
+            budget::spend(said.len() / 8);
+            let key = key.to_lowercase();
+            said.iter().any(|word| key.ends_with(word))
+        }
+    };
+    said.iter().any(is_value)
+        || prose.contains(QUOTES)
+        || DENIALS.split(", ").any(|denial| spaced.contains(&format!(" {denial} ")))
+        || prose.lines().flat_map(sentences).any(gives_text)
+        || expected.has_option(is_option)
+        || anywhere(answer, &|it| it.as_object().is_some_and(|all| all.iter().any(is_flag)))
 }
 
 /// The sentence of `prose`, which comes before the answer, that arrives at another value.
@@ -209,6 +250,10 @@ impl<'a> Sentence<'a> {
             }
         }
         let (at, field) = last?;
+        let is_final = self.is_conclusion || boxed(self.text).next().is_some();
+        if is_final && multiplied(self.text).is_some_and(|it| whole.values.contains(it)) {
+            return Some(Insists);
+        }
         let own = field.unwrap_or(whole);
         let numbers = || words.iter().filter(|word| is_number(word));
         let is_lead = |word: &String| {
@@ -260,7 +305,7 @@ impl<'a> Sentence<'a> {
             whole.values.contains(&run) && self.follows(at, DENIALS)
         };
         let field = claims.field_in(&self.words).filter(|field| field.has_text);
-        let quoted = self.text.split(['"', '“', '”', '„', '«', '»', '「', '」']).nth(1);
+        let quoted = self.text.split(QUOTES).nth(1);
         let name = self.text.split_whitespace().skip(1).last().filter(|word| is_name(word));
         let is_given = |text: &str| {
             let said = words(text);
@@ -285,9 +330,14 @@ impl<'a> Sentence<'a> {
 /// Whether `label` is a key or a conclusion, and `rest` is a value for it that the answer lacks.
 fn is_other(label: &str, rest: &str, claims: &Claims) -> bool {
     let rest = rest.split(['(', '（']).next().unwrap_or(rest);
+    let rest = rest.strip_suffix("```json").unwrap_or(rest);
     let (said, is_conclusion) = (words(rest), phrases::is_conclusion(label));
     let named = claims.field_in(&words(label));
     let Some(field) = named.or(is_conclusion.then_some(&claims.whole)) else { return false };
+    let is_verdict = is_conclusion && field.has_boolean();
+    if is_verdict && let Some(differs) = flag_differs(&said, claims) {
+        return differs;
+    }
     // "Ann Lee" and "6 apples" are values, and "Stated directly" is a remark.
     let mut tokens = rest.split_whitespace().filter(|it| it.contains(char::is_alphanumeric));
     let is_value = match rest.contains(char::is_numeric) {
@@ -295,12 +345,91 @@ fn is_other(label: &str, rest: &str, claims: &Claims) -> bool {
         false if said == ["none"] => is_conclusion,
         false if matches!(&said[..], [letter] if letter.chars().count() == 1) => true,
         // A share or an option may be put in other words: "Confidence: high".
-        false if !field.has_text && (field.has_share || field.numbers.is_empty()) => false,
+        false
+            if !is_verdict && !field.has_text && (field.has_share || field.numbers.is_empty()) =>
+        {
+            false
+        }
         false if tokens.clone().count() == 1 => is_fragment(rest) || rest.is_ascii(),
         false if is_fragment(rest) => tokens.all(is_name),
         false => is_conclusion && tokens.next_back().is_some_and(is_name),
     };
     is_value && !rest.contains(MARK) && !field.is_in(&said) && claims.is_new(&said)
+}
+
+/// Whether a verdict such as "not spam" differs from the boolean whose key it names, if it names one.
+fn flag_differs(said: &[String], claims: &Claims) -> Option<bool> {
+    // These are options, and are compared as such.
+    if said.first().is_some_and(|word| REPLIES.contains(&&**word)) && said.len() == 1 {
+        return Some(false);
+    }
+    let last = said.last().filter(|_| length(said) <= SHORT_WORDS / 2)?;
+    let is_negative = |text: &str| {
+        text.split(' ').any(|it| it == "t" || phrases::has_phrase(it, &[phrases::Place::Negation]))
+    };
+    budget::spend(claims.fields.len());
+    let flags = claims.fields.iter().filter(|(key, field)| {
+        let name = key.rsplit(' ').next().unwrap_or(key);
+        let ending = last.strip_prefix(name).or_else(|| name.strip_prefix(&**last));
+        field.has_boolean() && matches!(ending, Some("" | "d" | "ed"))
+    });
+    let is_denied = is_negative(&said.join(" "));
+    let differs = flags.map(|(key, field)| {
+        !field.values.contains(if is_negative(key) == is_denied { "true" } else { "false" })
+    });
+    differs.min()
+}
+
+/// The digits that begin the last number of `text`, if a power, a factor or a scale is joined to them.
+fn multiplied(text: &str) -> Option<&str> {
+    let token = text.split_whitespace().rfind(|token| token.contains(char::is_numeric))?;
+    let token = token.trim_start_matches(|letter: char| !letter.is_ascii_digit());
+    let rest = token.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    let power = rest.strip_prefix('^').map(|power| power.trim_start_matches(['{', '-']));
+    let is_joined = power.is_some_and(|power| power.starts_with(char::is_numeric))
+        || ["\\pi", "\\sqrt", "π", "√", "²", "³"].iter().any(|factor| rest.starts_with(factor))
+        || matches!(
+            rest.trim_end_matches(|it: char| !it.is_alphanumeric()),
+            "k" | "K" | "M" | "bn"
+        );
+    is_joined.then(|| &token[..token.len() - rest.len()])
+}
+
+/// Whether `line` adds items to the answer, as `Also: login` and `Answer: bug, login` do to `["bug"]`.
+fn extends(line: &str, claims: &impl Deref<Target = Claims>) -> bool {
+    let Some((label, rest)) = loose::split_label(line).or_else(|| line.split_once(QUOTES)) else {
+        return false;
+    };
+    let items = || rest.split([',', '，', '、']);
+    let is_listed = |item: &str| {
+        let item = words(item).join(" ");
+        claims.lists.iter().flatten().flatten().any(|own| *own == item)
+    };
+    let adds = || {
+        is_fragment(label)
+            && phrases::has_phrase(label, &[phrases::Place::Addition])
+            && (line.contains(QUOTES) || !claims.lists.is_empty())
+    };
+    items().all(is_fragment)
+        && (adds() || phrases::is_conclusion(label) && items().take(1).any(is_listed))
+        && items().map(words).any(|item| item != ["none"] && claims.is_new(&item))
+}
+
+/// The line right below the answer, if it goes on in lower case behind emphasis or punctuation. A label,
+/// a bullet or a word of the answer begins an explanation instead.
+pub(super) fn continuation<'a>(
+    after: &'a str,
+    claims: &impl Deref<Target = Claims>,
+) -> Option<&'a str> {
+    let (end, below) = after.split_once('\n')?;
+    let line = below.lines().next()?.trim();
+    let text = line.trim_start_matches(|it| "*_`>(—– ".contains(it) || QUOTES.contains(&it));
+    let goes_on = end.trim().is_empty()
+        && text.starts_with(char::is_lowercase)
+        && !["```", "* "].iter().any(|mark| line.starts_with(mark))
+        && loose::split_label(text).is_none()
+        && words(text).get(..1).is_some_and(|first| claims.is_new(first));
+    goes_on.then_some(line)
 }
 
 /// The conclusion in `prose` that picks some items out of a list.
@@ -316,7 +445,10 @@ fn narrowing<'a>(prose: &'a str, claims: &Claims) -> Option<&'a str> {
 }
 
 /// The line of `prose`, which follows the answer, that is a new value by itself.
-pub(super) fn addition<'a>(prose: &'a str, claims: &Claims) -> Option<&'a str> {
+pub(super) fn addition<'a>(
+    prose: &'a str,
+    claims: &impl Deref<Target = Claims>,
+) -> Option<&'a str> {
     let lines = prose.lines().map(str::trim).filter(|line| !line.starts_with("```"));
     let lines: Vec<_> = lines.filter(|line| line.contains(char::is_alphanumeric)).collect();
     let first = lines.first().filter(|line| {
@@ -338,17 +470,18 @@ pub(super) fn addition<'a>(prose: &'a str, claims: &Claims) -> Option<&'a str> {
     });
     let is_item = |line: &&&str| {
         let is_alone = line.starts_with('`') && line.ends_with('`');
-        (is_alone || claims.fields.keys().eq([""]) && length(&words(line)) <= SHORT_WORDS)
+        line.contains('`')
+            && (is_alone || length(&words(line)) <= SHORT_WORDS && claims.fields.keys().eq([""]))
             && line.split('`').skip(1).step_by(2).any(|item| claims.is_new(&words(item)))
     };
-    let is_left_open = |line: &&&str| line.ends_with([':', '：']) && phrases::is_conclusion(line);
     let below_label = lines.array_windows().find(|[above, line]| {
-        open_label(above)
+        let heading = || Some(*above).filter(|it| is_fragment(it) && phrases::is_conclusion(it));
+        (open_label(above).or_else(heading))
             .is_some_and(|label| open_label(line).is_none() && is_other(label, line, claims))
     });
     (first.or_else(|| lines.iter().find(is_item)))
         .or(below_label.map(|[_, line]| line))
-        .or_else(|| lines.last().filter(is_left_open).filter(|it| prose.trim_end().ends_with(**it)))
+        .or_else(|| lines.iter().find(|line| extends(line, claims)))
         .copied()
 }
 

@@ -38,7 +38,8 @@ pub(super) fn check(
     let has_words =
         |prose: &&str| prose.contains(char::is_alphanumeric) && prose.trim() != "```json";
     let all = || comments.iter().copied().chain(before.lines()).chain(after.lines());
-    let later = || comments.iter().copied().chain([after]).filter(has_words);
+    let is_comparable = |it: &&str| has_words(it) && dissent::is_possible(it, answer, expected);
+    let later = || comments.iter().copied().chain([after]).filter(is_comparable);
     let nearby = || comments.iter().copied().chain(near.lines()).chain(after.lines());
 
     let (is_blank, has_list) = (filler::is_blank(answer), anywhere(answer, &Value::is_array));
@@ -71,7 +72,9 @@ pub(super) fn check(
         .or_else(|| nearby().find(|line| !shows_absence && has_phrase(line, &[Absent])))
         .or_else(|| later().find_map(|prose| dissent::after(prose, &claims)))
         .or_else(|| Some(after).filter(has_words).and_then(|it| dissent::addition(it, &claims)))
-        .or_else(|| Some(near).filter(has_words).and_then(|it| dissent::before(it, &claims)))
+        .or_else(|| dissent::continuation(after, &claims))
+        .or_else(|| announcement(before, after))
+        .or_else(|| Some(near).filter(is_comparable).and_then(|it| dissent::before(it, &claims)))
         .or_else(|| all().flat_map(dissent::boxed).find(|it| claims.is_new_formula(it)));
     let Some(got) = doubtful.map(placement::quote) else { return Ok(()) };
     let message = format!("expected a real, whole and final answer, got one with the text {got}");
@@ -109,6 +112,22 @@ fn trailing_comment<'a>(before: &str, after: &'a str) -> Option<&'a str> {
             || is_same_line && rest.starts_with('#');
     (in_fence.filter(|text| is_fenced && text.contains(char::is_alphanumeric)))
         .or_else(|| rest.lines().next().filter(|_| is_marked))
+}
+
+/// The last line of `after`, if it ends by announcing or opening something that never comes.
+fn announcement<'a>(before: &str, after: &'a str) -> Option<&'a str> {
+    let is_padding = |letter| prose::is_space(letter) || "`*_".contains(letter);
+    let line = after.trim_end_matches(is_padding).lines().next_back()?.trim_start();
+    let is_name = |name: &str| name.chars().all(|it| it.is_ascii_alphabetic() || it == '_');
+    let tag = line.strip_suffix('>').and_then(|line| line.rsplit_once('<'));
+    // A token such as `<eos>` opens nothing, and a tag that is open already has only lost its slash.
+    let opens = |name: &str| {
+        name.len() > "eos".len() && !name.contains("end") && !before.contains(&format!("<{name}>"))
+    };
+    let is_open = line.ends_with([':', '：'])
+        || line.strip_prefix("```").is_some_and(is_name)
+        || tag.is_some_and(|(_, name)| is_name(name) && opens(name));
+    is_open.then_some(line)
 }
 
 /// A line such as `... 49 weitere`, `[…]` or `❌ Before`.

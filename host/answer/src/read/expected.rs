@@ -4,7 +4,7 @@ use std::{iter::successors, sync::Arc};
 
 use serde_json::{Map, Value};
 
-use super::{chooser::truncated, prose};
+use super::{chooser::truncated, prose, rivals::anywhere};
 use crate::{Finish, Schema, Terms, Violation, json, schema::Kinds, subschemas::Subschemas};
 
 /// Keys that say nothing about the value under them. `error` does, even as a schema's name.
@@ -77,6 +77,19 @@ impl Expected {
 
     pub(super) fn subschemas(&self) -> Subschemas<'_> {
         Subschemas::root(&self.schema)
+    }
+
+    /// Whether a string that an `enum` or a `const` of the schema gives passes `test`.
+    pub(super) fn has_option(&self, test: impl Fn(&str) -> bool) -> bool {
+        let passes = |option: &Value| option.as_str().is_some_and(&test);
+        let has_one = |node: &Value| {
+            node.get("enum")
+                .into_iter()
+                .flat_map(json::children)
+                .chain(node.get("const"))
+                .any(passes)
+        };
+        self.schema.documents().any(|schema| anywhere(schema, &has_one))
     }
 
     pub fn is_wrapper(&self, key: &str) -> bool {

@@ -370,7 +370,7 @@ impl Parser {
         let mended;
         let text = if is_plain {
             word
-        } else if digits.starts_with(['-', '+']) {
+        } else if digits.starts_with(['-', '+']) || is_phone_number(word) {
             return Err(NO_VALUE);
         } else {
             let sign = if word.starts_with('-') { "-" } else { "" };
@@ -447,6 +447,10 @@ impl Parser {
             }
         })
     }
+}
+
+fn is_phone_number(word: &str) -> bool {
+    word.strip_prefix('+').is_some_and(|it| it.bytes().take_while(u8::is_ascii_digit).count() >= 7)
 }
 
 /// Whether the quote that ended `text` may have opened a quotation within it, as in `print("`.

@@ -210,3 +210,12 @@ pub(super) fn keys_with_values(text: &str) -> impl Iterator<Item = &str> {
         (!is_placeholder(text[at + colon.len()..].trim_start())).then_some(key)
     })
 }
+
+/// Whether `text` begins like `{"name" => "Bob"}`: a quoted key, and then a value.
+pub(super) fn has_member_without_colon(text: &str) -> bool {
+    let key = text.strip_prefix(is_opener).and_then(|it| it.trim_start().strip_prefix(is_quote));
+    key.and_then(|key| key.split_once(is_quote)).is_some_and(|(_, rest)| {
+        let value = rest.trim_start_matches(|letter| is_space(letter) || "=->→".contains(letter));
+        value.starts_with(|it: char| it.is_alphanumeric() || is_quote(it) || is_opener(it))
+    })
+}

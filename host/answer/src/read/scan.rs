@@ -165,7 +165,7 @@ impl Reader {
                     }
                     self.at = span.end;
                     match self.mode {
-                        Mode::Prose => self.chooser.skip_reasoning(span),
+                        Mode::Prose => self.chooser.skip_lone_tag(span),
                         _ => self.chooser.obscure(),
                     }
                 }
@@ -288,7 +288,8 @@ impl Reader {
         let is_cut = violation.code == "truncated";
         let likeness = self.expected.likeness_of_part(&salvaged, written, is_cut);
         let has_data = json::children(&salvaged).next().is_some()
-            || prose::keys_with_values(written).next().is_some();
+            || prose::keys_with_values(written).next().is_some()
+            || prose::has_member_without_colon(written);
         let is_prose =
             likeness == Likeness::Unlike && !((parser.has_substance || is_cut) && has_data);
         self.enter(text, end, likeness, is_prose, Err(violation));

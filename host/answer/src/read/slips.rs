@@ -127,7 +127,9 @@ fn is_within_formula(before: &str, rest: &str) -> bool {
 fn is_within_path(before: &str, rest: &str, is_one_word: bool) -> bool {
     let word = before.rsplit(' ').next().unwrap_or(before);
     let has_drive = matches!(word.as_bytes(), [b'A'..=b'Z', b':'] | [_, b':', b'\\', ..]);
-    has_drive || is_one_word && !before.contains('.') && rest.contains(['.', '\\'])
+    let is_variable = word.starts_with(['%', '$']) && word[1..].starts_with(char::is_uppercase);
+    let has_root = is_variable || matches!(word, "." | ".." | "~");
+    has_drive || is_one_word && (has_root || !before.contains('.') && rest.contains(['.', '\\']))
 }
 
 /// A raw line break shows that the model was not escaping, so its `\n` may be meant as it stands.
@@ -147,7 +149,10 @@ fn is_two_strings(written: &str) -> bool {
     let closes_first = |(open, close): (char, char)| {
         inside.split_once(open).is_some_and(|(before, _)| before.contains(close))
     };
-    [('“', '”'), ('「', '」'), ('『', '』')].into_iter().any(closes_first)
+    // German opens a quotation with », so there only a seam tells.
+    let seam = inside.split_once('«').and_then(|(before, _)| before.rsplit_once('»'));
+    seam.is_some_and(|(_, gap)| gap.chars().all(lex::is_separator))
+        || [('“', '”'), ('「', '」'), ('『', '』')].into_iter().any(closes_first)
         || lex::seam(written).is_some_and(|rest| {
             let next = rest.trim_start_matches(lex::is_separator);
             next.starts_with(prose::is_quote) && next.chars().nth(1).is_some()

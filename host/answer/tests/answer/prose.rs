@@ -624,3 +624,97 @@ fn a_string_stays_one_where_its_format_may_be_at_fault() {
     expect(&union(json!({"type": "string", "pattern": "^#"})), &[(r#"["12"]"#, "pattern/0")]);
     expect(&union(json!({"enum": ["auto"]})), &[(r#"["12"]"#, "[12]")]);
 }
+
+#[test]
+fn a_verdict_in_words_must_agree_with_a_boolean() {
+    let any = terms(json!({}));
+    let against = [
+        "@\nVerdict: DENY",
+        "Decision: block\n\n@",
+        "@\nFinal answer: do not approve",
+        "@\nErgebnis: abgelehnt",
+        "@\n结论：不批准",
+    ];
+    expect_all(&any, r#"{"approve":true}"#, "disclaimed", &against);
+    let agreeing = ["@\nVerdict: Approved", "Final answer: yes\n@", "Result: ```json\n@\n```"];
+    expect_all(&any, r#"{"approve":true}"#, "@", &agreeing);
+    expect_all(&any, r#"{"is_spam":false}"#, "disclaimed", &["@\nVerdict: spam", "It is spam.\n@"]);
+    expect_all(&any, r#"{"is_spam":false}"#, "@", &["@\nVerdict: not spam"]);
+    expect_all(&any, r#"{"is_spam":true}"#, "disclaimed", &["Final answer: not spam\n@"]);
+}
+
+#[test]
+fn a_sentence_may_go_on_behind_punctuation() {
+    let texts = ["@\n*is what it wants*", "@\n> is what it wants", "@\n— which it asks for"];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    expect_all(&object(), ANSWER, "@", &["@\n`tags` lists the labels.", "@\n* all is in order"]);
+}
+
+#[test]
+fn a_text_may_not_end_by_announcing_more() {
+    let texts =
+        ["@\nThe next one:", "@\nNext\n```json\n", "@\nUpdated:\n```json\n```", "@\n<tool_call>"];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    expect_all(&object(), ANSWER, "@", &["@<end_of_turn>", "@<eos>", "<answer>@<answer>"]);
+}
+
+#[test]
+fn a_value_before_the_last_closing_tag_is_a_draft() {
+    let texts = [
+        "<think>I end with </think> and write:\n@\n</think>",
+        "<think>a <think>b</think>@</think>",
+    ];
+    expect_all(&object(), ANSWER, "empty", &texts);
+}
+
+#[test]
+fn a_conclusion_may_not_add_to_the_answer() {
+    let any = terms(json!({}));
+    let texts = ["@\nFinal answer: bug, billing, login", "@\nAlso: login", "@\nAlso \"login\"."];
+    expect_all(&any, r#"["bug","billing"]"#, "disclaimed", &texts);
+    expect_all(&any, r#"["bug","billing"]"#, "@", &["@\nFinal answer: bug, billing"]);
+    expect_all(&any, r#"{"name":"Ann"}"#, "disclaimed", &["@\n**Final Answer**\nBob"]);
+    let texts = ["@\nThe answer is 5k.", "@\nFinal answer: 5^2", "@\n\\boxed{5\\pi}"];
+    expect_all(&any, r#"{"n":5}"#, "disclaimed", &texts);
+    expect_all(&any, r#"{"n":5}"#, "@", &["@\nThe answer is 5km.", "@\n\\boxed{5^\\circ}"]);
+}
+
+#[test]
+fn the_words_of_a_long_string_are_the_answers_own() {
+    let answer = json!({"text": "It was written by Bob. ".repeat(20)}).to_string();
+    expect_all(&terms(json!({})), &answer, "@", &["@\nAnswer: Bob"]);
+    expect_all(&terms(json!({})), &answer, "disclaimed", &["@\nAnswer: Ann"]);
+}
+
+#[test]
+fn an_object_without_colons_is_a_second_value() {
+    let texts = ["@\n{\"name\" => \"Bob\"}", "@\n{\"name\" \"Bob\"}", "@\n{'age' = 4}"];
+    expect_all(&object(), ANSWER, "ambiguous", &texts);
+}
+
+#[test]
+fn a_value_that_is_marked_as_not_the_models_is_no_answer() {
+    let texts = [
+        "<!--\n@\n-->",
+        "/*\n@\n*/",
+        "~~\n@\n~~",
+        "[INST] @ [/INST]",
+        "{thinking}\n@",
+        "<|im_start|>user\n@<|im_end|>",
+        "<|start_header_id|>ipython<|end_header_id|>\n\n@<|eot_id|>",
+    ];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    let texts =
+        ["~~~\n@\n~~~", "<|im_start|>assistant\n@", "{thinking}\nHm.\n{/thinking}\nHere it is:\n@"];
+    expect_all(&object(), ANSWER, "@", &texts);
+}
+
+#[test]
+fn phone_numbers_paths_and_guillemets_have_a_second_reading() {
+    let (any, fenced) = (terms(json!({})), ["```json\n@\n```"]);
+    for slip in [r#"[".\node_modules"]"#, r#"["%APPDATA%\npm"]"#, r#"["a», «b"]"#] {
+        expect_all(&any, slip, "syntax", &fenced);
+    }
+    expect(&any, &[(r#"{"a":+14155550123}"#, "syntax/a")]);
+    expect_all(&any, r#"["»a«, »b«","«a», «b»","Done.\nnext"]"#, "@", &fenced);
+}
