@@ -84,7 +84,7 @@ fn a_number_where_a_string_belongs() {
             ("1.10", r#""1.10""#),
             ("1E5", r#""1E5""#),
             ("-0", r#""-0""#),
-            ("+4930123", "type/x"),
+            ("+4930", "type/x"),
             (".5", "type/x"),
             ("true", "type/x"),
             ("null", "type/x"),
