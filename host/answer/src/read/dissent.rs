@@ -12,7 +12,7 @@ use super::{
     Expected,
     claims::Claims,
     dates, loose, phrases,
-    placement::MARK,
+    placement::{self, MARK},
     rivals::anywhere,
     words::{TERM_WORDS, is_fragment, is_number, is_unspaced, length, sentences, terms, words},
 };
@@ -330,6 +330,7 @@ impl<'a> Sentence<'a> {
 /// Whether `label` is a key or a conclusion, and `rest` is a value for it that the answer lacks.
 fn is_other(label: &str, rest: &str, claims: &Claims) -> bool {
     let rest = rest.split(['(', '（']).next().unwrap_or(rest);
+    let rest = if placement::is_markup(rest.trim()) { "" } else { rest };
     let rest = rest.strip_suffix("```json").unwrap_or(rest);
     let (said, is_conclusion) = (words(rest), phrases::is_conclusion(label));
     let named = claims.field_in(&words(label));
@@ -357,7 +358,8 @@ fn is_other(label: &str, rest: &str, claims: &Claims) -> bool {
     is_value && !rest.contains(MARK) && !field.is_in(&said) && claims.is_new(&said)
 }
 
-/// Whether a verdict such as "not spam" differs from the boolean whose key it names, if it names one.
+/// Whether a verdict such as "not spam" differs from the boolean whose key it names, or as a rejection
+/// from an answer without a `false`. None if it is neither.
 fn flag_differs(said: &[String], claims: &Claims) -> Option<bool> {
     // These are options, and are compared as such.
     if said.first().is_some_and(|word| REPLIES.contains(&&**word)) && said.len() == 1 {
@@ -377,7 +379,8 @@ fn flag_differs(said: &[String], claims: &Claims) -> Option<bool> {
     let differs = flags.map(|(key, field)| {
         !field.values.contains(if is_negative(key) == is_denied { "true" } else { "false" })
     });
-    differs.min()
+    let is_rejection = || phrases::has_phrase(&said.join(" "), &[phrases::Place::Rejection]);
+    differs.min().or_else(|| is_rejection().then(|| !claims.whole.values.contains("false")))
 }
 
 /// The digits that begin the last number of `text`, if a power, a factor or a scale is joined to them.

@@ -640,6 +640,12 @@ fn a_verdict_in_words_must_agree_with_a_boolean() {
     expect_all(&any, r#"{"approve":true}"#, "@", &agreeing);
     expect_all(&any, r#"{"is_spam":false}"#, "disclaimed", &["@\nVerdict: spam", "It is spam.\n@"]);
     expect_all(&any, r#"{"is_spam":false}"#, "@", &["@\nVerdict: not spam"]);
+    expect_all(
+        &any,
+        r#"{"approve":false}"#,
+        "@",
+        &["@\nVerdict: Denied", "Result: <json>@</json>"],
+    );
     expect_all(&any, r#"{"is_spam":true}"#, "disclaimed", &["Final answer: not spam\n@"]);
 }
 
