@@ -186,7 +186,9 @@ impl Reader {
         if self.start > 0 || self.chooser.has_met_tag() {
             return before.chars().rev().all(prose::is_space);
         }
-        !prose::is_mid_sentence(before)
+        // A server that strips gpt-oss's tokens leaves this of the opening tag.
+        before.starts_with("analysis") && text[at..].starts_with("assistantfinal")
+            || !prose::is_mid_sentence(before)
             || !self.chooser.has_answer() && loose::lines(before).next().is_none()
     }
 
