@@ -134,10 +134,12 @@ impl Connection {
     fn drive(&self, mut wire: Wire) -> impl Future<Output = Result<(), h2::Error>> {
         let mut is_narrow = false;
         poll_fn(move |cx| {
-            let other = if is_narrow { STREAM_WINDOW } else { NARROW_WINDOW };
+            let is_short = MEMORY.is_short(self.buffered, is_narrow);
+            let window = if is_short { NARROW_WINDOW } else { STREAM_WINDOW };
             // It fails until the upstream has acknowledged the change before it.
-            is_narrow ^= MEMORY.is_short(self.buffered, is_narrow) != is_narrow
-                && wire.set_initial_window_size(other).is_ok();
+            if is_short != is_narrow && wire.set_initial_window_size(window).is_ok() {
+                is_narrow = is_short;
+            }
             Pin::new(&mut wire).poll(cx)
         })
     }
