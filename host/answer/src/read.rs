@@ -3,6 +3,7 @@
 //! [`Reader`] goes through the text once, in as many pieces as it comes in. It hands each bracket to
 //! a parser, and what that makes of it to a chooser, which decides between all the values in the text.
 
+mod additions;
 mod aside;
 mod chooser;
 mod claims;
@@ -11,6 +12,7 @@ mod dissent;
 mod doubt;
 mod expected;
 mod filler;
+mod labels;
 mod lex;
 mod loose;
 mod notation;

@@ -3,23 +3,24 @@
 //! Reasoning mentions many values, so one counts only where a sentence states it: after a word such
 //! as "is", after a label, or at its end. What is found here is only ever a reason to ask again.
 
-use std::{collections::HashSet, ops::Deref};
+use std::collections::HashSet;
 
 use serde_json::Value;
 
 use self::Stance::*;
 use super::{
-    Expected,
+    Expected, additions,
     claims::Claims,
-    dates, loose, phrases,
-    placement::{self, MARK},
+    dates,
+    labels::{REPLIES, is_other, open_label},
+    loose, phrases,
     rivals::anywhere,
-    words::{TERM_WORDS, is_fragment, is_number, is_unspaced, length, sentences, terms, words},
+    words::{
+        QUOTES, SHORT_WORDS, TERM_WORDS, is_fragment, is_name, is_number, is_unspaced, length,
+        sentences, words,
+    },
 };
 use crate::budget;
-
-/// A sentence of no more words than this has no room to explain.
-const SHORT_WORDS: usize = 6;
 
 /// What comes before a value that is stated, in the spelling of [`words`].
 const LINKS: &str = "is, are, was, be, it s, it, as, equals, gives, makes, get, reads, comes out, \
@@ -31,9 +32,6 @@ const DENIALS: &str = "not, isn t, rather than, instead of, nicht, statt, anstat
 
 /// The same for an option only, since "over 5" denies no number.
 const PASSED_OVER: &str = "no, neither, nor, over, than";
-
-const REPLIES: [&str; 4] = ["yes", "no", "true", "false"];
-const QUOTES: [char; 8] = ['"', '“', '”', '„', '«', '»', '「', '」'];
 
 /// What a sentence says about the answer's values of one kind.
 #[derive(Clone, Copy, PartialEq)]
@@ -99,7 +97,7 @@ pub(super) fn before<'a>(prose: &'a str, claims: &Claims) -> Option<&'a str> {
 
 /// The part of `prose`, which follows the answer or is a comment in it, that gives another value.
 pub(super) fn after<'a>(prose: &'a str, claims: &Claims) -> Option<&'a str> {
-    dispute(prose, claims, true).or_else(|| narrowing(prose, claims))
+    dispute(prose, claims, true).or_else(|| additions::narrowing(prose, claims))
 }
 
 fn dispute<'a>(prose: &'a str, claims: &Claims, is_after: bool) -> Option<&'a str> {
@@ -327,62 +325,6 @@ impl<'a> Sentence<'a> {
     }
 }
 
-/// Whether `label` is a key or a conclusion, and `rest` is a value for it that the answer lacks.
-fn is_other(label: &str, rest: &str, claims: &Claims) -> bool {
-    let rest = rest.split(['(', '（']).next().unwrap_or(rest);
-    let rest = if placement::is_markup(rest.trim()) { "" } else { rest };
-    let rest = rest.strip_suffix("```json").unwrap_or(rest);
-    let (said, is_conclusion) = (words(rest), phrases::is_conclusion(label));
-    let named = claims.field_in(&words(label));
-    let Some(field) = named.or(is_conclusion.then_some(&claims.whole)) else { return false };
-    let is_verdict = is_conclusion && field.has_boolean();
-    if is_verdict && let Some(differs) = flag_differs(&said, claims) {
-        return differs;
-    }
-    // "Ann Lee" and "6 apples" are values, and "Stated directly" is a remark.
-    let mut tokens = rest.split_whitespace().filter(|it| it.contains(char::is_alphanumeric));
-    let is_value = match rest.contains(char::is_numeric) {
-        true => is_fragment(rest),
-        false if said == ["none"] => is_conclusion,
-        false if matches!(&said[..], [letter] if letter.chars().count() == 1) => true,
-        // A share or an option may be put in other words: "Confidence: high".
-        false
-            if !is_verdict && !field.has_text && (field.has_share || field.numbers.is_empty()) =>
-        {
-            false
-        }
-        false if tokens.clone().count() == 1 => is_fragment(rest) || rest.is_ascii(),
-        false if is_fragment(rest) => tokens.all(is_name),
-        false => is_conclusion && tokens.next_back().is_some_and(is_name),
-    };
-    is_value && !rest.contains(MARK) && !field.is_in(&said) && claims.is_new(&said)
-}
-
-/// Whether a verdict such as "not spam" differs from the boolean whose key it names, or as a rejection
-/// from an answer without a `false`. None if it is neither.
-fn flag_differs(said: &[String], claims: &Claims) -> Option<bool> {
-    // These are options, and are compared as such.
-    if said.first().is_some_and(|word| REPLIES.contains(&&**word)) && said.len() == 1 {
-        return Some(false);
-    }
-    let last = said.last().filter(|_| length(said) <= SHORT_WORDS / 2)?;
-    let is_negative = |text: &str| {
-        text.split(' ').any(|it| it == "t" || phrases::has_phrase(it, &[phrases::Place::Negation]))
-    };
-    budget::spend(claims.fields.len());
-    let flags = claims.fields.iter().filter(|(key, field)| {
-        let name = key.rsplit(' ').next().unwrap_or(key);
-        let ending = last.strip_prefix(name).or_else(|| name.strip_prefix(&**last));
-        field.has_boolean() && matches!(ending, Some("" | "d" | "ed"))
-    });
-    let is_denied = is_negative(&said.join(" "));
-    let differs = flags.map(|(key, field)| {
-        !field.values.contains(if is_negative(key) == is_denied { "true" } else { "false" })
-    });
-    let is_rejection = || phrases::has_phrase(&said.join(" "), &[phrases::Place::Rejection]);
-    differs.min().or_else(|| is_rejection().then(|| !claims.whole.values.contains("false")))
-}
-
 /// The digits that begin the last number of `text`, if a power, a factor or a scale is joined to them.
 fn multiplied(text: &str) -> Option<&str> {
     let token = text.split_whitespace().rfind(|token| token.contains(char::is_numeric))?;
@@ -398,105 +340,9 @@ fn multiplied(text: &str) -> Option<&str> {
     is_joined.then(|| &token[..token.len() - rest.len()])
 }
 
-/// Whether `line` adds items to the answer, as `Also: login` and `Answer: bug, login` do to `["bug"]`.
-fn extends(line: &str, claims: &impl Deref<Target = Claims>) -> bool {
-    let Some((label, rest)) = loose::split_label(line).or_else(|| line.split_once(QUOTES)) else {
-        return false;
-    };
-    let items = || rest.split([',', '，', '、']);
-    let is_listed = |item: &str| {
-        let item = words(item).join(" ");
-        claims.lists.iter().flatten().flatten().any(|own| *own == item)
-    };
-    let adds = || {
-        is_fragment(label)
-            && phrases::has_phrase(label, &[phrases::Place::Addition])
-            && (line.contains(QUOTES) || !claims.lists.is_empty())
-    };
-    items().all(is_fragment)
-        && (adds() || phrases::is_conclusion(label) && items().take(1).any(is_listed))
-        && items().map(words).any(|item| item != ["none"] && claims.is_new(&item))
-}
-
-/// The line right below the answer, if it goes on in lower case behind emphasis or punctuation. A label,
-/// a bullet or a word of the answer begins an explanation instead.
-pub(super) fn continuation<'a>(
-    after: &'a str,
-    claims: &impl Deref<Target = Claims>,
-) -> Option<&'a str> {
-    let (end, below) = after.split_once('\n')?;
-    let line = below.lines().next()?.trim();
-    let text = line.trim_start_matches(|it| "*_`>(—– ".contains(it) || QUOTES.contains(&it));
-    let goes_on = end.trim().is_empty()
-        && text.starts_with(char::is_lowercase)
-        && !["```", "* "].iter().any(|mark| line.starts_with(mark))
-        && loose::split_label(text).is_none()
-        && words(text).get(..1).is_some_and(|first| claims.is_new(first));
-    goes_on.then_some(line)
-}
-
-/// The conclusion in `prose` that picks some items out of a list.
-fn narrowing<'a>(prose: &'a str, claims: &Claims) -> Option<&'a str> {
-    let said: HashSet<_> = prose.lines().flat_map(|line| terms(&words(line))).collect();
-    let is_left_out =
-        |item: &Vec<String>| !item.is_empty() && !item.iter().any(|it| said.contains(it));
-    let narrowed = claims.lists.iter().filter(|items| items.iter().any(is_left_out));
-    let picked: HashSet<_> = narrowed.flatten().flatten().collect();
-    prose.lines().find(|line| {
-        phrases::is_conclusion(line) && terms(&words(line)).iter().any(|it| picked.contains(it))
-    })
-}
-
-/// The line of `prose`, which follows the answer, that is a new value by itself.
-pub(super) fn addition<'a>(
-    prose: &'a str,
-    claims: &impl Deref<Target = Claims>,
-) -> Option<&'a str> {
-    let lines = prose.lines().map(str::trim).filter(|line| !line.starts_with("```"));
-    let lines: Vec<_> = lines.filter(|line| line.contains(char::is_alphanumeric)).collect();
-    let first = lines.first().filter(|line| {
-        let text = loose::unbulleted(line).trim_matches(|it: char| "#*_ ".contains(it));
-        let is_word = |part: &str| is_fragment(part) && !part.trim().contains(' ');
-        // "Done." is a courtesy, and "**Notes**" is a heading.
-        let is_talk = !text.starts_with(char::is_lowercase)
-            && match text.ends_with(['.', '!', '。', '！']) {
-                true => phrases::has_phrase(text, &[phrases::Place::Courtesy]),
-                false => {
-                    text.ends_with(['?', '？']) || lines.len() > 1 && !line.starts_with(['-', '+'])
-                }
-            };
-        (text.split([',', '，', '、']).all(is_word)
-            || is_fragment(text) && text.split(' ').all(is_name))
-            && !is_talk
-            && !text.contains([':', '：', '<', '[', MARK])
-            && claims.is_new(&words(text))
-    });
-    let is_item = |line: &&&str| {
-        let is_alone = line.starts_with('`') && line.ends_with('`');
-        line.contains('`')
-            && (is_alone || length(&words(line)) <= SHORT_WORDS && claims.fields.keys().eq([""]))
-            && line.split('`').skip(1).step_by(2).any(|item| claims.is_new(&words(item)))
-    };
-    let below_label = lines.array_windows().find(|[above, line]| {
-        let heading = || Some(*above).filter(|it| is_fragment(it) && phrases::is_conclusion(it));
-        (open_label(above).or_else(heading))
-            .is_some_and(|label| open_label(line).is_none() && is_other(label, line, claims))
-    });
-    (first.or_else(|| lines.iter().find(is_item)))
-        .or(below_label.map(|[_, line]| line))
-        .or_else(|| lines.iter().find(|line| extends(line, claims)))
-        .copied()
-}
-
 /// What each `\boxed{…}` of `line` holds.
 pub(super) fn boxed(line: &str) -> impl Iterator<Item = &str> {
     line.split("\\boxed{").skip(1).filter_map(|rest| Some(rest.rsplit_once('}')?.0))
-}
-
-/// The label that is all of `line`, so that its value is on the next.
-fn open_label(line: &str) -> Option<&str> {
-    let line = line.trim_matches(|letter: char| letter.is_whitespace() || "*_`".contains(letter));
-    line.strip_suffix([':', '：']).or_else(|| line.strip_prefix('#'))
 }
 
 /// The option of which `word` is a form, as "negatively" and "отрицательная" are.
@@ -509,10 +355,4 @@ fn inflected<'a>(word: &str, options: &'a HashSet<String>) -> Option<&'a String>
         };
         word.strip_prefix(stem).is_some_and(|end| end.chars().count() <= 4 && !end.contains(' '))
     })
-}
-
-fn is_name(word: &str) -> bool {
-    word.starts_with(char::is_uppercase)
-        && word.contains(char::is_lowercase)
-        && !word.starts_with("I'")
 }

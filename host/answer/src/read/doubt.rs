@@ -8,7 +8,7 @@ use std::cell::LazyCell;
 use serde_json::Value;
 
 use super::{
-    Expected, aside,
+    Expected, additions, aside,
     claims::Claims,
     dissent, filler,
     phrases::{self, Place::*, has_phrase},
@@ -71,8 +71,8 @@ pub(super) fn check(
         .or_else(|| near.lines().chain(after.lines()).find(is_scale))
         .or_else(|| nearby().find(|line| !shows_absence && has_phrase(line, &[Absent])))
         .or_else(|| later().find_map(|prose| dissent::after(prose, &claims)))
-        .or_else(|| Some(after).filter(has_words).and_then(|it| dissent::addition(it, &claims)))
-        .or_else(|| dissent::continuation(after, &claims))
+        .or_else(|| Some(after).filter(has_words).and_then(|it| additions::new_value(it, &claims)))
+        .or_else(|| additions::continuation(after, &claims))
         .or_else(|| announcement(before, after))
         .or_else(|| Some(near).filter(is_comparable).and_then(|it| dissent::before(it, &claims)))
         .or_else(|| all().flat_map(dissent::boxed).find(|it| claims.is_new_formula(it)));

@@ -6,8 +6,13 @@ use crate::budget;
 /// No more words than this are a label, a value or an interjection, and no statement.
 const FRAGMENT_WORDS: usize = 2;
 
+/// A sentence of no more words than this has no room to explain.
+pub(super) const SHORT_WORDS: usize = 6;
+
 /// A longer key or value is not looked for.
 pub(super) const TERM_WORDS: usize = 6;
+
+pub(super) const QUOTES: [char; 8] = ['"', '“', '”', '„', '«', '»', '「', '」'];
 
 pub(super) fn sentences(line: &str) -> impl Iterator<Item = &str> {
     let parts = line.split_inclusive(['!', '?', '。', '！', '？', '।', '؟']);
@@ -21,6 +26,12 @@ pub(super) fn is_fragment(text: &str) -> bool {
 pub(super) fn is_number(word: &str) -> bool {
     let is_digit = |letter: char| letter.is_numeric() || matches!(letter, '-' | '.' | ',');
     !word.is_empty() && word.chars().all(is_digit)
+}
+
+pub(super) fn is_name(word: &str) -> bool {
+    word.starts_with(char::is_uppercase)
+        && word.contains(char::is_lowercase)
+        && !word.starts_with("I'")
 }
 
 fn half_width(letter: char) -> char {

@@ -1,0 +1,73 @@
+//! Values that prose gives after a label, as in `Name: Bob` or `Verdict: not spam`.
+
+use super::{
+    claims::Claims,
+    phrases,
+    placement::{self, MARK},
+    words::{SHORT_WORDS, is_fragment, is_name, length, words},
+};
+use crate::budget;
+
+pub(super) const REPLIES: [&str; 4] = ["yes", "no", "true", "false"];
+
+/// Whether `label` is a key or a conclusion, and `rest` is a value for it that the answer lacks.
+pub(super) fn is_other(label: &str, rest: &str, claims: &Claims) -> bool {
+    let rest = rest.split(['(', '（']).next().unwrap_or(rest);
+    let rest = if placement::is_markup(rest.trim()) { "" } else { rest };
+    let rest = rest.strip_suffix("```json").unwrap_or(rest);
+    let (said, is_conclusion) = (words(rest), phrases::is_conclusion(label));
+    let named = claims.field_in(&words(label));
+    let Some(field) = named.or(is_conclusion.then_some(&claims.whole)) else { return false };
+    let is_verdict = is_conclusion && field.has_boolean();
+    if is_verdict && let Some(differs) = flag_differs(&said, claims) {
+        return differs;
+    }
+    // "Ann Lee" and "6 apples" are values, and "Stated directly" is a remark.
+    let mut tokens = rest.split_whitespace().filter(|it| it.contains(char::is_alphanumeric));
+    let is_value = match rest.contains(char::is_numeric) {
+        true => is_fragment(rest),
+        false if said == ["none"] => is_conclusion,
+        false if matches!(&said[..], [letter] if letter.chars().count() == 1) => true,
+        // A share or an option may be put in other words: "Confidence: high".
+        false
+            if !is_verdict && !field.has_text && (field.has_share || field.numbers.is_empty()) =>
+        {
+            false
+        }
+        false if tokens.clone().count() == 1 => is_fragment(rest) || rest.is_ascii(),
+        false if is_fragment(rest) => tokens.all(is_name),
+        false => is_conclusion && tokens.next_back().is_some_and(is_name),
+    };
+    is_value && !rest.contains(MARK) && !field.is_in(&said) && claims.is_new(&said)
+}
+
+/// Whether a verdict such as "not spam" differs from the boolean whose key it names, or as a rejection
+/// from an answer without a `false`. None if it is neither.
+fn flag_differs(said: &[String], claims: &Claims) -> Option<bool> {
+    // These are options, and are compared as such.
+    if said.first().is_some_and(|word| REPLIES.contains(&&**word)) && said.len() == 1 {
+        return Some(false);
+    }
+    let last = said.last().filter(|_| length(said) <= SHORT_WORDS / 2)?;
+    let is_negative = |text: &str| {
+        text.split(' ').any(|it| it == "t" || phrases::has_phrase(it, &[phrases::Place::Negation]))
+    };
+    budget::spend(claims.fields.len());
+    let flags = claims.fields.iter().filter(|(key, field)| {
+        let name = key.rsplit(' ').next().unwrap_or(key);
+        let ending = last.strip_prefix(name).or_else(|| name.strip_prefix(&**last));
+        field.has_boolean() && matches!(ending, Some("" | "d" | "ed"))
+    });
+    let is_denied = is_negative(&said.join(" "));
+    let differs = flags.map(|(key, field)| {
+        !field.values.contains(if is_negative(key) == is_denied { "true" } else { "false" })
+    });
+    let is_rejection = || phrases::has_phrase(&said.join(" "), &[phrases::Place::Rejection]);
+    differs.min().or_else(|| is_rejection().then(|| !claims.whole.values.contains("false")))
+}
+
+/// The label that is all of `line`, so that its value is on the next.
+pub(super) fn open_label(line: &str) -> Option<&str> {
+    let line = line.trim_matches(|letter: char| letter.is_whitespace() || "*_`".contains(letter));
+    line.strip_suffix([':', '：']).or_else(|| line.strip_prefix('#'))
+}
