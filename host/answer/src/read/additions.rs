@@ -9,25 +9,55 @@ use super::{
     placement::MARK,
     words::{QUOTES, SHORT_WORDS, is_fragment, is_name, length, terms, words},
 };
+use crate::budget;
 
-/// Whether `line` adds items to the answer, as `Also: login` and `Answer: bug, login` do to `["bug"]`.
+const COMMAS: [char; 3] = [',', '，', '、'];
+
+/// Whether `line` adds items to the answer, as `Also: login` does to `["bug"]`.
 fn extends(line: &str, claims: &impl Deref<Target = Claims>) -> bool {
     let Some((label, rest)) = loose::split_label(line).or_else(|| line.split_once(QUOTES)) else {
         return false;
     };
-    let items = || rest.split([',', '，', '、']);
-    let is_listed = |item: &str| {
-        let item = words(item).join(" ");
-        claims.lists.iter().flatten().flatten().any(|own| *own == item)
-    };
-    let adds = || {
-        is_fragment(label)
-            && phrases::has_phrase(label, &[phrases::Place::Addition])
-            && (line.contains(QUOTES) || !claims.lists.is_empty())
-    };
+    let items = || rest.split(COMMAS);
     items().all(is_fragment)
-        && (adds() || phrases::is_conclusion(label) && items().take(1).any(is_listed))
+        && is_fragment(label)
+        && phrases::has_phrase(label, &[phrases::Place::Addition])
+        && (line.contains(QUOTES) || !claims.lists.is_empty())
         && items().map(words).any(|item| item != ["none"] && claims.is_new(&item))
+}
+
+/// The line of `prose` that gives one of the answer's lists again, after a label or in bullets, with
+/// other items or in another order.
+pub(super) fn other_list<'a>(
+    prose: &'a str,
+    claims: &impl Deref<Target = Claims>,
+) -> Option<&'a str> {
+    let lines: Vec<_> = prose.lines().map(str::trim).collect();
+    let is_bullet = |line: &str| loose::unbulleted(line) != line;
+    let bullets = lines.chunk_by(|one, next| is_bullet(one) && is_bullet(next));
+    let bullets = bullets.filter(|run| run.len() > 1);
+    let bullets = bullets.map(|run| (run[0], run.iter().map(|it| loose::unbulleted(it)).collect()));
+    let labelled = lines.iter().filter_map(|line| {
+        let (_, rest) = loose::split_label(line)?;
+        Some((*line, rest.split(COMMAS).flat_map(|part| part.split(" and ")).collect()))
+    });
+    let mut lists = bullets.chain(labelled);
+    lists.find(|(_, items): &(_, Vec<_>)| is_other_list(items, claims)).map(|(line, _)| line)
+}
+
+fn is_other_list(items: &[&str], claims: &impl Deref<Target = Claims>) -> bool {
+    let items: Vec<_> = items.iter().map(|item| words(item)).filter(|it| !it.is_empty()).collect();
+    if items.iter().any(|item| length(item) > SHORT_WORDS / 2) {
+        return false;
+    }
+    let items: Vec<_> = items.iter().map(|item| vec![item.join(" ")]).collect();
+    // One item makes a list only where the answer is nothing else.
+    let is_list = items.len() > 1 || items.len() == 1 && claims.fields.keys().eq([""]);
+    let shares_item = |list: &Vec<Vec<String>>| {
+        budget::spend(list.len() * items.len() / 8);
+        items.iter().any(|item| list.contains(item))
+    };
+    is_list && claims.lists.iter().any(shares_item) && !claims.lists.contains(&items)
 }
 
 /// The line right below the answer, if it goes on in lower case behind emphasis or punctuation. A label,
@@ -77,8 +107,7 @@ pub(super) fn new_value<'a>(
                     text.ends_with(['?', '？']) || lines.len() > 1 && !line.starts_with(['-', '+'])
                 }
             };
-        (text.split([',', '，', '、']).all(is_word)
-            || is_fragment(text) && text.split(' ').all(is_name))
+        (text.split(COMMAS).all(is_word) || is_fragment(text) && text.split(' ').all(is_name))
             && !is_talk
             && !text.contains([':', '：', '<', '[', MARK])
             && claims.is_new(&words(text))

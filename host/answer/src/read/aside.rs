@@ -3,7 +3,10 @@
 //! They are known by their names alone. Their bounds are thus less sure than those of the tags in
 //! [`REASONING`](super::REASONING), so they are not left out, but a value in one is never the answer.
 
-use super::phrases::{Place, has_phrase};
+use super::{
+    Expected,
+    phrases::{Place, has_phrase, introduction},
+};
 use crate::budget;
 
 const BRACKETS: [(&str, &str); 8] = [
@@ -17,9 +20,18 @@ const BRACKETS: [(&str, &str); 8] = [
     ("【", "】"),
 ];
 const FENCES: [&str; 3] = ["```", "~~~", ":::"];
-/// What comments a value out, strikes it out, or makes it an instruction.
-const ENCLOSURES: [(&str, &str); 4] =
-    [("<!--", "-->"), ("/*", "*/"), ("~~", "~~"), ("[INST]", "[/INST]")];
+/// What comments a value out, strikes it out, quotes it, or makes it a remark or an instruction.
+const ENCLOSURES: [(&str, &str); 9] = [
+    ("<!--", "-->"),
+    ("/*", "*/"),
+    ("~~", "~~"),
+    ("\"", "\""),
+    ("“", "”"),
+    ("«", "»"),
+    ("「", "」"),
+    ("(", ")"),
+    ("[INST]", "[/INST]"),
+];
 const OTHER_ROLES: [&str; 5] = ["user", "system", "tool", "ipython", "observation"];
 const OPENING_WORDS: [&str; 5] = ["begin", "start", "open", "prefix", "of"];
 const CLOSING_WORDS: [&str; 4] = ["end", "stop", "close", "suffix"];
@@ -54,6 +66,23 @@ pub(super) fn around<'a>(before: &'a str, after: &'a str) -> Option<&'a str> {
         .or_else(|| other_speaker(before))
 }
 
+/// A tag, token or fence that opens right before a value, and whose name does not say that this is the
+/// answer. It may mark a call, a sample or another speaker, in any template.
+pub(super) fn foreign<'a>(before: &'a str, expected: &Expected) -> Option<&'a str> {
+    let mut rest = introduction(before).trim_end();
+    let marks: Vec<_> = marks(rest).collect();
+    let touching = marks.iter().rev().map_while(|mark| {
+        rest = rest.strip_suffix(mark.text.trim_end())?.trim_end();
+        Some(mark).filter(|mark| !mark.is_closing && !mark.text.ends_with("/>"))
+    });
+    let is_plain = |mark: &&Mark<'_>| {
+        mark.name.is_empty()
+            || expected.is_wrapper(&mark.name)
+            || has_phrase(&words(mark.text).join(" "), &[Place::Wrapper, Place::Conclusion])
+    };
+    touching.filter(|mark| mark.form != Form::Heading).find(|it| !is_plain(it)).map(|it| it.text)
+}
+
 fn enclosure(before: &str, after: &str) -> Option<&'static str> {
     let encloses = |(open, close): &(&str, &str)| {
         let is_open = match open == close {
@@ -77,7 +106,7 @@ fn other_speaker(before: &str) -> Option<&str> {
 }
 
 /// Whether `name` speaks of thinking, a draft or the like.
-pub(super) fn is_name(name: &str) -> bool {
+fn is_name(name: &str) -> bool {
     has_phrase(&words(name).join(" "), &[Place::Aside])
 }
 

@@ -205,7 +205,7 @@ impl Chooser {
         if start > 0 && self.lone_tag >= self.settled_at {
             return Err(nothing("empty", "only reasoning"));
         }
-        let answer = rivals::unrivalled(leader, &values, &prose, finish)?;
+        let answer = rivals::unrivalled(leader, &values, &prose, finish, expected)?;
         if leader.found.is_enclosed {
             return Err(no_json());
         } else if !leader.is_set_apart {
@@ -214,9 +214,8 @@ impl Chooser {
         if leader.may_be_citation(answer) {
             return Err(nothing("no-json", "prose with what may be a citation"));
         }
-        // After a long text, a value with more prose to come may be a draft in unmarked reasoning.
-        let is_in_midst = leader.before.len() > placement::LEAD_IN_BYTES && start == 0;
-        if finish == Finish::Length && is_in_midst {
+        // A value amid prose that has more to come may be a draft in unmarked reasoning.
+        if finish == Finish::Length && !placement::is_lead_in(leader.before) {
             return Err(truncated());
         }
         let comments = slips::check(&text[leader.found.span.clone()])?;

@@ -165,6 +165,9 @@ impl Field {
 
 /// The strings by which prose may refer to `item`.
 fn names(item: &Value) -> Vec<String> {
+    if item.is_number() {
+        return words(&item.to_string());
+    }
     let texts = json::children(item).chain([item]).filter_map(Value::as_str);
     texts.map(|text| if is_text(text) { text.into() } else { words(text).join(" ") }).collect()
 }

@@ -67,7 +67,7 @@ pub(super) fn is_possible(prose: &str, answer: &Value, expected: &Expected) -> b
     let gives_text = |text: &str| {
         let rest = loose::split_label(text).map(|(_, rest)| rest);
         rest.map_or_else(|| phrases::is_conclusion(text), |it| it.contains(char::is_alphanumeric))
-            || text.split_whitespace().skip(1).last().is_some_and(is_name)
+            || last_name(text).is_some()
     };
     // The ending of an option may be inflected.
     let is_option = |name: &str| {
@@ -249,7 +249,15 @@ impl<'a> Sentence<'a> {
         }
         let (at, field) = last?;
         let is_final = self.is_conclusion || boxed(self.text).next().is_some();
-        if is_final && multiplied(self.text).is_some_and(|it| whole.values.contains(it)) {
+        let alters_value = |token: &str| {
+            let parts = self::words(token);
+            let is_own_text = parts.len() > 1 && whole.values.contains(&parts.join(" "));
+            (is_scaled(token) && (self.is_after || is_final) || is_final && is_formula(token))
+                && parts.iter().any(|part| is_number(part) && whole.values.contains(part))
+                && !is_own_text
+        };
+        let token = self.text.split_whitespace().rfind(|token| token.contains(char::is_numeric));
+        if token.is_some_and(alters_value) {
             return Some(Insists);
         }
         let own = field.unwrap_or(whole);
@@ -304,7 +312,7 @@ impl<'a> Sentence<'a> {
         };
         let field = claims.field_in(&self.words).filter(|field| field.has_text);
         let quoted = self.text.split(QUOTES).nth(1);
-        let name = self.text.split_whitespace().skip(1).last().filter(|word| is_name(word));
+        let name = last_name(self.text);
         let is_given = |text: &str| {
             let said = words(text);
             let at = self.words.iter().position(|word| Some(word) == said.first());
@@ -325,19 +333,34 @@ impl<'a> Sentence<'a> {
     }
 }
 
-/// The digits that begin the last number of `text`, if a power, a factor or a scale is joined to them.
-fn multiplied(text: &str) -> Option<&str> {
-    let token = text.split_whitespace().rfind(|token| token.contains(char::is_numeric))?;
-    let token = token.trim_start_matches(|letter: char| !letter.is_ascii_digit());
-    let rest = token.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-    let power = rest.strip_prefix('^').map(|power| power.trim_start_matches(['{', '-']));
-    let is_joined = power.is_some_and(|power| power.starts_with(char::is_numeric))
-        || ["\\pi", "\\sqrt", "π", "√", "²", "³"].iter().any(|factor| rest.starts_with(factor))
-        || matches!(
-            rest.trim_end_matches(|it: char| !it.is_alphanumeric()),
-            "k" | "K" | "M" | "bn"
-        );
-    is_joined.then(|| &token[..token.len() - rest.len()])
+/// The name or code that ends the sentence `text`.
+fn last_name(text: &str) -> Option<&str> {
+    let is_code =
+        |word: &str| word.matches(char::is_uppercase).count() > 1 && !word.contains("JSON");
+    text.split_whitespace().skip(1).last().filter(|word| is_name(word) || is_code(word))
+}
+
+/// Whether `token` is a number with a scale, such as `5k` or `$4.2m`.
+fn is_scaled(token: &str) -> bool {
+    let token = token.trim_end_matches(|letter: char| !letter.is_alphanumeric());
+    let figure = token.trim_end_matches(char::is_alphabetic);
+    let is_money = figure.contains(['$', '€', '£', '¥']);
+    figure.ends_with(char::is_numeric)
+        && match &token[figure.len()..] {
+            "k" | "K" | "M" | "B" | "bn" => true,
+            "m" | "b" | "MM" | "T" => is_money,
+            _ => false,
+        }
+}
+
+/// Whether `token` computes with its numbers, as `1/5`, `2^5` and `\sqrt{5}` do.
+fn is_formula(token: &str) -> bool {
+    let token =
+        ["^\\circ", "^{\\circ"].iter().fold(token.to_owned(), |it, unit| it.replace(unit, ""));
+    let mut divisors = token.split('/').skip(1);
+    token.contains(['^', '√', 'π', '²', '³', '±'])
+        || ["frac", "\\sqrt", "\\pi"].iter().any(|command| token.contains(command))
+        || divisors.any(|divisor| divisor.starts_with(char::is_numeric))
 }
 
 /// What each `\boxed{…}` of `line` holds.

@@ -14,15 +14,17 @@ use super::{
     phrases::{self, Place::*, has_phrase},
     placement, prose,
     rivals::anywhere,
+    words::QUOTES,
 };
 use crate::Violation;
 
 /// Whether a short lead-in may cast doubt on an answer that is yet to come.
-pub(super) fn is_in_lead_in(before: &str) -> bool {
+pub(super) fn is_in_lead_in(before: &str, expected: &Expected) -> bool {
     let places = [Anywhere, Before, Short, Unexplained, Absent];
     before.lines().any(|line| opens_with_sign(line) || has_phrase(line, &places))
         || doubtful_label(before).is_some()
         || aside::around(before, "").is_some()
+        || aside::foreign(before, expected).is_some()
 }
 
 /// Whether the prose `before` and `after` `answer`, and the `comments` in it, leave it standing.
@@ -51,7 +53,7 @@ pub(super) fn check(
         places.extend(has_list.then_some(Short));
         places.extend(is_blank.then_some(Failure));
         places.extend((!is_blank && !is_about_null(line, answer)).then_some(Unexplained));
-        opens_with_sign(line) || has_phrase(line, &places)
+        opens_with_sign(line) || has_phrase(&unquoted(line), &places)
     };
     let approves = anywhere(answer, &|value| value == true);
     let takes_back: &[_] = if approves { &[After, Rejection] } else { &[After] };
@@ -64,6 +66,7 @@ pub(super) fn check(
         .or_else(|| near.lines().find(|line| has_phrase(line, &[Before])))
         .or_else(|| doubtful_label(before))
         .or_else(|| aside::around(before, after))
+        .or_else(|| aside::foreign(before, expected))
         .or_else(|| after.lines().find(|line| has_phrase(line, takes_back)))
         .or_else(|| after.lines().find(has_words).filter(|line| has_phrase(line, &[Retort])))
         .or_else(|| trailing_comment(before, after).filter(may_stand_for_values))
@@ -72,6 +75,7 @@ pub(super) fn check(
         .or_else(|| nearby().find(|line| !shows_absence && has_phrase(line, &[Absent])))
         .or_else(|| later().find_map(|prose| dissent::after(prose, &claims)))
         .or_else(|| Some(after).filter(has_words).and_then(|it| additions::new_value(it, &claims)))
+        .or_else(|| has_list.then(|| additions::other_list(after, &claims)).flatten())
         .or_else(|| additions::continuation(after, &claims))
         .or_else(|| announcement(before, after))
         .or_else(|| Some(near).filter(is_comparable).and_then(|it| dissent::before(it, &claims)))
@@ -79,6 +83,15 @@ pub(super) fn check(
     let Some(got) = doubtful.map(placement::quote) else { return Ok(()) };
     let message = format!("expected a real, whole and final answer, got one with the text {got}");
     Err(Violation::new("", "disclaimed", message))
+}
+
+/// `line` without what it quotes after words of its own, since that is the source speaking.
+fn unquoted(line: &str) -> String {
+    let parts: Vec<_> = line.split(QUOTES).collect();
+    match parts.len() % 2 == 1 && parts[0].contains(char::is_alphabetic) {
+        true => parts.into_iter().step_by(2).collect(),
+        false => line.into(),
+    }
 }
 
 /// Whether `line` speaks of a null that `answer` has, by that word or by its key.
@@ -98,7 +111,7 @@ fn doubtful_label(before: &str) -> Option<&str> {
         !line.trim_end().ends_with(['.', '!', '。', '！']) || has_phrase(line, &[Pointing])
     };
     let label = lines.find(|line| line.contains(char::is_alphabetic)).filter(presents);
-    label.filter(|line| has_phrase(line, &[Label]))
+    label.filter(|line| line.starts_with('>') || has_phrase(line, &[Label]))
 }
 
 /// A comment that comes right after the answer, where more items might. Any text within its fence is one.

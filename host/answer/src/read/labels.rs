@@ -23,22 +23,23 @@ pub(super) fn is_other(label: &str, rest: &str, claims: &Claims) -> bool {
         return differs;
     }
     // "Ann Lee" and "6 apples" are values, and "Stated directly" is a remark.
-    let mut tokens = rest.split_whitespace().filter(|it| it.contains(char::is_alphanumeric));
-    let is_value = match rest.contains(char::is_numeric) {
-        true => is_fragment(rest),
-        false if said == ["none"] => is_conclusion,
-        false if matches!(&said[..], [letter] if letter.chars().count() == 1) => true,
-        // A share or an option may be put in other words: "Confidence: high".
-        false
-            if !is_verdict && !field.has_text && (field.has_share || field.numbers.is_empty()) =>
-        {
-            false
-        }
-        false if tokens.clone().count() == 1 => is_fragment(rest) || rest.is_ascii(),
-        false if is_fragment(rest) => tokens.all(is_name),
-        false => is_conclusion && tokens.next_back().is_some_and(is_name),
+    let tokens =
+        rest.split_whitespace().map(|it| it.trim_matches(|it: char| !it.is_alphanumeric()));
+    let tokens: Vec<_> = tokens.filter(|token| !token.is_empty()).collect();
+    let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { return false };
+    let is_value = match is_fragment(rest) {
+        _ if rest.contains(MARK) || open_label(rest).is_some() => false,
+        is_short if rest.contains(char::is_numeric) => is_short,
+        _ if said == ["none"] => is_conclusion,
+        // A share may be put in other words: "Confidence: high".
+        _ if !is_verdict && !field.has_text && field.has_share && first.len() > 1 => false,
+        _ if is_conclusion => length(&said) <= SHORT_WORDS / 2 || is_name(last),
+        true => tokens.len() == 1 || is_name(last),
+        false => is_name(first) && is_name(last) && length(&said) <= SHORT_WORDS,
     };
-    is_value && !rest.contains(MARK) && !field.is_in(&said) && claims.is_new(&said)
+    // "New York" is not "York", but "5 apples" is 5.
+    let is_repeat = field.is_in(&said) && !tokens.iter().all(|token| is_name(token));
+    is_value && !is_repeat && claims.is_new(&said)
 }
 
 /// Whether a verdict such as "not spam" differs from the boolean whose key it names, or as a rejection

@@ -9,11 +9,13 @@ use super::{
 pub(super) fn is_in(prose: &str, after: &str) -> bool {
     let is_call_tag = |tag: &str| tag.contains('=') && !tag.starts_with("error");
     let before = &prose[..prose.len() - after.len()];
+    // Most of a template's own tokens end the turn, and what follows them is no part of it.
+    let opens = |tag: &str| !tag.starts_with(['/', '|']) || tag.starts_with("|begin");
     has_code(prose)
         || has_call(prose)
         || tags(prose).any(|(tag, _)| is_call_tag(tag))
         || tags(before).any(|(tag, _)| tag.starts_with('/') && tag.contains("call"))
-        || tags(after).any(|(tag, text)| !tag.starts_with(['/', '|']) && is_text(text))
+        || tags(after).any(|(tag, text)| opens(tag) && is_text(text))
 }
 
 fn is_text(text: &str) -> bool {

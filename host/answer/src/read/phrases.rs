@@ -2,9 +2,9 @@
 //!
 //! What is found here is only ever a reason to ask again.
 
-use std::sync::LazyLock;
+use std::{cell::LazyCell, sync::LazyLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Match};
 
 use self::Place::*;
 use crate::budget;
@@ -36,6 +36,8 @@ pub(super) enum Place {
     Aside,
     Particle,
     Courtesy,
+    Wrapper,
+    Harmless,
 }
 
 struct Phrases {
@@ -66,6 +68,8 @@ static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
             "[aside]" => place = Aside,
             "[particle]" => place = Particle,
             "[courtesy]" => place = Courtesy,
+            "[wrapper]" => place = Wrapper,
+            "[harmless]" => place = Harmless,
             "[failure]" => place = Failure,
             "[pointing]" => place = Pointing,
             _ if line.is_empty() || line.starts_with('#') => {}
@@ -124,8 +128,13 @@ pub(super) fn has_phrase(line: &str, places: &[Place]) -> bool {
     } else if matches!(places, [Retort | Particle]) {
         words.truncate(words[1..].find(" . ").map_or(words.len(), |at| at + 2));
     }
-    let mut found = PHRASES.searcher.find_overlapping_iter(&words);
-    found.any(|found| places.contains(&PHRASES.places[found.pattern().as_usize()]))
+    let place = |found: &Match| PHRASES.places[found.pattern().as_usize()];
+    let all = || PHRASES.searcher.find_overlapping_iter(&words);
+    let harmless = LazyCell::new(|| Vec::from_iter(all().filter(|it| place(it) == Harmless)));
+    all().filter(|found| places.contains(&place(found))).any(|found| {
+        budget::spend(harmless.len());
+        !harmless.iter().any(|it| it.start() <= found.start() && found.end() <= it.end())
+    })
 }
 
 /// Whether a comment within the answer may stand for members, or casts doubt on them.

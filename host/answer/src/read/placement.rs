@@ -3,7 +3,7 @@
 use super::{
     phrases::{Place, has_phrase},
     prose::{is_closer, is_space},
-    words::is_unspaced,
+    words::{is_unspaced, length, sentences, words},
 };
 use crate::{budget, json};
 
@@ -12,6 +12,13 @@ pub(super) const MARK: char = '\u{fffc}';
 
 /// The longest prose before a value that is taken for a lead-in, and not for unmarked reasoning.
 pub(super) const LEAD_IN_BYTES: usize = 240;
+
+/// Whether `before` only presents a value: it is one line with one sentence, apart from a word such as "Sure!".
+pub(super) fn is_lead_in(before: &str) -> bool {
+    let line = trim_before(before.trim_end()).trim();
+    let statements = || sentences(line).filter(|it| length(&words(it)) > 1).count();
+    line.len() <= LEAD_IN_BYTES && !line.contains('\n') && statements() <= 1
+}
 
 /// `prose` as a message quotes it.
 pub(super) fn quote(prose: &str) -> String {
@@ -29,7 +36,7 @@ pub(super) fn is_set_apart(before: &str, after: &str, is_slight: bool) -> bool {
     let ends_sentence = match rest.chars().next() {
         None => true,
         Some('\n') => !runs_on(lead_in, rest),
-        Some('.' | '。' | '!' | '！') => !rest.starts_with(".."),
+        Some('.' | '。' | '!' | '！') => !rest.starts_with("..") && !is_under_way(lead_in),
         // A capitalised word begins a new sentence. One in capitals need not.
         Some(letter) => {
             letter.is_uppercase()
@@ -65,18 +72,28 @@ fn runs_on(lead_in: &str, rest: &str) -> bool {
     let rest = rest.strip_prefix("```").filter(|rest| !is_label(rest)).unwrap_or(rest);
     let rest = rest.trim_start();
     let Some(next) = rest.chars().next() else { return false };
-    let last_line = || trim_before(lead_in.trim_end()).trim_end().rsplit('\n').next();
-    let is_under_way = |line: &str| line.ends_with(char::is_alphabetic) && !line.starts_with('#');
     // In East Asian scripts a particle joins the value to its sentence. In others without letter case
     // nothing need, so a new sentence has to show itself by a lead-in, a fence or an empty line.
     let is_joined = || {
         is_next_line && lead_in.trim().is_empty() && !is_unspaced(next)
-            || last_line().is_some_and(is_under_way)
+            || is_under_way(lead_in)
             || has_phrase(&rest[..rest.floor_char_boundary(MARKUP_BYTES)], &[Place::Particle])
     };
     next.is_lowercase()
         || matches!(next, ',' | ';' | '，' | '、' | '；')
         || next.is_alphabetic() && !next.is_uppercase() && is_joined()
+}
+
+/// Whether `lead_in` stops in the middle of a sentence.
+fn is_under_way(lead_in: &str) -> bool {
+    let line = trim_before(lead_in.trim_end()).trim_end().rsplit('\n').next();
+    line.is_some_and(|line| line.ends_with(char::is_alphabetic) && !line.starts_with('#'))
+}
+
+/// Whether the value between `before` and `after` is what its sentence arrives at.
+pub(super) fn is_point(before: &str, after: &str) -> bool {
+    trim_before(before).ends_with([':', '：'])
+        || !trim_after(after).starts_with(char::is_alphabetic)
 }
 
 fn is_inline_space(letter: char) -> bool {

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use super::{aside, mend, phrases, placement::MARK};
+use super::{
+    mend,
+    phrases::{Place, has_phrase},
+    placement::MARK,
+};
 use crate::Change;
 
 /// How models mark their reasoning, in any letter case.
@@ -138,10 +142,8 @@ pub(super) fn unfenced(text: &str, start: usize) -> Range<usize> {
         // Another word may be prose, as in "```not true```" or "```example".
         let is_language = !body.is_empty()
             && (language.eq_ignore_ascii_case("json")
-                || language.starts_with(char::is_alphabetic)
-                    && after_language.starts_with(['\r', '\n'])
-                    && !phrases::is_in_comment(language)
-                    && !aside::is_name(language));
+                || after_language.starts_with(['\r', '\n'])
+                    && has_phrase(language, &[Place::Wrapper]));
         rest = if is_language { body } else { rest };
     }
     let start = text.len() - rest.len();

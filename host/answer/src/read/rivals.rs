@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    aside,
+    Expected, aside,
     chooser::{FoundValue, MAX_VALUES, ambiguous, closed_early, several},
     expected::Likeness,
     loose, notation,
@@ -42,6 +42,7 @@ pub(super) fn unrivalled<'a>(
     values: &[Placed<'_>],
     prose: &str,
     finish: Finish,
+    expected: &Expected,
 ) -> Result<&'a Value, Violation> {
     let candidates = || values.iter().filter(|it| it.found.likeness >= Likeness::Item);
     let mut others = values.iter().filter(|other| other.found.span != leader.span);
@@ -60,7 +61,7 @@ pub(super) fn unrivalled<'a>(
     // Labels before the answer hold the work that leads to it. After it, they may correct it.
     let labelled = loose::labelled(after, anywhere(answer, &Value::is_array));
     let mut loose = loose::lines(prose).chain(loose::members(prose)).chain(labelled).enumerate();
-    let adds_nothing = others.all(|other| other.may_be_dropped(leader, answer))
+    let adds_nothing = others.all(|other| other.may_be_dropped(leader, answer, expected))
         && loose.all(|(count, value)| count < MAX_VALUES && holds(answer, &value));
     if !adds_nothing {
         return Err(several());
@@ -119,7 +120,7 @@ impl<'a> Placed<'a> {
     }
 
     /// Whether this value says nothing that `answer`, the value of `leader`, does not.
-    fn may_be_dropped(&self, leader: &FoundValue, answer: &Value) -> bool {
+    fn may_be_dropped(&self, leader: &FoundValue, answer: &Value, expected: &Expected) -> bool {
         let (likeness, Some(value)) = (self.found.likeness, self.found.value()) else {
             return self.found.likeness == Likeness::Echo;
         };
@@ -139,7 +140,12 @@ impl<'a> Placed<'a> {
             true
         } else {
             // A part that is offered as an answer may be a correction.
-            let is_offered = self.is_set_apart && likeness == leader.likeness;
+            let is_final = || {
+                self.found.span.start > leader.span.start
+                    && placement::is_point(self.before, self.after)
+                    && expected.subschemas().accepts(value)
+            };
+            let is_offered = likeness == leader.likeness && (self.is_set_apart || is_final());
             let is_picked = (self.is_set_apart || phrases::is_choice(self.before))
                 && anywhere(answer, &|list| is_among_others(value, list));
             !is_offered && !is_picked && holds(answer, value)

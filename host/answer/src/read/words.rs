@@ -34,8 +34,9 @@ pub(super) fn is_name(word: &str) -> bool {
         && !word.starts_with("I'")
 }
 
-fn half_width(letter: char) -> char {
+fn plain(letter: char) -> char {
     match letter {
+        '−' | '–' | '－' => '-',
         '０'..='９' | 'Ａ'..='Ｚ' | 'ａ'..='ｚ' => char::from((letter as u32 - 0xfee0) as u8),
         _ => letter,
     }
@@ -63,7 +64,7 @@ pub(super) fn length(words: &[String]) -> usize {
 pub(super) fn words(text: &str) -> Vec<String> {
     budget::spend(1 + text.len() / 4);
     let (mut words, mut word, mut previous) = (Vec::new(), String::new(), ' ');
-    let mut letters = text.chars().map(half_width).chain([' ']).peekable();
+    let mut letters = text.chars().map(plain).chain([' ']).peekable();
     while let Some(letter) = letters.next() {
         let is_digit_next = letters.peek().is_some_and(char::is_ascii_digit);
         let is_in_number = is_digit_next

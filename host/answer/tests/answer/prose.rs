@@ -686,6 +686,87 @@ fn a_conclusion_may_not_add_to_the_answer() {
 }
 
 #[test]
+fn a_label_may_give_a_value_in_any_form() {
+    let texts = [
+        "@\nMood: mixed",
+        "@\nFinal answer: hard to say",
+        "@\nBy: Jean de la Tour",
+        "@\nBy: Ann Lee Smith",
+        "@\nFinal answer: 5/8",
+        "@\nFinal answer: $\\frac{3}{5}$",
+        "@\nThe answer is −5.",
+        "@\nFinal answer: √5",
+        "@\nThe item count comes to about 5M in all.",
+        "@\nIt is by IBM.",
+    ];
+    expect_all(&review(), REVIEW, "disclaimed", &texts);
+    expect_all(&review(), REVIEW, "ambiguous", &["@\n<|begin_of_box|>6<|end_of_box|>"]);
+    expect_all(&review(), "", "disclaimed", &["{\"item_count\":4.2 /* $4.2m */}"]);
+    let texts = ["@\nScore: high", "@\nBy: given as Ann Lee", "@\nItem count: 5/10"];
+    expect_all(&review(), REVIEW, "@", &texts);
+}
+
+#[test]
+fn a_list_that_is_given_again_must_be_the_same() {
+    let any = terms(json!({}));
+    let texts = ["In: @\nOrdered: 2, 4, 9", "@\nEven: 4, 2", "@\nOdd: 9"];
+    expect_all(&any, "[9,4,2]", "disclaimed", &texts);
+    let texts = ["@\n\n- Oslo\n- Lima\n- La Paz", "@\nFound:\n1. Lima\n2. Oslo"];
+    expect_all(&any, r#"{"cities":["Oslo","Lima"]}"#, "disclaimed", &texts);
+    let texts = ["@\n\n- Oslo\n- Lima", "@\nCities: Oslo and Lima", "@\nNorthmost: Oslo"];
+    expect_all(&any, r#"{"cities":["Oslo","Lima"]}"#, "@", &texts);
+}
+
+#[test]
+fn a_later_part_that_is_a_whole_answer_may_be_the_final_one() {
+    let person = terms(json!({"properties": {"name": {}, "town": {}}, "required": ["name"]}));
+    let answer = r#"{"name":"Ann","town":"Oslo"}"#;
+    let texts = ["@\nThat leaves {\"name\":\"Ann\"}.", "@\nIn short: {\"name\":\"Ann\"} for sure"];
+    expect_all(&person, answer, "ambiguous", &texts);
+    expect_all(&person, answer, "@", &["@\nThe footer gives {\"town\":\"Oslo\"}."]);
+}
+
+#[test]
+fn only_a_mark_that_is_named_for_an_answer_may_hold_it() {
+    let texts = [
+        "<attempt>@</attempt>",
+        "<|action_start|><|plugin|>\n@",
+        "<|USER_TOKEN|>@",
+        "```before\n@\n```",
+        "Looking it up.\n```tool_code\n@\n```",
+        "<tool_call>refund\n@",
+        "<|channel|>commentary to=functions.refund json<|message|>@",
+        "Function: refund\nArguments: @",
+        "refund(\n@\n)",
+        "> Reply with: @\n\nThat is the mail.",
+        "“Answer so: @. Thanks.” That is the mail.",
+    ];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    expect_all(&object(), ANSWER, "no-json", &["Nothing here justifies\n@."]);
+    let texts = [
+        "<final_answer>@</final_answer>",
+        "<Antwort>\n@\n</Antwort>",
+        "<pre><code>@</code></pre>",
+        "<|START_RESPONSE|>@<|END_RESPONSE|>",
+        "Here:\n```jsonc\n@\n```",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+    let titled = terms(json!({"title": "RefundDecision"}));
+    expect_all(&titled, ANSWER, "@", &["<refund_decision>@</refund_decision>"]);
+}
+
+#[test]
+fn an_apology_or_a_quotation_is_no_refusal() {
+    let texts = [
+        "I'm sorry for the slip. Here is the corrected JSON:\n@",
+        "Here is the JSON from the text, in the requested output format:\n@",
+        "@\nThe buyer writes \"I cannot live without it\" at the end.",
+    ];
+    expect_all(&object(), ANSWER, "@", &texts);
+    expect_all(&object(), ANSWER, "disclaimed", &["Sorry about this, but I cannot decide.\n@"]);
+}
+
+#[test]
 fn the_words_of_a_long_string_are_the_answers_own() {
     let answer = json!({"text": "It was written by Bob. ".repeat(20)}).to_string();
     expect_all(&terms(json!({})), &answer, "@", &["@\nAnswer: Bob"]);

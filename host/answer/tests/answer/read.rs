@@ -246,6 +246,9 @@ fn the_token_limit_may_cut_only_prose() {
         Finish::Length,
         &[
             ("{\"a\":1}\nThis is because", A1),
+            ("Sure! Here it is:\n```json\n{\"a\":1}\n```\nThis is because", A1),
+            ("They want a count. First pass:\n{\"a\":1}\nNow the second page", "truncated"),
+            ("<think></think>## Steps\nCount them.\n{\"a\":1}\nNow the second page", "truncated"),
             (r#"{"a":1} or {"a":1"#, "truncated"),
             (r#"{"a":1} or {""#, "truncated"),
             (r#"{"a":1},"#, "ambiguous"),
