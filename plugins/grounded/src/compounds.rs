@@ -5,17 +5,21 @@ use std::ops::Range;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
+    claim::is_padded,
     decimal::Decimal,
     fractions,
     money::{self, is_currency},
     numbers::plain_forms,
     scales,
-    text::{Runs, is_digit, is_east_asian, is_group_space, word_after},
+    text::{Runs, around, is_digit, is_east_asian, is_group_space, word_after, word_before},
     words::is_letter,
 };
 
 /// Terms are added up in whole numbers of this power of ten.
 const PLACES: u32 = 6;
+
+/// The words for "and" that may join two terms.
+const LINKS: [&str; 11] = ["and", "dan", "e", "et", "und", "và", "ve", "y", "și", "и", "و"];
 
 /// A number of several terms, none of which is a number of the text by itself.
 pub struct Compound {
@@ -136,14 +140,18 @@ fn sum(runs: &Runs, figures: &[Range<usize>]) -> Option<Compound> {
         let place = runs.span(figure);
         let gap = &runs.text[end..place.start];
         let is_close = runs.text[..end].ends_with(is_east_asian);
-        if count > 0 && !matches!(gap, "" | " " | ". " | "零") {
+        let is_linked = count > 0 && LINKS.contains(&gap.trim_matches(' '));
+        if count > 0 && !is_linked && !matches!(gap, "" | " " | ". " | "零") {
             break;
         }
         let (scales, length) =
             scales::read(runs, figure, runs.before(figure.start), runs.after(figure.end - 1))
                 .unwrap_or_default();
-        // Only the last term may lack a scale, and only where no space could part two numbers.
-        if scales.is_empty() && (!is_close || gap.ends_with(' ')) {
+        // Only the last term may lack a scale.
+        let is_loose = is_linked || scales.is_empty() && (!is_close || gap.ends_with(' '));
+        if count == 0 && scales.is_empty()
+            || is_loose && !may_go_on(runs, &figures[count - 1], end, figure)
+        {
             break;
         }
         let Some(value) = size(runs, figure) else { break };
@@ -159,10 +167,23 @@ fn sum(runs: &Runs, figures: &[Range<usize>]) -> Option<Compound> {
         if !limit.is_none_or(is_below) {
             break;
         }
-        // In speech, "3万5" is 35000.
-        let is_clipped = scales.is_empty() && gap.is_empty() && place.len() == 1 && limit > Some(1);
+        // In speech, "3万5" is 35000 and "2 triệu 5" is 2500000.
+        let mut is_unsure =
+            scales.is_empty() && gap.is_empty() && place.len() == 1 && limit > Some(1);
+        if is_loose && scales.is_empty() {
+            let after = runs.after(figure.end - 1);
+            // Another noun makes it a count of its own: "5 million 3 years ago".
+            let is_last = word_after(after).is_empty()
+                || after.starts_with(is_east_asian)
+                || money::trailing(after).is_some();
+            let is_near = limit <= Some(4);
+            if !is_near && !is_close && (is_linked || !is_last || place.len() > 3) {
+                break;
+            }
+            is_unsure = !is_near || !is_last && place.len() < 3;
+        }
         (count, end) = (count + 1, place.end + length);
-        if is_clipped {
+        if is_unsure {
             return Some(Compound { figures: count, end, value: None });
         }
         terms.push((value, 0));
@@ -184,6 +205,24 @@ fn sum(runs: &Runs, figures: &[Range<usize>]) -> Option<Compound> {
     }
     let total = terms.iter().try_fold(0_u128, |sum, (it, _)| sum.checked_add(*it));
     (count > 1).then(|| Compound { figures: count, end, value: total.and_then(decimal) })
+}
+
+/// Whether `next` may be a term after `last`, whose scale ends at `end`, though a space parts them.
+fn may_go_on(runs: &Runs, last: &Range<usize>, end: usize, next: &Range<usize>) -> bool {
+    let (scale, after) = (word_before(&runs.text[..end]), runs.after(next.end - 1));
+    let is_korean = scale.ends_with(|it| matches!(it, '가'..='힣'));
+    // The dot of "тыс." ends no sentence.
+    let is_stop =
+        runs.text[end..].starts_with('.') && (scale.is_ascii() || scale.chars().count() != 3);
+    let has_unit = after.trim_start_matches(is_group_space).starts_with(['%', '년'])
+        || after.strip_prefix(['/', ':', '-']).is_some_and(|it| it.starts_with(is_digit));
+    // "3 million and 500 thousand respectively".
+    let clause = around(after, 0..0).0.split(['.', '\n']).next().unwrap_or_default();
+    let is_list = clause.contains("respectiv") || clause.contains("rispettiv");
+    // Nobody goes on from "1.5 million" or "5k", and Chinese and Japanese put no space in a number.
+    plain_forms(runs, last).first().is_some_and(|it| !it.contains('.'))
+        && (is_korean || scale.chars().count() > 2)
+        && !(is_stop || has_unit || is_list || is_padded(runs.digits(next.start)))
 }
 
 fn size(runs: &Runs, figure: &Range<usize>) -> Option<u128> {

@@ -6,7 +6,9 @@ use crate::{
     dates, locale, money,
     numbers::{figures, is_first_group, plain_forms},
     scales,
-    text::{Runs, is_cased, is_east_asian, is_group_space, is_minus, leads_in, word_after},
+    text::{
+        Runs, is_cased, is_east_asian, is_group_space, is_minus, leads_in, word_after, word_before,
+    },
     words::words,
 };
 
@@ -35,7 +37,10 @@ impl<'a> Convention<'a> {
             unanimous(figures(&runs, &[]).iter().filter_map(|it| shows_decimal_comma(&runs, it)))
         });
         let is_comma = runs.gap(figure.start) == Some(",");
-        decimal_comma.map(|it| it == is_comma).or_else(|| is_round(runs, figure).then_some(false))
+        decimal_comma
+            .map(|it| it == is_comma)
+            .or_else(|| is_fine_share(runs, figure).then_some(true))
+            .or_else(|| is_round(runs, figure).then_some(false))
     }
 
     /// Whether the day comes before the month in "03/04/2027", if other dates settle that.
@@ -72,17 +77,13 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
         plain_forms(runs, figure).first().filter(|_| !is_address)?.contains('.')
     } else if digits.len() == 3 && is_first_group(first) {
         let decimals = money::decimals(before, after)?;
-        // Fuel and other currencies are priced to a tenth of a cent.
-        let unit = money::trailing(after).map_or(after, |currency| currency.rest);
-        let is_rate = first.len() == 1
-            && !digits.ends_with('0')
-            && (unit.trim_start_matches([' ', '.']).starts_with('/')
-                || words(word_after(unit)).any(|word| locale::is_per(&word))
-                || before.trim_end().ends_with('='));
+        if is_english_amount(runs, figure) {
+            return Some(false);
+        }
         // Where the script has no letter case, a point seldom groups digits: "7.123元".
         let is_point = mark == "." && word_after(after).starts_with(|it| !is_cased(it));
         let is_whole = decimals < 3
-            && !is_rate
+            && !may_be_unit_price(runs, figure)
             && !is_point
             && scales::read(runs, figure, before, after).is_none();
         is_whole.then_some(false)?
@@ -109,12 +110,62 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
     Some(is_fraction == (mark == ","))
 }
 
+/// Dollars or pounds before English words have a decimal point: "$1.125 per share", "$1,234 million".
+fn is_english_amount(runs: &Runs, figure: &Range<usize>) -> bool {
+    let after = runs.after(figure.end - 1);
+    let word = word_after(after.strip_prefix('/').unwrap_or(after)).to_ascii_lowercase();
+    let before = runs.before(figure.start).trim_end_matches(is_group_space);
+    let Some(lead) = before.strip_suffix(['$', '£']) else { return false };
+    let label = word_before(lead.trim_end_matches([' ', ':'])).to_ascii_lowercase();
+    let is_unit = |word: &str| matches!(word, "gal" | "gallon" | "share");
+    let is_rate = (word == "per" || is_unit(&word) || is_unit(&label))
+        && !runs.digits(figure.end - 1).ends_with("00");
+    is_rate || matches!(&*word, "million" | "billion" | "trillion" | "bn")
+}
+
+/// Whether an amount may be priced to a tenth of a cent, as fuel, shares and other currencies are.
+fn may_be_unit_price(runs: &Runs, figure: &Range<usize>) -> bool {
+    let (before, after) = (runs.before(figure.start), runs.after(figure.end - 1));
+    let digits = runs.digits(figure.end - 1);
+    let unit = money::trailing(after).map_or(after, |currency| currency.rest);
+    let is_rate = unit.trim_start_matches([' ', '.']).starts_with('/')
+        || words(word_after(unit)).any(|word| locale::is_per(&word))
+        || before.trim_end().ends_with('=');
+    let is_small = runs.digits(figure.start).len() == 1 && !digits.ends_with('0');
+    // Whether the mark is the decimal one of those who put the currency so: "$3.459", "1,789 €".
+    let is_usual = if runs.gap(figure.start) == Some(".") {
+        let lead = before.trim_end_matches(is_group_space);
+        let has_sign = lead.ends_with(['$', '£', '€']) && !lead.ends_with("R$");
+        has_sign && (is_rate || digits != "000")
+            || !digits.ends_with('0') && matches!(word_before(before), "USD" | "GBP" | "EUR")
+    } else {
+        let next = after.trim_start_matches(is_group_space);
+        let lead = before.strip_suffix(is_group_space).unwrap_or_default();
+        is_small
+            && (next.starts_with('€')
+                || matches!(word_after(after), "EUR" | "Euro")
+                || lead.ends_with('€')
+                || lead.ends_with("R$"))
+    };
+    is_usual || is_small && is_rate && money::decimals(before, after).is_some()
+}
+
+/// "6.125%" and "28.616p", since percents and cents seldom run to thousands that are not round.
+fn is_fine_share(runs: &Runs, figure: &Range<usize>) -> bool {
+    let after = runs.after(figure.end - 1);
+    runs.gap(figure.start) == Some(".")
+        && !runs.digits(figure.end - 1).ends_with("00")
+        && (after.trim_start_matches(is_group_space).starts_with(['%', '¢'])
+            || after.starts_with(is_cased) && money::is_cents("", word_after(after)))
+}
+
 /// Whether nobody would write a fraction so: "12,000", "12,500 people", "12,345円", "1.234,-", "N1,250".
 fn is_round(runs: &Runs, figure: &Range<usize>) -> bool {
     let (before, after) = (runs.before(figure.start), runs.after(figure.end - 1));
     let (digits, word) = (runs.digits(figure.end - 1), word_after(after));
     let is_noun = word.chars().count() > 3 && scales::read(runs, figure, before, after).is_none();
     money::decimals(before, after) != Some(3)
+        && !may_be_unit_price(runs, figure)
         && !after.trim_start_matches(is_group_space).starts_with('%')
         && (digits == "000"
             || after.strip_prefix([',', '.']).is_some_and(|it| it.starts_with(is_minus))

@@ -8,8 +8,10 @@ use shapegate_plugin::schemas_at;
 
 use crate::{
     claim::{Claim, Meaning, SHARED_DIGITS, significant},
+    money,
     sign::Sign,
     source::Source,
+    text::word_after,
 };
 
 pub fn complaint(claim: &Claim) -> String {
@@ -57,11 +59,23 @@ fn number_hint(value: &str, source: &Source) -> Option<String> {
     });
     let ((is_same_size, _), number) = alike.max_by_key(|(likeness, _)| *likeness)?;
     let written = &source.runs.text[number.place.clone()];
+    // What follows may be a scale that is not known here, and the model may have read it well.
+    let after = &source.runs.text[number.place.end..];
+    let may_be_scaled = !word_after(after).is_empty()
+        && money::trailing(after).is_none()
+        && number.values.iter().any(|known| significant(known) == wanted);
     Some(if is_same_size {
         format!("it has \"{written}\", so check how that is written, and its sign")
+    } else if number.is_inferred || may_be_scaled {
+        format!("it has \"{written}\", so check its decimal mark and its scale")
     } else {
-        let sign = if number.sign == Sign::Minus { "-" } else { "" };
-        let readings = Vec::from_iter(number.values.iter().map(|value| [sign, value].concat()));
+        let signs: &[&str] = match number.sign {
+            Sign::Plus => &[""],
+            Sign::Minus => &["-"],
+            Sign::Either => &["", "-"],
+        };
+        let signed = |sign| number.values.iter().map(move |value| format!("{sign}{value}"));
+        let readings = Vec::from_iter(signs.iter().flat_map(signed));
         format!("if you mean its \"{written}\", that is {}", readings.join(" or "))
     })
 }

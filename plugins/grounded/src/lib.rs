@@ -1,5 +1,6 @@
 //! Finds values that the model made up: those that are nowhere in the text that it was given.
 
+mod cells;
 mod claim;
 mod compounds;
 mod convention;

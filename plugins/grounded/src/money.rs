@@ -30,7 +30,7 @@ pub fn is_currency(character: char) -> bool {
 pub fn leading(before: &str) -> Option<Currency<'_>> {
     let near = before.strip_suffix(is_group_space).unwrap_or(before);
     let (decimals, rest) = match near.strip_suffix(is_currency) {
-        Some(lead) => (2, lead.trim_end_matches(|it: char| it.is_ascii_uppercase())),
+        Some(lead) => (2, without_country(lead)),
         None => {
             let near = near.strip_suffix('.').unwrap_or(near);
             let word = word_before(near);
@@ -49,6 +49,15 @@ pub fn leading(before: &str) -> Option<Currency<'_>> {
     let is_taken =
         near.len() < before.len() && rest.trim_end_matches(is_group_space).ends_with(is_digit);
     (!is_taken).then_some(Currency { decimals, is_spelled: false, rest })
+}
+
+/// Without the letters that say whose dollar it is: "CA$", "Mex$", "US $", "C $".
+fn without_country(lead: &str) -> &str {
+    let word = word_before(lead);
+    let is_country = matches!(word, "A" | "C" | "S" | "MX" | "Mex" | "NT")
+        || word.len() == 2 && locale::currency_code(&format!("{word}D")).is_some();
+    let named = lead.trim_end_matches(is_group_space).strip_suffix(word).filter(|_| is_country);
+    named.unwrap_or_else(|| lead.trim_end_matches(|it: char| it.is_ascii_uppercase()))
 }
 
 /// The sign, code or name that `after` begins with: " €", " EUR", " рублей".

@@ -1,10 +1,11 @@
 //! The numbers of a text, each with every value that it can be read as.
 
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
+    cells,
     claim::is_padded,
     compounds,
     convention::Convention,
@@ -25,6 +26,9 @@ use crate::{
 /// After these, "3.10" is a name, and is not "3.1".
 const LABELS: [&str; 7] = ["chapter", "clause", "release", "section", "versi", "versã", "верси"];
 
+/// The words that may stand between the ends of a span.
+const SPAN_LINKS: [&str; 7] = [" a ", " and ", " bis ", " et ", " to ", " und ", " à "];
+
 pub struct Number {
     /// With the marks of its sign.
     pub place: Range<usize>,
@@ -32,6 +36,8 @@ pub struct Number {
     pub whole: Option<Range<usize>>,
     /// Whether a string must keep its zeros, as in "00123" and "version 3.10".
     pub is_label: bool,
+    /// Whether its mark could be read in two ways, of which the text suggests one.
+    pub is_inferred: bool,
     pub sign: Sign,
     /// Without the sign, as `Decimal` writes them. None if it is a part of a code, or only a bound.
     pub values: Vec<String>,
@@ -51,19 +57,33 @@ pub fn numbers(runs: &Runs, dates: &[Date], convention: &Convention) -> Vec<Numb
         let whole = runs.place(figure.start).start..compound.end;
         let (sign, place) = sign(runs.text, whole.clone());
         let values = Vec::from_iter(compound.value.map(|value| value.to_string()));
-        numbers.push(Number { place, whole: Some(whole), is_label: false, sign, values });
+        numbers.push(Number {
+            place,
+            whole: Some(whole),
+            is_label: false,
+            is_inferred: false,
+            sign,
+            values,
+        });
         rest = &rest[compound.figures..];
     }
     let figures = simple;
-    let is_dashed = |a: &Range<usize>, b: &Range<usize>| {
-        a.end == b.start && matches!(runs.gap(a.end - 1), Some("-" | "–"))
+    let is_joined = |a: &Range<usize>, b: &Range<usize>| {
+        a.end == b.start && matches!(runs.gap(a.end - 1), Some("-" | "–" | "/"))
     };
     for row in figures.chunk_by(|a, b| spaced::is_next(runs, a, b)) {
         let (code, rest) = row.split_at(spaced::code_length(runs, row));
         if let [first, .., last] = code {
             let place = runs.span(&(first.start..last.end));
             let (whole, values) = (Some(place.clone()), Vec::new());
-            numbers.push(Number { place, whole, is_label: true, sign: Sign::Plus, values });
+            numbers.push(Number {
+                place,
+                whole,
+                is_label: true,
+                is_inferred: false,
+                sign: Sign::Plus,
+                values,
+            });
         }
         if spaced::may_be_code(runs, row) {
             continue;
@@ -75,12 +95,23 @@ pub fn numbers(runs: &Runs, dates: &[Date], convention: &Convention) -> Vec<Numb
             }
         }
     }
-    for chain in figures.chunk_by(is_dashed) {
+    for chain in figures.chunk_by(is_joined) {
         if let [low, high] = chain
-            && is_span(runs, low, high)
+            && is_pair(runs, low, high)
         {
             let (before, after) = (runs.before(low.start), runs.after(high.end - 1));
             numbers.extend([low, high].map(|end| number(runs, end, before, after, convention)));
+        }
+    }
+    // The scale of "5 to 10 million" may be that of both ends.
+    for (low, high) in figures.iter().zip(figures.iter().skip(1)) {
+        let (before, after) = (runs.before(low.start), runs.after(high.end - 1));
+        if low.end == high.start
+            && runs.gap(low.end - 1).is_some_and(|gap| SPAN_LINKS.contains(&gap))
+            && is_pair(runs, low, high)
+            && scales::read(runs, high, before, after).is_some()
+        {
+            numbers.push(Number { whole: None, ..number(runs, low, before, after, convention) });
         }
     }
     for number in &mut numbers {
@@ -97,6 +128,7 @@ pub fn numbers(runs: &Runs, dates: &[Date], convention: &Convention) -> Vec<Numb
 pub fn figures(runs: &Runs, dates: &[Date]) -> Vec<Range<usize>> {
     let mut dates = dates.iter().filter(|date| date.is_sure).peekable();
     let (mut figures, mut is_whole) = (Vec::<Range<usize>>::new(), false);
+    let borders = LazyCell::new(|| cells::borders(runs.text));
     for run in 0..runs.count() {
         while dates.next_if(|date| date.runs.end <= run).is_some() {}
         if dates.peek().is_some_and(|date| date.runs.contains(&run)) {
@@ -106,7 +138,9 @@ pub fn figures(runs: &Runs, dates: &[Date]) -> Vec<Range<usize>> {
         let is_grouped = is_whole && gap.is_some_and(is_group_space) && runs.digits(run).len() == 3;
         // The dot of "2·5" is a decimal mark, and that of "2·10³" is not.
         let is_marked = gap.is_some_and(|it| {
-            ".,'’٫٬".contains(it) || it == '·' && exponent(runs.after(run - 1)).is_none()
+            ".'’٫٬".contains(it)
+                || it == ',' && borders.binary_search(&runs.place(run - 1).end).is_err()
+                || it == '·' && exponent(runs.after(run - 1)).is_none()
         });
         match figures.last_mut() {
             Some(last) if last.end == run && (is_grouped || is_marked) => {
@@ -148,17 +182,23 @@ fn parts(runs: &Runs, figure: &Range<usize>) -> Vec<Range<usize>> {
     parts
 }
 
-/// "10-12", "500-1000" and "2019-2021" give their two ends, and the codes "2026-017" and "555-1234" do not.
-fn is_span(runs: &Runs, low: &Range<usize>, high: &Range<usize>) -> bool {
+/// Whether both figures are numbers: those of a span such as "10-12" or "2019-2021", of a score such
+/// as "3-1" or "4.5/5", or of a blood pressure. Those of "2026-017", "555-1234" and "3/4" are not.
+fn is_pair(runs: &Runs, low: &Range<usize>, high: &Range<usize>) -> bool {
     let size = |end: &Range<usize>| {
         let first = runs.digits(end.start);
         let is_plain = first == "0"
             || is_first_group(first)
             || first.len() == 4 && ("1900".."2100").contains(&first)
-            || !first.starts_with('0') && first.ends_with("00");
+            || !first.starts_with('0') && (first.ends_with("00") || first.ends_with("50"));
         plain_forms(runs, end).first().filter(|_| is_plain)?.parse::<f64>().ok()
     };
-    size(low).zip(size(high)).is_some_and(|(low, high)| low < high)
+    let Some((first, second)) = size(low).zip(size(high)) else { return false };
+    if runs.gap(low.end - 1) != Some("/") {
+        return first < second || first < 10.0 && low.len() + high.len() == 2;
+    }
+    let is_score = first <= second && (low.len() > 1 || [5.0, 10.0, 100.0].contains(&second));
+    is_score || (70.0..260.0).contains(&first) && (32.0..first).contains(&second)
 }
 
 /// `before` and `after` are what stands around the figure, or around the span that it ends.
@@ -175,12 +215,14 @@ fn number(
         Some(fraction) => vec![format!("0.{fraction}")],
         None => plain_forms(runs, figure),
     };
-    if forms.len() == 2
-        && let Some(has_fraction) = convention.has_fraction(runs, figure)
-    {
+    let has_fraction = (forms.len() == 2).then(|| convention.has_fraction(runs, figure)).flatten();
+    let is_inferred = has_fraction.is_some();
+    if let Some(has_fraction) = has_fraction {
         forms.retain(|form| form.contains('.') == has_fraction);
     }
     let (exponent, after) = exponent(after).unwrap_or((0, after));
+    let outer = outside_parentheses(runs, figure, before, after);
+    let (before, after) = outer.unwrap_or((before, after));
     let scale = scales::read(runs, figure, before, after);
     let is_exponent = figure.start > 0
         && runs.gap(figure.start - 1).is_some_and(|gap| matches!(gap, "e+" | "E+"));
@@ -202,10 +244,17 @@ fn number(
             && money::leading(before).is_some()
             && high.is_some_and(|it| it.starts_with(is_digit))
     };
+    // "80k-100k".
+    let ends_span = || {
+        let low = before.strip_suffix('-').and_then(|it| it.strip_suffix(word_after(after)));
+        scale.is_some()
+            && low.is_some_and(|it| it.ends_with(is_digit))
+            && before.trim_end_matches('-').ends_with(is_cased)
+    };
     if is_exponent
         || is_offset
         || is_time
-        || follows_code(before, written)
+        || follows_code(before, written) && !ends_span()
         || scale.is_none() && precedes_code(after) && !has_tax_class && !begins_span()
         || (before.ends_with(':') || after.starts_with(':'))
             && is_in_hex_code(before, &runs.text[place.start..])
@@ -233,8 +282,29 @@ fn number(
     };
     let is_label = is_padded(written)
         || figure.len() == 2 && written.ends_with('0') && written.contains('.') && is_named();
-    let (sign, place) = sign(runs.text, whole.clone().unwrap_or(place));
-    Number { place, whole, is_label, sign, values }
+    let marked = whole.clone().unwrap_or(place);
+    let (sign, place) = match outer {
+        Some(_) => (Sign::Minus, runs.text[..marked.start].rfind('(').unwrap_or(0)..marked.end),
+        None => sign(runs.text, marked),
+    };
+    Number { place, whole, is_label, is_inferred, sign, values }
+}
+
+/// What stands around a loss whose scale or percent sign is outside: "$(5.3) million", "(3.5)%".
+fn outside_parentheses<'a>(
+    runs: &Runs,
+    figure: &Range<usize>,
+    before: &'a str,
+    after: &'a str,
+) -> Option<(&'a str, &'a str)> {
+    let rest = after.strip_prefix(')')?;
+    let lead = money::leading(before).map_or(before, |it| it.rest).strip_suffix('(')?;
+    let before = if before.ends_with('(') { lead } else { before };
+    // "five (5) million" repeats a word, and in "a mug ($12.50) M" the letter is a size.
+    let is_scaled = (figure.len() > 1 || money::leading(before).is_some())
+        && (word_after(rest).len() > 1 || rest.starts_with(is_letter))
+        && scales::read(runs, figure, before, rest).is_some();
+    (is_scaled || rest.starts_with('%')).then_some((before, rest))
 }
 
 /// The figure with a point for its decimal mark and no other, once for each way to read it.
@@ -326,18 +396,22 @@ fn follows_code(before: &str, written: &str) -> bool {
     leads_in(before) && !(matches!(letters, "x" | "X") || is_currency && !leads_in(lead))
 }
 
-/// "12AB34", "10:30", "10²" and "2041-B", but not "500g", "2x3", "30-day" or "12/hour".
+/// "12AB34", "10:30", "10²" and "2041-B", but not "500g", "85m2", "2x3", "30-day" or "12/hour".
 fn precedes_code(after: &str) -> bool {
     let mut characters = after.chars();
     match (characters.next(), characters.as_str()) {
         (Some(first), _) if first.is_numeric() && !first.is_alphabetic() => true,
         (Some('x' | 'X'), _) => false,
         (Some(first), rest) if is_cased(first) => {
-            rest.trim_start_matches(is_cased).starts_with(is_digit) || is_code_letter(after)
+            let next = rest.trim_start_matches(is_cased);
+            let is_measure = matches!(word_after(after), "m" | "cm" | "mm" | "km" | "ft")
+                && next.strip_prefix(['2', '3']).is_some_and(|it| !it.starts_with(is_word));
+            next.starts_with(is_digit) && !is_measure || is_code_letter(after)
         }
         (Some('-' | '‐'), rest) => {
             let word = rest.split(|it| !is_word(it)).next().unwrap_or_default();
-            word.contains(is_digit) || !word.is_empty() && !word.contains(char::is_lowercase)
+            let is_period = matches!(word, "" | "HOUR" | "DAY" | "WEEK" | "MONTH" | "YEAR");
+            word.contains(is_digit) || !is_period && !word.contains(char::is_lowercase)
         }
         (Some('^'), rest) => rest.starts_with(|it| is_word(it) || "{(+-".contains(it)),
         (Some('/' | ':' | '⁄'), rest) => rest.starts_with(is_digit),

@@ -11,6 +11,18 @@ use crate::{
 /// The most scales after one figure, as in "3 mil millones".
 const MOST_SCALES: usize = 3;
 
+/// The scales of trade that CLDR lacks, in lower case.
+#[rustfmt::skip]
+const TRADE_SCALES: [(u8, &[&str]); 5] = [
+    (3, &["keur", "ksek", "kusd", "tchf", "teur", "tkr", "tsek", "tusd"]),
+    (5, &["lac", "lacs", "lakh", "lakhs", "lpa"]),
+    (6, &["meur", "mkr", "mnok", "msek", "musd"]),
+    (7, &["crore", "crores"]),
+    (9, &["mdkr"]),
+];
+/// These are scales only beside a currency.
+const MONEY_SCALES: [(u8, &[&str]); 3] = [(6, &["mm"]), (7, &["cr"]), (9, &["md", "mds"])];
+
 /// The scales after a figure, each with the powers of ten that it may be, and their length.
 pub fn read(
     runs: &Runs,
@@ -30,7 +42,20 @@ pub fn read(
             .filter(|it| is_east_asian(*it))
             .map_or(word, |it| &word[..it.len_utf8()]);
         let next = &start[name.len()..];
-        let powers = words(name).next().map(|it| locale::scales(&it, next.starts_with('.')));
+        let powers = words(name).next().map(|word| {
+            // "₹500.00 Cr" is a credit.
+            let is_money = || {
+                figure.len() <= 2
+                    && runs.digits(figure.end - 1) != "00"
+                    && money::decimals(before, next).is_some()
+            };
+            let find = |table: &[(u8, &[&str])]| {
+                table.iter().find(|(_, names)| names.contains(&&*word)).map(|it| vec![it.0])
+            };
+            find(&TRADE_SCALES)
+                .or_else(|| find(&MONEY_SCALES).filter(|_| is_money()))
+                .unwrap_or_else(|| locale::scales(&word, next.starts_with('.')))
+        });
         // "5 m" is a length, "300 K" a temperature and "5B" a room. On a receipt, "7.99B" has a tax class.
         let is_meant = || {
             name.len() > 1

@@ -55,6 +55,12 @@ pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
     let is_label = !is_amount && digits.len() > 3 && digits.chars().all(is_digit);
     let marked = |is_sure: bool, marks| (if is_sure { Sign::Minus } else { Sign::Either }, marks);
 
+    // "+/-0.5" is "±0.5".
+    let opened = bare_before.trim_end_matches(is_group_space);
+    let signed = opened.strip_suffix(is_minus).unwrap_or_default();
+    if ["+", "+/", "+ / "].iter().any(|it| signed.ends_with(it)) {
+        return (Sign::Plus, place);
+    }
     // "-12.50", "$-12.50", "-$12.50", but not "10%-20%" or the leader in "Tax-----3.60".
     let attached = [before, bare_before].into_iter().find_map(|it| it.strip_suffix(is_minus));
     if let Some(lead) =
@@ -62,6 +68,14 @@ pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
     {
         let sign = if lead.ends_with(is_minus) { Sign::Either } else { Sign::Minus };
         return (sign, lead.len()..place.end);
+    }
+    if let Some((lead, is_sure)) = rare_minus(bare_before, digits, is_amount) {
+        return marked(is_sure, lead.len()..place.end);
+    }
+    if let Some((lead, rest)) = bare_before.strip_suffix('<').zip(bare_after.strip_prefix('>'))
+        && is_amount
+    {
+        return marked(true, lead.len()..text.len() - rest.len());
     }
     if let Some(spelled) = spelled_sign(bare_before, after, place.clone(), has_currency) {
         return spelled;
@@ -71,14 +85,34 @@ pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
         !rest.starts_with(|it: char| it.is_alphanumeric() || is_minus(it) || is_currency(it))
     };
     if let Some(rest) = bare_after.strip_prefix(is_minus).filter(is_end) {
-        return marked(is_amount, place.start..text.len() - rest.len());
+        // A dash closes an amount in yen, so that no digit can be added: "¥55,000-".
+        let has_cents = digits.rfind(['.', ',']).is_some_and(|at| digits.len() - at == 3);
+        if !has_cents && (before.trim_end().ends_with('¥') || after.starts_with(is_east_asian)) {
+            return (Sign::Plus, place);
+        }
+        let may_close = before.trim_end_matches([' ', ':']).ends_with(is_east_asian)
+            || !digits.contains(['.', ',']);
+        let is_sure = has_cents || is_amount && !may_close;
+        return marked(is_sure, place.start..text.len() - rest.len());
     }
-    let opened = bare_before.trim_end_matches(is_group_space);
+    let share = after.trim_start_matches(is_group_space).strip_prefix("%)");
+    if let Some((lead, rest)) = opened.strip_suffix('(').zip(share) {
+        return match share_sign(lead, rest) {
+            Sign::Plus => (Sign::Plus, place),
+            sign => (sign, lead.len()..text.len() - rest.len()),
+        };
+    }
     let closed =
         bare_after.trim_start_matches(|it| is_group_space(it) || it == '.').strip_prefix(')');
     // "(12.50)" and a column's "(300)" in accounts, but perhaps an aside in "a mug ($12.50)".
     if let (Some(lead), Some(rest)) = (opened.strip_suffix('('), closed) {
         let is_column = lead.ends_with("  ") || lead.trim_end_matches(' ').ends_with(['\t', '|']);
+        // No aside parts a figure from its unit, as that of "$(987)" would.
+        let is_parted = lead.trim_end_matches(' ').ends_with(is_currency)
+            && money::leading(lead).is_some_and(|it| !it.rest.ends_with(is_digit));
+        if is_parted && !is_label {
+            return marked(true, lead.len()..text.len() - rest.len());
+        }
         // "three (3) mugs", "Article 6(1)", "(415) 555-0132".
         let next = rest.trim_start_matches([',', ' ']).trim_start_matches(is_digit);
         let is_aside = lead.ends_with(is_word)
@@ -97,12 +131,63 @@ pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
             || !is_amount && (lead.ends_with(is_word) || ends_figure(lead.trim_end_matches(' ')))
     };
     match opened.strip_suffix(is_minus).filter(|_| opened.len() < bare_before.len()) {
-        Some(lead) if opened.ends_with('−') => marked(is_amount, lead.len()..place.end),
+        Some(lead) if opened.ends_with('−') => {
+            let near = around(after, 0..0).0;
+            let below = &near[near.find('\n').unwrap_or(near.len())..];
+            let is_alone = !ends_term(lead) && !is_bullet(lead, below);
+            marked(is_amount || is_alone, lead.len()..place.end)
+        }
         Some(lead) if !is_dash(lead) => {
             marked(is_amount && !follows_word(lead), lead.len()..place.end)
         }
         _ => (Sign::Plus, place),
     }
+}
+
+/// What stands before a less common minus that `before` ends with, and whether it is surely one.
+fn rare_minus<'a>(before: &'a str, digits: &str, is_amount: bool) -> Option<(&'a str, bool)> {
+    let near = before.trim_end_matches(is_group_space);
+    let bracketed = near.strip_suffix(')').and_then(|it| it.strip_suffix(is_minus));
+    // After a test's name, "(-)" is its result.
+    if let Some(lead) = bracketed.and_then(|it| it.strip_suffix('(')).or(near.strip_suffix("./.")) {
+        return Some((lead, is_amount));
+    }
+    // A currency of one letter, as in "-R250.00", or a long dash.
+    let lettered = near.strip_suffix(char::is_uppercase).filter(|_| has_cents_or_groups(digits));
+    let dashed = lettered.and_then(|it| it.strip_suffix(is_minus));
+    let lead = dashed.or(before.strip_suffix(['—', '―', 'ー']))?;
+    let label = lead.trim_end_matches(' ');
+    let is_free =
+        lead.is_empty() || lead.ends_with(|it: char| it.is_whitespace() || ":|".contains(it));
+    // At a line's start it may be a bullet, and after a word a long dash may be a pause.
+    let is_sure = label.ends_with([':', '|', '\t'])
+        || follows_word(label) && (dashed.is_some() || before.ends_with('ー'));
+    (is_free && !ends_figure(label)).then_some((lead, is_sure))
+}
+
+/// The sign of "(3.5%)": a loss in a table's cell, and an aside in "VAT (7.5%)" or "120 (45%)".
+fn share_sign(lead: &str, rest: &str) -> Sign {
+    let label = lead.trim_end_matches([' ', '\t', '|']);
+    let is_cell = lead[label.len()..].contains(['\t', '|']);
+    let next =
+        rest.trim_start_matches([' ', '(']).trim_start_matches(|it| is_digit(it) || it == '.');
+    let is_in_row = label.ends_with('%') || label.ends_with("%)") || next.starts_with('%');
+    // A count's share may have a cell of its own.
+    if is_cell && !label.ends_with(is_digit) {
+        Sign::Minus
+    } else if !is_cell && !is_in_row && follows_word(lead) {
+        Sign::Plus
+    } else {
+        Sign::Either
+    }
+}
+
+/// Whether a minus after `lead` may take something away from it: "10", "10 kg", "x", "(a + b)".
+fn ends_term(lead: &str) -> bool {
+    let (lead, word) = (lead.trim_end_matches(is_group_space), word_before(lead));
+    word.chars().count() == 1
+        || lead.ends_with(')')
+        || ends_figure(lead.strip_suffix(word).unwrap_or(lead).trim_end_matches(is_group_space))
 }
 
 /// "10", "10%" or "10€".
