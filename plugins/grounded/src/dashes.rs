@@ -1,10 +1,13 @@
-//! The dashes that stand for a code's hyphens, and not for "to" or a pause.
+//! The dashes that stand for a code's hyphens, and not for "to" or a pause, and the hyphens
+//! that break a word at a line's end.
 
 use crate::{
     claim::is_padded,
     locale,
     text::{is_digit, is_word},
 };
+
+pub const HYPHENS: [char; 2] = ['-', '‐'];
 
 /// With hyphens in "INV–2026–017", but not in "10–12" or "London–Paris".
 pub fn hyphenated(text: &str) -> String {
@@ -20,6 +23,32 @@ pub fn hyphenated(text: &str) -> String {
         rest = &rest[end..];
     }
     all + rest
+}
+
+/// With "manu-" and "facturer" as one word, if any line's end breaks a word.
+pub fn unbroken(text: &str) -> Option<String> {
+    let (mut all, mut copied) = (String::new(), 0);
+    for (at, _) in text.match_indices(HYPHENS) {
+        if let Some(rest) = after_break(&text[..at], &text[at..]).filter(|it| ends_word(it)) {
+            all.push_str(&text[copied..at]);
+            copied = text.len() - rest.len();
+        }
+    }
+    (copied > 0).then(|| all + &text[copied..])
+}
+
+/// The next line, if `after` begins with a hyphen that ends a line in the middle of a word.
+pub fn after_break<'a>(before: &str, after: &'a str) -> Option<&'a str> {
+    let rest = after.strip_prefix(HYPHENS)?.trim_start_matches([' ', '\r']).strip_prefix('\n')?;
+    Some(rest.trim_start_matches(' '))
+        .filter(|it| before.ends_with(char::is_lowercase) && it.starts_with(char::is_alphabetic))
+}
+
+/// Whether `line` begins with the end of a word, and not with the value of a label such as "Mail-".
+pub fn ends_word(line: &str) -> bool {
+    let rest = line.trim_start_matches(char::is_lowercase);
+    rest.len() < line.len()
+        && !rest.trim_start_matches(['@', '.', ':', '/', '_']).starts_with(is_word)
 }
 
 fn is_dash(character: char) -> bool {

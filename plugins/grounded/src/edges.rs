@@ -1,11 +1,12 @@
 //! Where a string may begin and end: not inside a word, an amount, a code or an address.
 
-use std::ops::Range;
+use std::{net::Ipv4Addr, ops::Range};
 
 use unicode_normalization::char::is_combining_mark;
 
 use crate::{
     convention::Convention,
+    dashes,
     money::{self, is_currency},
     numbers::{self, is_code_letter},
     sign::{Sign, has_cents_or_groups, is_bounded},
@@ -14,10 +15,13 @@ use crate::{
         leads_in, word_after, word_before,
     },
     times,
+    words::is_letter,
 };
 
 /// Chinese numerals, which make one number as digits do.
 const NUMERALS: &str = "〇零一二两三四五六七八九十百千万萬亿億";
+/// The words of one letter that Hebrew and Arabic join to the next word.
+const PARTICLES: &str = "ובכלמשהوفبكل";
 
 /// Whether what is at `place` is only a part of something.
 pub fn is_part(text: &str, place: Range<usize>, ignores_sign: bool) -> bool {
@@ -25,7 +29,10 @@ pub fn is_part(text: &str, place: Range<usize>, ignores_sign: bool) -> bool {
     let (before, part, after) = (&text[..place.start], &text[place.clone()], &text[place.end..]);
     let is_inside = |at: usize| is_in_word(&text[..at], &text[at..]);
     is_inside(place.start)
-        || is_inside(place.end)
+        || is_inside(place.end) && !is_attached(part, after)
+        || is_in_broken_word(before, &text[place.start..])
+        || dashes::after_break(part, after).is_some()
+        || is_in_caseless_word(before, part, after)
         || is_in_address(before, part, after)
         || lacks_qualifier(before, part, after)
         || part.contains(is_digit)
@@ -34,14 +41,45 @@ pub fn is_part(text: &str, place: Range<usize>, ignores_sign: bool) -> bool {
                 || [place.start, place.end].iter().any(|at| is_in_amount(text, *at, ignores_sign)))
 }
 
+/// Whether `after` is tied to a value that is whole without it: "Berlin-based", "10.0.0.1:8080".
+fn is_attached(part: &str, after: &str) -> bool {
+    let is_participle =
+        |word: &str| word.len() > 4 && word.ends_with("ed") && word.starts_with(char::is_lowercase);
+    word_before(part).starts_with(char::is_uppercase)
+        && after.strip_prefix('-').is_some_and(|it| is_participle(word_after(it)))
+        || after.starts_with([':', '/']) && part.parse::<Ipv4Addr>().is_ok()
+}
+
+/// Whether `rest` is the "smoker" of a "non-" that ends the line before.
+fn is_in_broken_word(before: &str, rest: &str) -> bool {
+    let line =
+        before.trim_end_matches(' ').strip_suffix('\n').map(|it| it.trim_end_matches([' ', '\r']));
+    let start = line.and_then(|it| it.strip_suffix(dashes::HYPHENS));
+    start.is_some_and(|it| it.ends_with(char::is_lowercase)) && dashes::ends_word(rest)
+}
+
+/// Hebrew, Arabic and the scripts of India have spaces between words, though no letter case.
+fn is_in_caseless_word(before: &str, part: &str, after: &str) -> bool {
+    let is_spaced = |it: char| matches!(it, '\u{590}'..='\u{DFF}') && is_letter(it);
+    // From Bengali on, most of these scripts' languages attach their endings to a name.
+    let stands_alone = |it: char| is_spaced(it) && it < '\u{980}';
+    let prefix = word_before(before);
+    let particles = prefix.strip_suffix("ال").unwrap_or(prefix).chars();
+    let particles = Vec::from_iter(particles.filter(|it| !is_combining_mark(*it)));
+    let is_particle = particles.len() <= 3 && particles.iter().all(|it| PARTICLES.contains(*it));
+    before.ends_with(is_spaced) && part.starts_with(is_spaced) && !is_particle
+        || part.ends_with(stands_alone) && after.starts_with(stands_alone)
+}
+
 fn is_in_word(before: &str, after: &str) -> bool {
     let (mut left, mut right) = (before.chars(), after.chars());
     let (Some(last), Some(next)) = (left.next_back(), right.next()) else { return false };
     // The unit in "500g" is a word of its own, but no part of the code "AB12CD" is.
     let is_unit = || {
+        let lead = before.trim_end_matches(|it| is_digit(it) || it == '.');
         is_digit(last)
             && !is_digit(next)
-            && !before.trim_end_matches(is_digit).ends_with(is_word)
+            && !(lead.ends_with(is_word) && before[lead.len()..].starts_with(is_digit))
             && !is_code_letter(after)
     };
     // The last digits of the card "XXXX-4242" are all that there is of it.
@@ -220,6 +258,7 @@ fn is_suffix(before: &str, mark: char, after: &str) -> bool {
         }
         '^' => follows_word() && is_short() && after.starts_with(|it| is_word(it) || it == '{'),
         '−' if after.starts_with(is_raised) => follows_word(),
+        '–' => before.ends_with(char::is_uppercase) && !after.starts_with(char::is_alphanumeric),
         '-' | '−' => {
             follows_word()
                 && (is_short() || before.ends_with(char::is_uppercase))

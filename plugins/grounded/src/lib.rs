@@ -11,12 +11,14 @@ mod dates;
 mod decimal;
 mod edges;
 mod entities;
+mod escapes;
 mod feedback;
 mod fractions;
 mod locale;
 mod markup;
 mod money;
 mod numbers;
+mod order;
 mod periods;
 mod scales;
 mod sign;
@@ -58,8 +60,9 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
     if claims.is_empty() {
         return Ok(Vec::new());
     }
-    let text = source_text();
-    let written = normalized(&text);
+    let given = source_text();
+    let unescaped = escapes::unescaped(&given);
+    let written = normalized(&unescaped);
     let text = markup::rendered(&written);
     let source = Source::new(&text, &claims, settings.ignore_sign);
 
@@ -67,9 +70,18 @@ fn evaluate(answer: Document, settings: Settings) -> Findings {
     let unsaid = source.unsaid(&claims);
     let strings = unsaid.iter().filter(|claim| claim.is_string).map(|claim| &*claim.text);
     let mut copies = copies::copies(strings.clone().collect(), &text, &settings)?;
-    // A copy may keep the text's markup.
-    let marked = strings.filter(|it| it.contains(markup::MARKS) && !copies.contains(it)).collect();
-    copies.extend(copies::copies(marked, &written, &settings)?);
+    // A copy may mend a word that a line's end broke, and it may keep the text's markup or escapes.
+    let mut search = |text: &str, may_be_there: fn(&str) -> bool| {
+        let wanted = strings.clone().filter(|it| may_be_there(it) && !copies.contains(it));
+        copies::copies(wanted.collect(), text, &settings).map(|found| copies.extend(found))
+    };
+    if let Some(unbroken) = dashes::unbroken(&text) {
+        search(&unbroken, |_| true)?;
+    }
+    search(&written, |it| it.contains(markup::MARKS))?;
+    if unescaped != given {
+        search(&normalized(&given), |it| it.contains('\\'))?;
+    }
     let invented = unsaid.into_iter().filter(|it| !(it.is_string && copies.contains(&*it.text)));
 
     let report = |(index, claim): (usize, &Claim)| {

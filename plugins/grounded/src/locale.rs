@@ -23,6 +23,12 @@ pub fn is_english_month(name: &str) -> bool {
     values(FULL_MONTHS, name).any(|is_english| is_english)
 }
 
+/// Whether the month's name `name` is an English one, in full or cut short.
+pub fn begins_english_month(name: &str) -> bool {
+    let longer = FULL_MONTHS[FULL_MONTHS.partition_point(|(known, _)| *known < name)..].iter();
+    name == "may" || longer.take_while(|it| it.0.starts_with(name)).any(|it| it.1)
+}
+
 /// Whether `word` may stand in a date beside a month's name, as "de" does in Spanish.
 pub fn is_link(word: &str) -> bool {
     LINKS.binary_search(&word).is_ok() || ORDINAL_LINKS.contains(&word)

@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
+use chrono::{Datelike, Days, NaiveDate, NaiveTime, TimeDelta, Timelike};
 
 use crate::{
     claim::{Claim, Meaning, SHARED_DIGITS, significant},
@@ -14,11 +14,14 @@ use crate::{
     numbers::{self, Number},
     sign::Sign,
     text::Runs,
-    times,
+    times::{self, Time},
 };
 
-/// The most bytes between a date and its time, as in " a las ".
-const LONGEST_LINK: usize = 10;
+/// The most characters between a date and a time that is plainly its own, as in ", starting at ".
+const LONGEST_LINK: usize = 24;
+
+/// A time, with its day if it has one.
+type Moment = (Option<NaiveDate>, NaiveTime);
 
 pub struct Source<'a> {
     pub runs: Runs<'a>,
@@ -34,10 +37,10 @@ pub struct Source<'a> {
 #[derive(Default)]
 struct Times {
     /// As the text writes them, with and without their days, and whether one of them has no offset.
-    written: BTreeMap<(Option<NaiveDate>, NaiveTime), bool>,
-    /// Those that have a day and an offset, in UTC.
-    instants: BTreeSet<NaiveDateTime>,
-    /// The days that the text gives with no time right after them.
+    written: BTreeMap<Moment, bool>,
+    /// Those that have an offset, in UTC.
+    instants: BTreeSet<Moment>,
+    /// The days that the text gives with no time beside them.
     bare_days: BTreeSet<NaiveDate>,
 }
 
@@ -118,8 +121,7 @@ impl<'a> Source<'a> {
     /// An offset counts only if the text gives one too. Midnight is how a date fills a date-time.
     fn has_time(&self, day: Option<NaiveDate>, time: NaiveTime, offset: Option<TimeDelta>) -> bool {
         let times = self.times.get_or_init(|| self.read_times());
-        let instant =
-            day.zip(offset).and_then(|(day, by)| day.and_time(time).checked_sub_signed(by));
+        let instant = offset.and_then(|offset| in_utc((day, time), offset));
         times.written.get(&(day, time)).is_some_and(|is_local| *is_local || instant.is_none())
             || instant.is_some_and(|instant| times.instants.contains(&instant))
             || time == NaiveTime::MIN && day.is_some_and(|day| times.bare_days.contains(&day))
@@ -128,31 +130,45 @@ impl<'a> Source<'a> {
     fn read_times(&self) -> Times {
         let mut times = Times::default();
         let all = times::times(&self.runs, self.dates());
-        for date in self.dates() {
-            let next = self.runs.place(date.runs.end).start;
-            let is_close = self
-                .runs
-                .gap(date.runs.end - 1)
-                .is_some_and(|gap| gap.len() <= LONGEST_LINK && !gap.contains('\n'));
-            // "12.50" after a date is as likely a price.
-            let is_timed = is_close
-                && self.runs.gap(date.runs.end) != Some(".")
-                && all.binary_search_by_key(&next, |time| time.place.start).is_ok();
-            times.bare_days.extend(date.days.iter().filter(|_| !is_timed));
-        }
+        let timed = all.iter().filter(|time| self.is_beside_its_date(time));
+        let timed = BTreeSet::from_iter(timed.filter_map(|time| Some(time.date?.runs.start)));
+        let bare = self.dates().iter().filter(|it| it.has_year && !timed.contains(&it.runs.start));
+        times.bare_days.extend(bare.flat_map(|date| &date.days));
         for time in all {
             let days = time.date.into_iter().flat_map(|date| &date.days);
-            let days = days.map(|day| if time.is_next_day { day.succ_opt() } else { Some(*day) });
+            let days = days.map(|day| day.checked_add_days(Days::new(time.days_later)));
+            // A value may leave out the fraction of a second.
+            let whole = time.readings.iter().filter_map(|it| it.with_nanosecond(0));
+            let readings = BTreeSet::from_iter(whole.chain(time.readings.iter().copied()));
             for day in days.chain([None]) {
-                for reading in &time.readings {
-                    *times.written.entry((day, *reading)).or_default() |= time.offset.is_none();
-                    let instant = || day?.and_time(*reading).checked_sub_signed(time.offset?);
-                    times.instants.extend(instant());
+                for moment in readings.iter().map(|reading| (day, *reading)) {
+                    *times.written.entry(moment).or_default() |= time.offset.is_none();
+                    times.instants.extend(time.offset.and_then(|offset| in_utc(moment, offset)));
                 }
             }
         }
         times
     }
+
+    /// In the same sentence, or at the start of the next line.
+    fn is_beside_its_date(&self, time: &Time) -> bool {
+        let Some(date) = time.date.filter(|_| time.is_sure) else { return false };
+        let (text, date) = (self.runs.text, self.runs.span(&date.runs));
+        let (gap, lines) = match text.get(date.end..time.place.start) {
+            Some(gap) => (gap, 2),
+            None => (text.get(time.place.end..date.start).unwrap_or_default(), 1),
+        };
+        let begins_sentence = |it: &str| it.starts_with(char::is_uppercase);
+        gap.chars().nth(LONGEST_LINK).is_none()
+            && gap.split('\n').count() <= lines
+            && !gap.contains(".\n")
+            && !gap.split(". ").skip(1).any(begins_sentence)
+    }
+}
+
+fn in_utc((day, time): Moment, offset: TimeDelta) -> Option<Moment> {
+    let Some(day) = day else { return Some((None, time - offset)) };
+    day.and_time(time).checked_sub_signed(offset).map(|it| (Some(it.date()), it.time()))
 }
 
 /// The runs near those that a claimed number may begin with, or that may be a claimed date's day.

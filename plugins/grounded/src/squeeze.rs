@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{
     symbol,
-    text::{around, is_digit, is_word},
+    text::{around, is_cased, is_digit, is_word},
 };
 
 /// Fewer digits than this, with a space among them, are two numbers and no telephone number.
@@ -26,6 +26,9 @@ impl<'a> Squeezed<'a> {
         for (at, character) in original.char_indices().filter(|(_, it)| !it.is_whitespace()) {
             if character.is_ascii() {
                 text.push(character.to_ascii_lowercase());
+                origins.push(at as u32);
+            } else if let Some(digit) = index_digit(&original[..at], character) {
+                text.push(digit);
                 origins.push(at as u32);
             } else {
                 // By way of upper case, so that "ß" is "SS" and both small sigmas are one.
@@ -53,9 +56,8 @@ impl<'a> Squeezed<'a> {
             let is_capital = |text: &str| text.starts_with(char::is_uppercase);
             let is_joined = at > 0
                 && part.text.as_bytes()[at - 1..=at].iter().all(u8::is_ascii_digit)
-                && part.origin(at - 1) + 1 == there;
-            let gap =
-                if is_joined { &self.original[self.origin(start + at - 1) + 1..here] } else { "" };
+                && part.gap(at).is_empty();
+            let gap = if is_joined { self.gap(start + at) } else { "" };
             let is_one =
                 gap.is_empty() || !is_short && gap.parse().is_ok_and(|it: char| !it.is_control());
             is_one
@@ -63,7 +65,26 @@ impl<'a> Squeezed<'a> {
                     || !has_telling_case(self.original, here)
                         && !has_telling_case(part.original, there))
         };
-        (0..part.text.len()).all(agrees)
+        // Spaces may be lost or stray, but one that moves makes "Anna Lee" of "Ann Alee".
+        let splits = |one: &Self, at: usize, other: &Self, there: usize| {
+            let before = &other.original[..other.origin(there)];
+            !one.gap(at).is_empty()
+                && before.ends_with(is_cased)
+                && other.original[before.len()..].starts_with(char::is_lowercase)
+        };
+        let is_respaced = (1..part.text.len()).any(|at| splits(self, start + at, part, at))
+            && (1..part.text.len()).any(|at| splits(part, at, self, start + at));
+        !is_respaced && (0..part.text.len()).all(agrees)
+    }
+
+    /// The spacing that the original has before a byte of `text`.
+    fn gap(&self, at: usize) -> &str {
+        let before = &self.original[..self.origin(at)];
+        if self.origins[at - 1] == self.origins[at] {
+            ""
+        } else {
+            &before[before.trim_end().len()..]
+        }
     }
 
     fn origin(&self, at: usize) -> usize {
@@ -120,10 +141,18 @@ fn begins_symbol(before: &str, rest: &str) -> bool {
     }
 }
 
+/// The 2 of "CO₂". After a figure, as in "10₂", a lowered digit is no digit of it.
+fn index_digit(before: &str, character: char) -> Option<char> {
+    let digit = char::from_digit(u32::from(character).checked_sub('₀'.into())?, 10)?;
+    let lead = before.chars().rev().take(4).find(|it| !matches!(it, '₀'..='₉'))?;
+    (lead.is_alphabetic() || ")]".contains(lead)).then_some(digit)
+}
+
 fn plain(character: char) -> char {
     match character {
         '‘' | '’' | '‚' | 'ʼ' | '′' => '\'',
-        '“' | '”' | '„' => '"',
+        '“' | '”' | '„' | '«' | '»' => '"',
+        'İ' => 'I',
         '‐' | '‒' | '–' | '—' | '―' | '−' => '-',
         '·' | '٫' => '.',
         other => other,

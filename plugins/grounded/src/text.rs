@@ -47,6 +47,12 @@ fn decomposed(text: &str) -> String {
             // The marks that set the direction of writing.
             '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' => {}
             '\u{2066}'..='\u{2069}' => {}
+            '™' | '®' | '℠' => {}
+            // The first year of an era.
+            '年' if decomposed.strip_suffix('元').and_then(locale::era).is_some() => {
+                decomposed.pop();
+                decomposed.push_str("1年");
+            }
             '∕' => decomposed.push('/'),
             '´' => decomposed.push('\''),
             '⋅' | '•' | '∙' | '‧' | '\u{387}' => decomposed.push('·'),
@@ -177,6 +183,10 @@ pub fn is_cased(character: char) -> bool {
 /// A letter of Chinese, Japanese or Korean.
 pub fn is_east_asian(character: char) -> bool {
     matches!(character, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7A3}')
+}
+
+pub fn is_thai(character: char) -> bool {
+    matches!(character, 'ก'..='ฮ')
 }
 
 pub fn is_word(character: char) -> bool {

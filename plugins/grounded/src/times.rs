@@ -7,7 +7,7 @@ use chrono::{NaiveTime, TimeDelta, Timelike};
 use crate::{
     dates::Date,
     money, periods,
-    text::{Runs, is_digit, is_group_space, is_minus},
+    text::{Runs, is_digit, is_group_space, is_minus, word_after},
     words::is_letter,
 };
 
@@ -15,13 +15,20 @@ use crate::{
 const HOUR_MARKS: [&str; 10] =
     ["h", "heures", "o'clock", "Uhr", "uur", "時", "时", "點", "点", "시"];
 
+/// The most characters between a time and a date such as "3/14", which is a date only beside it.
+const LONGEST_LINK: usize = 12;
+/// No zone is further from UTC.
+const MOST_HOURS: i64 = 14;
+
 pub struct Time<'a> {
     pub readings: Vec<NaiveTime>,
     /// How far ahead of UTC it is, if the text says so in figures.
     pub offset: Option<TimeDelta>,
     pub date: Option<&'a Date>,
-    /// Whether it ends a span that crosses midnight.
-    pub is_next_day: bool,
+    /// How many days after its date it is, as the end of a span that crosses midnight is.
+    pub days_later: u64,
+    /// False if it may as well be a price, as "12.50" may.
+    pub is_sure: bool,
     /// Whether it is past noon on a clock of 24 hours.
     is_late: bool,
     pub place: Range<usize>,
@@ -40,8 +47,9 @@ pub fn is_misleading(text: &str, place: Range<usize>) -> bool {
 /// A time belongs to the date before it, unless its line gives times before their dates.
 pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
     let (mut times, mut run) = (Vec::<Time>::new(), 0);
-    let (mut dates, mut last) = (dates.iter().filter(|date| date.is_sure).peekable(), None);
-    let first = dates.peek().copied();
+    let first = dates.iter().find(|date| date.is_sure);
+    let mut dates = dates.iter().filter(|date| date.is_sure || !date.has_year).peekable();
+    let mut last = None;
     // The times from this one on stand before any date on their line.
     let (mut leading, mut is_time_first) = (0, None);
     while run < runs.count() {
@@ -49,6 +57,19 @@ pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
             (leading, is_time_first) = (times.len(), None);
         }
         if let Some(date) = dates.next_if(|date| date.runs.start <= run) {
+            if !date.is_sure {
+                let is_near =
+                    |gap: &str| gap.chars().nth(LONGEST_LINK).is_none() && !gap.contains('\n');
+                let leads = runs.gap(date.runs.end - 1).is_some_and(is_near)
+                    && time_at(runs, date.runs.end).is_some_and(|time| time.is_sure);
+                let follows = times.last().is_some_and(|time| {
+                    let gap = runs.text.get(time.place.end..runs.place(date.runs.start).start);
+                    gap.is_some_and(|gap| is_near(gap) && gap.contains(char::is_lowercase))
+                });
+                if date.runs.start < run || !leads && !follows {
+                    continue;
+                }
+            }
             if *is_time_first.get_or_insert(false) {
                 times[leading..].iter_mut().for_each(|time| time.date = Some(date));
             }
@@ -105,25 +126,37 @@ fn read_as_span(gap: &str, start: &mut Time, end: &mut Time) {
     let most_hours = if start.readings.len() == end.readings.len() { 12 } else { 6 };
     let is_span =
         |span: &_| is_settled && (has_dash || is_link && length(span) <= most_hours * 3600);
-    if let Some((from, to)) = spans.min_by_key(length).filter(is_span) {
+    let span = spans.min_by_key(length).filter(is_span);
+    // In "10:00 CET / 09:00 UTC", the first time has a zone of its own.
+    let has_zone = without_half(gap).contains(|it: char| it.is_uppercase() || "/(".contains(it));
+    if (has_dash || span.is_some()) && !has_zone {
+        start.offset = start.offset.or(end.offset);
+    }
+    if let Some((from, to)) = span {
         (start.readings, end.readings) = (vec![from], vec![to]);
-        end.is_next_day = start.is_next_day || to < from;
+        end.days_later = end.days_later.max(start.days_later).max((to < from).into());
     }
 }
 
 /// The time that begins at a run.
 fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
-    let hour = runs.small(run)?;
+    let Some(hour) = runs.small(run) else { return compact(runs, run) };
     let part = |run: usize, marks: &[&str]| {
         let is_marked = marks.contains(&runs.gap(run)?.trim_matches(is_group_space));
         runs.small(run + 1).filter(|_| is_marked)
     };
     let padded = |run, marks| part(run, marks).filter(|_| runs.digits(run + 1).len() == 2);
     let minute = padded(run, &[":", "."]).or_else(|| part(run, &HOUR_MARKS));
-    let second = minute.and_then(|_| padded(run + 1, &[":"]));
+    let second = minute.and_then(|_| {
+        padded(run + 1, &[":"]).or_else(|| {
+            part(run + 1, &["分", "분"]).filter(|_| runs.after(run + 2).starts_with(['秒', '초']))
+        })
+    });
     let mut last = run + usize::from(minute.is_some()) + usize::from(second.is_some());
     let mut nanoseconds = 0;
-    if second.is_some() && runs.gap(last) == Some(".") {
+    // A log has "15:30:00,123".
+    let has_comma = runs.gap(last) == Some(",") && runs.digits(last + 1).len() == 3;
+    if second.is_some() && (runs.gap(last) == Some(".") || has_comma) {
         last += 1;
         nanoseconds = format!("{:0<9.9}", runs.digits(last)).parse().ok()?;
     }
@@ -133,6 +166,12 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
         after.strip_prefix(mark).filter(|rest| !rest.starts_with(char::is_lowercase))
     });
     let rest = unmarked.unwrap_or(after);
+    // "3時間" and "2h 30m" are lengths of time.
+    if unmarked.is_some_and(|rest| rest.starts_with(['間', '间', '간']))
+        || runs.gap(run) == Some("h ") && matches!(word_after(after), "m" | "min" | "mins")
+    {
+        return None;
+    }
     // "$12.30" is a price.
     if runs.gap(run) == Some(".") && money::decimals(before, runs.after(last)).is_some() {
         return None;
@@ -169,36 +208,90 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
     };
     let (minute, second) =
         (minute.or_else(|| periods::minutes(before, rest))?, second.unwrap_or(0));
-    let read = |hour| NaiveTime::from_hms_nano_opt(hour, minute, second, nanoseconds);
-    // In "10:00-11:00" the second time is no offset.
-    let is_span = after.starts_with('-')
-        && !runs.before(run).ends_with('T')
-        && runs.digits(last + 1).len() < 4;
-    let zone =
-        ["AM", "PM", "am", "pm", "a.m.", "p.m."].iter().find_map(|half| rest.strip_prefix(half));
-    let zone = zone.unwrap_or(rest).trim_start_matches([' ', '(']);
-    let named_offset = || offset(zone).filter(|_| zone.starts_with(is_letter));
-    let (offset, rest) = offset(after).filter(|_| !is_span).or_else(named_offset).unzip();
+    let is_day_end = (hour, minute, second) == (24, 0, 0);
+    let read = |hour| {
+        NaiveTime::from_hms_nano_opt(if is_day_end { 0 } else { hour }, minute, second, nanoseconds)
+    };
+    let (zone, is_exact) = (without_half(rest), runs.gap(run + 1) == Some(":") && last > run + 1);
+    // In "10:00-11:00" the second time is no offset, but a span's ends are written alike.
+    let is_end = !is_exact
+        || runs.digits(last + 1).len() < 2
+        || runs.gap(last + 1) == Some(":") && runs.gap(last + 2) == Some(":");
+    let is_span = zone.starts_with(is_minus)
+        && !before.ends_with('T')
+        && runs.digits(last + 1).len() < 4
+        && is_end;
+    let days_later = days_later(zone).filter(|_| !is_exact);
+    let stated = offset(zone).filter(|_| !is_span && days_later.is_none());
+    let (offset, rest) = stated.or_else(|| later_offset(zone, is_exact)).unzip();
     Some(Time {
         readings: hours.into_iter().filter_map(read).collect(),
         offset,
         date: None,
-        is_next_day: false,
+        days_later: days_later.unwrap_or(is_day_end.into()),
+        is_sure: runs.gap(run) != Some(".") || unmarked.is_some() || named.is_some(),
         is_late: (13..24).contains(&hour) && runs.gap(run) != Some("."),
         place: before.len()..runs.text.len() - rest.unwrap_or(after).len(),
     })
 }
 
+/// The time of "20270314T153000Z".
+fn compact<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
+    let (day, digits) = (run.checked_sub(1)?, runs.digits(run));
+    (runs.gap(day) == Some("T") && runs.digits(day).len() == 8 && matches!(digits.len(), 4 | 6))
+        .then_some(())?;
+    let field = |at: usize| digits.get(at..at + 2).and_then(|it| it.parse().ok()).unwrap_or(0);
+    let (offset, rest) = offset(runs.after(run)).unzip();
+    Some(Time {
+        readings: vec![NaiveTime::from_hms_opt(field(0), field(2), field(4))?],
+        offset,
+        date: None,
+        days_later: 0,
+        is_sure: true,
+        is_late: false,
+        place: runs.place(run).start..runs.text.len() - rest.unwrap_or(runs.after(run)).len(),
+    })
+}
+
+fn without_half(after: &str) -> &str {
+    let after = after.trim_start_matches(is_group_space);
+    let rest =
+        ["AM", "PM", "am", "pm", "a.m.", "p.m."].iter().find_map(|it| after.strip_prefix(it));
+    rest.unwrap_or(after).trim_start_matches(is_group_space)
+}
+
+/// The "+1" or "(+1 day)" after a time of arrival, but not that of a telephone number.
+fn days_later(after: &str) -> Option<u64> {
+    let (days, rest) = after.trim_start_matches('(').strip_prefix('+')?.split_at_checked(1)?;
+    let goes_on = rest.trim_start_matches([' ', ':', '.', '-', '(']).starts_with(is_digit);
+    days.parse().ok().filter(|days| matches!(days, 1 | 2) && !goes_on)
+}
+
+/// An offset in parentheses, after a zone's name, or after the year of "15:30:00 2027 +0100".
+fn later_offset(after: &str, is_exact: bool) -> Option<(TimeDelta, &str)> {
+    let rest = after.trim_start_matches(is_digit);
+    if is_exact && after.len() - rest.len() == 4 {
+        return offset(rest.strip_prefix(' ')?);
+    }
+    let zone = after.trim_start_matches(|it: char| it.is_ascii_uppercase());
+    offset(Some(zone.trim_start_matches([' ', '('])).filter(|it| it.starts_with(is_letter))?)
+}
+
 /// Reads "Z", "+02:00", "-0500", "UTC" or "GMT+2", and gives what follows it.
 pub fn offset(text: &str) -> Option<(TimeDelta, &str)> {
     let named = ["UTC", "GMT", "Z", "z"].iter().find_map(|name| text.strip_prefix(name));
-    let signed = named.unwrap_or(text);
-    let Some(figure) = signed.strip_prefix(['+', '-']).filter(|it| it.starts_with(is_digit)) else {
-        return Some((TimeDelta::zero(), named.filter(|rest| !rest.starts_with(is_letter))?));
-    };
+    let zero = || Some((TimeDelta::zero(), named.filter(|rest| !rest.starts_with(is_letter))?));
+    let signed = named.map_or(text, |rest| rest.trim_start_matches(is_group_space));
+    let figure = signed.strip_prefix(|it| it == '+' || is_minus(it));
+    let Some(figure) = figure.filter(|it| it.starts_with(is_digit)) else { return zero() };
     let rest = figure.trim_start_matches(|it: char| it.is_ascii_digit() || it == ':');
+    // "10:00 UTC-11:00 UTC" is a span.
+    if named.is_some() && matches!(word_after(rest), "UTC" | "GMT" | "AM" | "PM" | "am" | "pm") {
+        return zero();
+    }
     let digits = figure[..figure.len() - rest.len()].replace(':', "");
     let value = i64::from(digits.parse::<u16>().ok()?);
     let minutes = if digits.len() <= 2 { value * 60 } else { value / 100 * 60 + value % 100 };
-    Some((TimeDelta::minutes(if signed.starts_with('-') { -minutes } else { minutes }), rest))
+    let offset = TimeDelta::minutes(if signed.starts_with('+') { minutes } else { -minutes });
+    (minutes <= MOST_HOURS * 60).then_some((offset, rest)).or_else(zero)
 }

@@ -258,3 +258,28 @@ async fn a_path_keeps_its_root_and_a_verb_its_denial() {
     ])
     .await;
 }
+
+#[tokio::test]
+async fn a_word_is_whole_across_lines_and_in_any_spaced_script() {
+    expect(&[
+        ("Outlook BB–, code M54.50A, 1.5kg", r#"["BB-", "1.5"]"#, r#"["BB", "M54.50"]"#),
+        (
+            "a non-\nresident inves-\r\ntor",
+            r#"["non-resident", "investor"]"#,
+            r#"["resident", "inves", "tor"]"#,
+        ),
+        ("Eva Lang-\nWeber", r#"["Eva Lang-Weber"]"#, r#"["Eva Lang"]"#),
+        ("Grade: A-\nBob\nMail-\nbob@x.com", r#"["Bob", "bob@x.com"]"#, "[]"),
+        ("Dan Ames, Mc Donald", r#"["DanAmes", "McDonald"]"#, r#"["Dana Mes"]"#),
+        ("सीताराम वर्मा", r#"["सीताराम", "वर्मा"]"#, r#"["सीता", "राम वर्मा"]"#),
+        ("גבריאל גר בחיפה", r#"["גבריאל", "חיפה"]"#, r#"["גברי", "אל"]"#),
+        ("عبدالكريم بالقاهرة", r#"["القاهرة"]"#, r#"["عبد", "الكريم"]"#),
+        (
+            "an Oslo-based, HIV-negative user of Acme™ at 10.1.2.3:443",
+            r#"["Oslo", "Acme", "10.1.2.3"]"#,
+            r#"["HIV", "10.1.2"]"#,
+        ),
+        ("ООО «Вега», İZMİR", r#"["ООО \"Вега\"", "Izmir"]"#, "[]"),
+    ])
+    .await;
+}

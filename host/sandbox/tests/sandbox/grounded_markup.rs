@@ -96,3 +96,32 @@ async fn rarer_spellings_of_amounts_bounds_and_cards_are_read() {
     ])
     .await;
 }
+
+#[tokio::test]
+async fn the_escapes_of_json_are_read() {
+    expect(&[
+        (
+            r#"{"a": "K\u00f6ln\nBonn \ud83d\ude00", "b": ["x\/y"]}"#,
+            r#"["Köln", "Bonn", "x/y"]"#,
+            r#"["K", "nBonn"]"#,
+        ),
+        (r#"{"a":"\u22127.5, \u003c 40, 2\u00a0500,25"}"#, "[-7.5, 2500.25]", "[7.5, 40, 2]"),
+        (r#"{"a": "{\"b\": \"Sum:\\n80\"}"}"#, "[80]", "[]"),
+        (r#"{"a": "C:\\new", "b": "D:\temp"}"#, r#"["C:\\new", "D:\\temp"]"#, r#"["ew"]"#),
+        (r#"Open "C:\new\table" now"#, r#"["C:\\new\\table"]"#, r#"["able"]"#),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_formula_may_have_its_indices_on_the_line() {
+    expect(&[
+        (
+            "CO<sub>2</sub>, C₆H₁₂O₆, Ca(OH)₂",
+            r#"["CO2", "CO₂", "C6H12O6", "Ca(OH)2"]"#,
+            r#"["CO", "CO3", "C6H1"]"#,
+        ),
+        ("H2O, 101₂", r#"["H₂O"]"#, r#"["1012"]"#),
+    ])
+    .await;
+}
