@@ -1,4 +1,7 @@
-//! Changes that the schema dictates: only at places that fail it, and only where one result is possible.
+//! Changes that the schema dictates: only at places that fail it or that an app would misread, and
+//! only where one result is possible.
+
+pub(crate) mod strays;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -34,7 +37,7 @@ struct Aligned {
 }
 
 impl<'a> Aligner<'a> {
-    /// Aligns `value`, which stands at `path` and fails `subschemas`.
+    /// Aligns `value`, which stands at `path`.
     pub fn align(
         terms: &'a Terms,
         spellings: &'a mut Spellings,
@@ -43,10 +46,15 @@ impl<'a> Aligner<'a> {
         path: &str,
     ) -> Vec<Change> {
         let mut aligner = Self { terms, spellings, changes: Vec::new(), tried: HashMap::new() };
-        if path.is_empty() {
+        let is_met = subschemas.accepts(value);
+        if path.is_empty() && (!is_met || strays::wrapper(terms, subschemas, value).is_some()) {
             aligner.unwrap(subschemas, value);
         }
-        aligner.value(subschemas, value, path);
+        if !is_met {
+            aligner.value(subschemas, value, path);
+        } else if aligner.changes.is_empty() {
+            strays::respell(subschemas, value, path, &mut aligner.changes);
+        }
         aligner.changes
     }
 
@@ -266,13 +274,8 @@ impl<'a> Aligner<'a> {
         let mut fits = true;
         for (mut key, mut member) in std::mem::take(members) {
             if let Some(name) = renames.remove(&key) {
-                self.record(
-                    &json::join(path, name),
-                    "key-spelling",
-                    Some(&key.into()),
-                    Some(&name.into()),
-                );
-                key = name.to_owned();
+                self.changes.push(respelling(path, &key, &name));
+                key = name;
             }
             let (inner, inner_path) = (subschemas.member(&key), json::join(path, &key));
             if inner.accepts(&member) {
@@ -305,28 +308,31 @@ impl<'a> Aligner<'a> {
     }
 }
 
-/// The keys that fail as they are spelled, each with the absent key that it alone can stand for.
-fn renames<'a>(
+/// The misspelt keys with their names, if one of them fails as it is spelled. With only some
+/// renamed, an app would take its defaults for the others.
+fn renames(
     subschemas: &Subschemas<'_>,
-    declared: &'a Keys,
+    declared: &Keys,
     members: &Map<String, Value>,
-) -> HashMap<String, &'a str> {
-    let mut spellings: HashMap<&str, Vec<&String>> = HashMap::new();
-    for key in members.keys() {
-        if let Some(name) =
-            declared.spelling(subschemas, key).filter(|name| !members.contains_key(*name))
-        {
-            spellings.entry(name).or_default().push(key);
-        }
+) -> HashMap<String, String> {
+    let names = unrivalled(declared.spellings(subschemas, members));
+    let fails = names.iter().any(|(key, name)| declared.requires(name) || subschemas.forbids(key));
+    if fails { names } else { HashMap::new() }
+}
+
+/// Of keys and the names that they are spellings of, those that alone stand for their name.
+fn unrivalled(spellings: Vec<(String, String)>) -> HashMap<String, String> {
+    let mut keys = HashMap::new();
+    for (key, name) in spellings {
+        keys.entry(name).and_modify(|only| *only = None).or_insert(Some(key));
     }
-    let is_certain = |name: &str, keys: &[&String]| {
-        keys.len() == 1 && (declared.requires(name) || subschemas.forbids(keys[0]))
-    };
-    spellings
-        .into_iter()
-        .filter(|(name, keys)| is_certain(name, keys))
-        .map(|(name, keys)| (keys[0].clone(), name))
-        .collect()
+    keys.into_iter().filter_map(|(name, key)| Some((key?, name))).collect()
+}
+
+fn respelling(path: &str, key: &str, name: &str) -> Change {
+    budget::spend(32);
+    let (from, to) = (key.into(), name.into());
+    Change::new("align", &json::join(path, name), "key-spelling", Some(&from), Some(&to))
 }
 
 /// Whether `members` is one item of the list that belongs at `subschemas`, and surely nothing else.

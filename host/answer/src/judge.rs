@@ -3,12 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     AnswerJson, Change, Context, Objection, Rule, Schema, Stage, Violation,
+    align::strays,
     budget::Budget,
     finding::MAX_RECORDED_BYTES,
-    flat::Flat,
+    flat::{Flat, FlatValue, Token},
     json,
     mend::{Mender, Unmended},
     number::Spellings,
@@ -193,28 +195,36 @@ async fn deliverable(
     }
     let mut budget = Budget::new(terms.limits.time);
     let checks = terms.rules_for(Stage::Check);
+    let subschemas = &Subschemas::root(&terms.schema);
     let (answer, is_valid, mends, mut spellings) = match budget
-        .run(|| plain(text, finish, terms))?
+        .run(|| plain(text, finish, terms, subschemas))?
     {
         Some(_) if checks.is_empty() => return Ok(None),
         Some(flat) => (flat.into(), true, Vec::new(), Spellings::default()),
         None => {
-            let Reading { value, changes, spellings, .. } = budget
-                .run(|| read::read(text, finish, terms))?
-                .map_err(|unread| Unmended::Rejected(vec![unread].into()))?;
-            let is_valid = budget.run(|| terms.schema.roots().all(|root| root.accepts(&value)))?;
+            let Reading { value, changes, spellings, .. } =
+                budget.run(|| read::read(text, finish, terms))??;
+            budget.run(|| match changes.is_empty() {
+                true => read::check_escapes(text),
+                false => check_comments(subschemas, &changes),
+            })??;
+            let is_valid = budget.run(|| {
+                subschemas.accepts(&value) && strays::find(terms, subschemas, &value, "").is_none()
+            })?;
             (AnswerJson::from(value), is_valid, changes, spellings)
         }
     };
 
     // The reader has not searched a text that it did not mend.
-    let is_unsearched = !is_valid && mends.is_empty();
-    let subschemas = &Subschemas::root(&terms.schema);
+    let unsearched = if mends.is_empty() { text } else { "" };
     let (spellings, budget) = (&mut spellings, &mut budget);
     let mut mender =
         Mender { terms, context, budget, spellings, answer, path: "", subschemas, changes: mends };
     let mut outcome =
         if is_valid { Ok(()) } else { mender.repair(&terms.rules_for(Stage::Repair)).await };
+    if outcome.is_ok() && !mender.changes.is_empty() {
+        outcome = check_mended(unsearched, &mut mender);
+    }
     if outcome.is_ok() {
         outcome = mender.check(&checks).await;
     }
@@ -224,21 +234,64 @@ async fn deliverable(
     if changes.is_empty() {
         return Ok(None);
     }
-    if is_unsearched {
-        budget
-            .run(|| read::check_commas(text))?
-            .map_err(|slip| Unmended::Rejected(vec![slip].into()))?;
-    }
     Ok(Some(budget.run(|| json::write(&answer, spellings))?))
 }
 
-/// The answer, if it is valid as it stands and the reader would have no doubt about it.
-fn plain<'t>(text: &'t str, finish: Finish, terms: &Terms) -> Option<Flat<'t>> {
+/// Objects to a comment in a map, where it may stand for members as it may in a list.
+fn check_comments(root: &Subschemas<'_>, mends: &[Change]) -> Result<(), Violation> {
+    let is_in_map = |mend: &&Change| {
+        let place = json::segments(&mend.path).fold(root.with_every_branch(), |outer, step| {
+            outer.member_or_item(&step).with_every_branch()
+        });
+        place.keys().next().is_none() && strays::is_rest_governed(&place)
+    };
+    let Some(comment) = mends.iter().filter(|mend| mend.code == "comment").find(is_in_map) else {
+        return Ok(());
+    };
+    let message = "expected every member written out, got a comment";
+    Err(Violation::new(&comment.path, "placeholder", message))
+}
+
+/// No app would have got this answer without the mends, so a doubt is enough to refuse it.
+fn check_mended(unsearched: &str, mender: &mut Mender<'_>) -> Result<(), Unmended> {
+    let Mender { terms, subschemas, answer, budget, .. } = mender;
+    Ok(budget.run(|| {
+        read::check_slips(unsearched)?;
+        let expected = Expected::of(terms);
+        let is_other = Value::as_object(answer).is_some_and(|members| {
+            !members.is_empty() && !members.keys().any(|key| expected.declares(key))
+        });
+        if is_other
+            && subschemas.keys().next().is_some()
+            && !strays::is_rest_governed(&subschemas.with_every_branch())
+        {
+            let message = format!("expected the schema's keys, got {}", json::quote(answer));
+            return Err(Violation::new("", "no-json", message));
+        }
+        Ok(())
+    })??)
+}
+
+/// The answer, if it is valid as it stands and there would be no doubt about it.
+fn plain<'t>(
+    text: &'t str,
+    finish: Finish,
+    terms: &Terms,
+    subschemas: &Subschemas<'_>,
+) -> Option<Flat<'t>> {
     let flat = (finish == Finish::Stop).then(|| Flat::parse(text, terms.limits.depth()))??;
     let expected = Expected::of(terms);
-    let may_be_schema = flat.root().members().into_iter().flatten().any(|(key, _)| {
-        key == "properties" || expected.may_echo(key, None) && !expected.declares(key)
+    let may_wrap = |value: FlatValue<'_>| match value.token() {
+        Token::String(quoted) => quoted.starts_with("\"{"),
+        token => matches!(token, Token::Array(..) | Token::Object(..)),
+    };
+    let may_be_other = flat.root().members().into_iter().flatten().any(|(key, value)| {
+        key == "properties"
+            || (expected.may_echo(key, None) && !expected.declares(key))
+            || (may_wrap(value) && expected.has_keys() && !expected.declares(key))
     });
     let is_valid = || terms.schema.roots().all(|root| root.is_sure_to_accept(flat.root()));
-    (!may_be_schema && is_valid()).then_some(flat)
+    let is_clear =
+        || read::check_escapes(text).is_ok() && !strays::may_be_in(subschemas, &[flat.root()]);
+    (!may_be_other && is_valid() && is_clear()).then_some(flat)
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::{Map, Value};
+
 use crate::{Terms, json, subschemas::Subschemas, symbol};
 
 pub(crate) struct Keys {
@@ -34,6 +36,22 @@ impl Keys {
         let name = self.folded.get(&json::fold(key))?.as_deref().filter(|name| *name != key)?;
         let is_symbol = name.chars().nth(1).is_some() && symbol::may_differ(key, name);
         (!is_symbol && !has_pattern(subschemas, key)).then_some(name)
+    }
+
+    /// Each key of `members` that is a spelling of an absent one, with that one.
+    pub fn spellings(
+        &self,
+        subschemas: &Subschemas<'_>,
+        members: &Map<String, Value>,
+    ) -> Vec<(String, String)> {
+        let names = members.keys().filter_map(|key| Some((key, self.spelling(subschemas, key)?)));
+        let absent = names.filter(|(_, name)| !members.contains_key(*name));
+        absent.map(|(key, name)| (key.clone(), name.to_owned())).collect()
+    }
+
+    /// Whether a declared key other than `key` folds as it does.
+    pub fn has_other_spelling(&self, key: &str) -> bool {
+        self.folded.get(&json::fold(key)).is_some_and(|name| name.as_deref() != Some(key))
     }
 
     /// Whether a null that fails under `key` stands for leaving an optional field out. In a tool's

@@ -4,8 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     AnswerJson, Call, CallReport, Change, Context, Finding, Limit, Rejection, Rule, Stage, Terms,
-    Violation, align::Aligner, budget::Budget, edit, finding::MAX_RECORDED_BYTES, json,
-    number::Spellings, subschemas::Subschemas, validate,
+    Violation,
+    align::{Aligner, strays},
+    budget::Budget,
+    edit,
+    finding::MAX_RECORDED_BYTES,
+    json,
+    number::Spellings,
+    subschemas::Subschemas,
+    validate,
 };
 
 /// A change can uncover others, as when a mended tag selects a branch. This many rounds are made.
@@ -25,6 +32,12 @@ impl From<Limit> for Unmended {
     }
 }
 
+impl From<Violation> for Unmended {
+    fn from(violation: Violation) -> Self {
+        Self::Rejected(vec![violation].into())
+    }
+}
+
 pub(crate) struct Mender<'a> {
     pub terms: &'a Terms,
     pub context: &'a Arc<dyn Context>,
@@ -39,7 +52,7 @@ pub(crate) struct Mender<'a> {
 }
 
 impl Mender<'_> {
-    /// Makes a value that fails its schema meet it.
+    /// Makes a value that fails its schema meet it, and rids it of [`strays`].
     pub async fn repair(&mut self, rules: &[&dyn Rule]) -> Result<(), Unmended> {
         let mut objections = Rejection::default();
         let mut violations = self.align()?;
@@ -61,7 +74,9 @@ impl Mender<'_> {
             }
         }
         if violations.is_empty() {
-            return Ok(());
+            let Self { terms, answer, path, subschemas, .. } = self;
+            let find = || strays::find(terms, subschemas, answer.pointer(path)?, path);
+            return self.budget.run(find)?.map_or(Ok(()), |stray| Err(stray.into()));
         }
         // What a repair rule says of a value that it could not repair helps the model too.
         objections.violations.splice(..0, violations.iter().cloned());
@@ -117,11 +132,7 @@ impl Mender<'_> {
         self.budget.run(|| {
             let Some(value) = answer.edit().pointer_mut(path) else { return };
             for _ in 0..ROUNDS {
-                let made = if subschemas.accepts(value) {
-                    Vec::new()
-                } else {
-                    Aligner::align(terms, spellings, subschemas, value, path)
-                };
+                let made = Aligner::align(terms, spellings, subschemas, value, path);
                 if made.is_empty() {
                     break;
                 }

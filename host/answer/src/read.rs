@@ -34,7 +34,7 @@ pub(crate) use self::{
     parse::Container,
     prose::REASONING,
     scan::{Event, Reader},
-    slips::check_commas,
+    slips::{check as check_slips, check_escapes},
 };
 use crate::{Change, Finish, Terms, Violation, budget, number::Spellings};
 

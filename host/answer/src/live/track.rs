@@ -6,10 +6,12 @@ use serde_json::Value;
 
 use super::position::{Position, Step};
 use crate::{
-    Terms, Violation, json,
+    Terms, Violation,
+    align::strays,
+    json,
     keys::{self, Keys},
     number::Spellings,
-    read::{Container, Reader},
+    read::{self, Container, Reader},
     schema::{Kinds, NodeId},
     subschemas::Subschemas,
     validate,
@@ -233,7 +235,8 @@ impl Track {
         if let Some(violation) = overflow(&outer, &position) {
             return Some(Task::Fails { position: outer, value: container.clone(), violation });
         }
-        let is_valid = position.subschemas.accepts(value);
+        let is_valid =
+            position.subschemas.accepts(value) && !strays::is_in(&position.subschemas, value);
         if let (false, Some(Step::Key(key))) = (is_valid, position.steps.last()) {
             let keys = self.levels.last()?.keys(&outer.subschemas);
             if value.is_null() && keys.may_omit_null(&outer.subschemas, key, terms) {
@@ -249,7 +252,7 @@ impl Track {
             }
         }
         let watchers = position.watchers(terms, self.releasing);
-        if watchers.iter().any(|rule| !rule.is_local()) {
+        if watchers.iter().any(|rule| !rule.is_local()) || may_be_garbled(value) {
             self.hold();
         } else if is_valid && watchers.is_empty() {
             self.write(terms, &position, value, &reader.spellings);
@@ -293,8 +296,8 @@ impl Track {
         let is_property = keys::is_property(&outer.subschemas, key);
         let key = match (!is_property).then(|| keys().spelling(&outer.subschemas, key)).flatten() {
             Some(name) if outer.subschemas.forbids(key) => name,
-            Some(name) if keys().requires(name) => return None,
-            _ => key,
+            Some(_) => return None,
+            None => key,
         };
         let name = Value::from(key);
         let is_allowed = outer
@@ -383,6 +386,12 @@ impl Track {
 /// Whether the key whose value is being read has come before.
 fn is_repeated(container: &Container) -> bool {
     container.key.as_ref().is_some_and(|key| container.value.get(key).is_some())
+}
+
+/// Only the whole judgement sees how the string's escapes were written.
+fn may_be_garbled(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.bytes().any(|byte| byte < b' '))
+        && read::check_escapes(&value.to_string()).is_err()
 }
 
 fn wants_unique(subschemas: &Subschemas<'_>) -> bool {

@@ -250,8 +250,11 @@ impl Parser {
             return Err(Flaw::syntax("a plain number, with no arithmetic,"));
         }
         let is_empty = innermost.is_some_and(|value| json::children(value).next().is_none());
-        self.is_member_awaited |= self.lexer.newline || is_empty;
-        self.is_headed |= self.is_member_awaited || self.expect == Expect::Value;
+        let opens_line = self.lexer.newline || is_empty;
+        // A line comment after a comma is about the member before it.
+        let is_member = matches!(self.expect, Expect::Member { .. }) && comment.starts_with("/*");
+        self.is_member_awaited |= opens_line || is_member;
+        self.is_headed |= opens_line || self.expect == Expect::Value;
         self.lexer.newline |= comment.contains('\n');
         Ok(())
     }

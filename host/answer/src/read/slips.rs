@@ -1,9 +1,12 @@
 //! Writing that reads as JSON, but may have been meant otherwise.
 //!
-//! Only a text that needs mending is searched, so a clean answer pays nothing for this.
+//! Only an answer that needs mending is searched for all of it. Any other is held to [`check_escapes`].
+
+mod escapes;
 
 use std::ops::Range;
 
+pub(crate) use self::escapes::check as check_escapes;
 use super::{
     lex::{self, Lexer, Token},
     prose,
@@ -13,27 +16,13 @@ use crate::{Violation, json, number};
 /// A number with more digits than this is less likely than a list such as `[50,100,150]`.
 const LIKELY_DIGITS: usize = 7;
 
-/// What follows `\n` in commands of LaTeX.
-const COMMANDS: [&str; 14] = [
-    "abla",
-    "e",
-    "eg",
-    "eq",
-    "ewcommand",
-    "ewline",
-    "exists",
-    "geq",
-    "leq",
-    "mid",
-    "oindent",
-    "otin",
-    "subseteq",
-    "u",
-];
+/// A longer string after an ellipsis is a quotation, and no count of missing items.
+const COUNT_BYTES: usize = 30;
 
 /// Objects to the value `written` if it has a second reading. Otherwise gives its comments.
-pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
+pub(crate) fn check(written: &str) -> Result<Vec<&str>, Violation> {
     check_commas(written)?;
+    check_escapes(written)?;
     let (mut lexer, mut comments) = (Lexer::new(0), Vec::new());
     let (mut brackets, mut last_string) = (Vec::new(), None);
     while let Ok(Some(token)) = lexer.next(written, true) {
@@ -50,10 +39,12 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
         {
             return slip("each item as one string, and a comma after it", first);
         }
+        string.map_or(Ok(()), escapes::check_string)?;
         match token {
             Token::Comment(comment) => comments.push(comment),
-            Token::String(text) if has_lost_backslash(&text) => {
-                return slip("each backslash written twice", &written[span]);
+            Token::String(text) if is_ellipsis(&text, &brackets, written, &span) => {
+                let message = format!("expected every value written out, got {}", &written[span]);
+                return Err(Violation::new("", "placeholder", message));
             }
             Token::String(_) if is_half_escaped(&written[span.clone()]) => {
                 return slip("each line break as \\n, and each backslash twice", &written[span]);
@@ -68,12 +59,13 @@ pub(super) fn check(written: &str) -> Result<Vec<&str>, Violation> {
 }
 
 /// Objects to the value `written` if a comma in one of its lists may be a part of a number.
-pub(crate) fn check_commas(written: &str) -> Result<(), Violation> {
+fn check_commas(written: &str) -> Result<(), Violation> {
     let (mut lexer, mut words, mut brackets) = (Lexer::new(0), Vec::new(), Vec::new());
+    let mut is_spaced = false;
     while let Ok(Some(token)) = lexer.next(written, true) {
         if matches!(token, Token::Open(_) | Token::Close(_))
             && brackets.last() == Some(&'[')
-            && let Some(number) = split_number(written, &words)
+            && let Some(number) = split_number(written, &words, is_spaced)
         {
             return slip(
                 "no comma within a number, and a space after each one between items",
@@ -85,6 +77,13 @@ pub(crate) fn check_commas(written: &str) -> Result<(), Violation> {
             Token::Close(_) => drop(brackets.pop()),
             _ => {}
         }
+        let rest = &written[lexer.at..];
+        is_spaced = match token {
+            Token::Open(_) => rest.starts_with(['\r', '\n']),
+            Token::Close(_) => false,
+            Token::Comma => is_spaced || rest.starts_with(char::is_whitespace),
+            _ => is_spaced,
+        };
         match token {
             Token::Word(_) => words.push(lexer.start..lexer.at),
             Token::Comma | Token::Comment(_) | Token::String(_) => {}
@@ -99,37 +98,17 @@ fn slip<T>(expected: &str, got: &str) -> Result<T, Violation> {
     Err(Violation::new("", "syntax", message))
 }
 
-/// Whether a control character in `text` may be what is left of `\frac`, `\times` or `C:\new`.
-fn has_lost_backslash(text: &str) -> bool {
-    let parts = || text.split_inclusive(['\u{8}', '\u{c}', '\r', '\t', '\n']);
-    let is_one_word = !text.contains(' ');
-    parts().zip(parts().skip(1)).any(|(part, rest)| {
-        let (before, control) = part.split_at(part.len() - 1);
-        rest.starts_with(|letter: char| letter.is_ascii_lowercase())
-            && match control {
-                // At the start of a later line, a tab indents.
-                "\t" => !before.trim_start().is_empty() || part.as_ptr() == text.as_ptr(),
-                "\n" => {
-                    is_within_formula(before, rest) || is_within_path(before, rest, is_one_word)
-                }
-                _ => true,
-            }
-    })
-}
-
-fn is_within_formula(before: &str, rest: &str) -> bool {
-    let word = rest.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or(rest);
-    let closes = |(_, after): (_, &str)| !after.starts_with(char::is_alphanumeric);
-    before.matches('$').count() % 2 == 1 && rest.split_once('$').is_some_and(closes)
-        || COMMANDS.contains(&word) && !rest[word.len()..].starts_with(['.', '-', '\n'])
-}
-
-fn is_within_path(before: &str, rest: &str, is_one_word: bool) -> bool {
-    let word = before.rsplit(' ').next().unwrap_or(before);
-    let has_drive = matches!(word.as_bytes(), [b'A'..=b'Z', b':'] | [_, b':', b'\\', ..]);
-    let is_variable = word.starts_with(['%', '$']) && word[1..].starts_with(char::is_uppercase);
-    let has_root = is_variable || matches!(word, "." | ".." | "~");
-    has_drive || is_one_word && (has_root || !before.contains('.') && rest.contains(['.', '\\']))
+/// Whether the string `text` at `span` is a key such as `"..."`, or a later item such as `"… 47 more"`.
+fn is_ellipsis(text: &str, brackets: &[char], written: &str, span: &Range<usize>) -> bool {
+    let Some(rest) = text.strip_prefix("...").or_else(|| text.strip_prefix('…')) else {
+        return false;
+    };
+    let is_bare = rest.chars().all(|letter| matches!(letter, '.' | '…'));
+    let is_count = rest.len() < COUNT_BYTES && rest.contains(char::is_numeric);
+    match brackets.last() {
+        Some('[') => (is_bare || is_count) && written[..span.start].trim_end().ends_with(','),
+        _ => is_bare && written[span.end..].trim_start().starts_with(':'),
+    }
 }
 
 /// A raw line break shows that the model was not escaping, so its `\n` may be meant as it stands.
@@ -161,7 +140,7 @@ fn is_two_strings(written: &str) -> bool {
 
 /// Two of a list's `words` that may be one number, though only a comma is between their digits. The
 /// list must show it: it sets other items further apart, or reads as numbers with grouped thousands.
-fn split_number<'a>(written: &'a str, words: &[Range<usize>]) -> Option<&'a str> {
+fn split_number<'a>(written: &'a str, words: &[Range<usize>], is_spaced: bool) -> Option<&'a str> {
     let digits = |word: &Range<usize>| written[word.clone()].trim_start_matches('-');
     let gap = |left: &Range<usize>, right: &Range<usize>| &written[left.end..right.start];
     let is_tight = |left: &_, right: &_| matches!(gap(left, right), "," | "，");
@@ -176,18 +155,22 @@ fn split_number<'a>(written: &'a str, words: &[Range<usize>]) -> Option<&'a str>
     let is_likely = |run: &[_]| {
         run.len() > 1 && run.iter().map(|word| digits(word).len()).sum::<usize>() <= LIKELY_DIGITS
     };
-    let is_spaced = !words.is_sorted_by(is_tight);
+    let is_spaced = is_spaced || !words.is_sorted_by(is_tight);
     let reads_as_amounts = words.chunk_by(is_grouped).all(is_likely)
         || words.iter().any(|word| digits(word).contains('.'));
-    words.array_windows().find_map(|[left, right]| {
-        let first = digits(left);
-        // Items of three digits each, as in `[640,480]`, are alike and so make a list.
-        let may_group =
-            is_grouped(left, right) && (is_spaced || reads_as_amounts && first.len() < 3);
-        let is_whole = is_spaced && is_digits(first) || number::may_be_grouped(first);
-        let may_be_decimal =
-            gap(left, right) == "," && is_whole && is_digits(&written[right.clone()]);
-        (may_group || may_be_decimal).then(|| &written[left.start..right.end])
+    words.chunk_by(is_tight).find_map(|run| {
+        run.array_windows().find_map(|[left, right]| {
+            let (first, second) = (digits(left), &written[right.clone()]);
+            let has_cents = second.split_once('.').is_some_and(|(_, cents)| cents.len() == 2);
+            // Items of three digits each, as in `[640,480]`, are alike and so make a list.
+            let may_group = is_grouped(left, right)
+                && (is_spaced || has_cents || reads_as_amounts && first.len() < 3);
+            // A number has one decimal comma, so `1,2,3` is a row.
+            let is_whole =
+                is_spaced && run.len() == 2 && is_digits(first) || number::may_be_grouped(first);
+            let may_be_decimal = gap(left, right) == "," && is_whole && is_digits(second);
+            (may_group || may_be_decimal).then(|| &written[left.start..right.end])
+        })
     })
 }
 

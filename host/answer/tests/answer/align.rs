@@ -191,7 +191,7 @@ fn a_key_in_another_spelling() {
         ],
     );
     let open = json!({"properties": {"a": {"type": "integer"}, "b": {}}, "required": ["a"]});
-    expect(&terms(open), &[(r#"{"A":1,"B":2}"#, r#"{"a":1,"B":2}"#)]);
+    expect(&terms(open), &[(r#"{"A":1,"B":2}"#, r#"{"a":1,"b":2}"#)]);
 }
 
 #[test]

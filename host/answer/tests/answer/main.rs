@@ -15,3 +15,4 @@ mod prose;
 mod read;
 mod rules;
 mod schema;
+mod slips;

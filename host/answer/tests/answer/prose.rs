@@ -309,12 +309,7 @@ fn commas_that_may_group_thousands_are_not_mended() {
 #[test]
 fn a_string_with_a_second_reading_is_not_mended() {
     let list = terms(json!({"type": "array"}));
-    let slips = [
-        r#"["Paris', 'Rome"]"#,
-        r#"["Paris”, “Rome"]"#,
-        r#"[{"a":"x', 'b': 'y"}]"#,
-        r#"["\frac"]"#,
-    ];
+    let slips = [r#"["Paris', 'Rome"]"#, r#"["Paris”, “Rome"]"#, r#"[{"a":"x', 'b': 'y"}]"#];
     for slip in slips {
         expect_all(&list, slip, "syntax", &["```json\n@\n```", "Here: @"]);
         expect(&list, &[(slip, "valid")]);
@@ -491,15 +486,8 @@ fn talk_that_is_merely_unknown_is_left_out() {
 #[test]
 fn a_backslash_may_be_meant_as_it_stands() {
     let list = terms(json!({"type": "array"}));
-    let slips = [
-        r#"["2 \times 3"]"#,
-        r#"["\theta"]"#,
-        r#"["x \rightarrow y"]"#,
-        r#"["a \neq b"]"#,
-        r#"["$a \nparallel b$"]"#,
-        r#"["in C:\new"]"#,
-        r#"["src\notes.txt"]"#,
-    ];
+    let slips =
+        [r#"["x \to y"]"#, r#"["$a \nprec b$"]"#, r#"["in C:\new"]"#, r#"["src\notes.txt"]"#];
     for slip in slips {
         expect_all(&list, slip, "syntax", &["```json\n@\n```"]);
         expect(&list, &[(slip, "valid")]);
