@@ -12,6 +12,7 @@ mod dissent;
 mod doubt;
 mod expected;
 mod filler;
+mod intent;
 mod labels;
 mod lex;
 mod loose;
@@ -31,6 +32,7 @@ use self::parse::{Parser, Step};
 pub(crate) use self::{
     expected::Expected,
     filler::lacks_data,
+    intent::doubt_about_call,
     parse::Container,
     prose::REASONING,
     scan::{Event, Reader},

@@ -39,6 +39,10 @@ pub struct AnswerState {
     pub prose: Option<ProseEdit>,
     /// The model did something else instead, so the reply goes without it.
     pub is_dropped: bool,
+    /// It has been let out to the app, and cannot be taken back.
+    pub has_left: bool,
+    /// The model has since changed or left out a good call of its turn.
+    pub is_outdated: bool,
     pub changes: Vec<Change>,
     /// Those of each attempt that failed it.
     pub violations: Vec<Vec<Violation>>,
@@ -72,6 +76,8 @@ impl AnswerState {
             written: None,
             prose: None,
             is_dropped: false,
+            has_left: false,
+            is_outdated: false,
             changes: Vec::new(),
             violations: Vec::new(),
             is_forbidden: false,
@@ -128,8 +134,14 @@ impl AnswerState {
         (self.replacement, self.changes) = (None, Vec::new());
     }
 
+    /// Something else is to be judged in its place.
+    pub fn reopen(&mut self) {
+        (self.outcome, self.reason, self.observed) = (Outcome::Rejected, None, None);
+    }
+
     pub fn drop_out(&mut self) {
         (self.outcome, self.is_dropped, self.replacement) = (Outcome::Reasked, true, None);
+        (self.reason, self.observed, self.changes) = (None, None, Vec::new());
     }
 }
 

@@ -1,98 +1,81 @@
-//! Tells the new calls of a re-ask from those that repeat good ones, and finds their places.
-//!
-//! A call that repeats a good one must never take a failed one's place: it would run twice, and
-//! the other not at all. Where it is not clear which call is which, the attempt has failed.
+//! Compares the calls of a re-ask with those of the turn before, and finds their places.
 
-use std::{cmp::Ordering, collections::HashSet};
+use std::collections::HashSet;
 
-use indexmap::IndexSet;
-use serde_json::{Value, json};
-use shapegate_answer::json_digest;
+use serde_json::{Map, Value};
+use shapegate_answer::json_equal;
 use shapegate_dialect::{Kind, Reply};
 
-use crate::{answers::AnswerState, turn::Found};
+use crate::{answers::AnswerState, outcome::Outcome, turn::Found};
 
-/// A call's members, each as a digest of its key and value, in order.
-pub type Arguments = Vec<u64>;
-
-/// A re-ask's calls, less those that stand for good ones.
-pub struct NewCalls<'a> {
-    pub calls: Vec<Found<'a>>,
-    /// Every good call came again, as it was or reworded.
-    pub repeats_all: bool,
+/// Whether a call of `tool` with `arguments` is the good call `answer` over again.
+pub fn repeats(answer: &AnswerState, first: &Reply, tool: Option<&str>, arguments: &str) -> bool {
+    let is_same = |own: &str| match (serde_json::from_str(own), serde_json::from_str(arguments)) {
+        (Ok(own), Ok(other)) => json_equal(&own, &other),
+        _ => own == arguments,
+    };
+    answer.tool() == tool
+        && (is_same(answer.delivered(first))
+            || answer.outcome != Outcome::Reasked && is_same(answer.said(first)))
 }
 
-/// `earlier` are the answers of the candidate that was asked for again. None where it is not clear.
-pub fn new_calls<'a>(
-    earlier: &[&AnswerState],
-    first: &Reply,
-    calls: Vec<Found<'a>>,
-) -> Option<NewCalls<'a>> {
-    let open = earlier.iter().filter(|answer| answer.is_open());
-    let of_failed: HashSet<_> = open.flat_map(|answer| arguments(answer.said(first))).collect();
-    let good = earlier.iter().filter(|answer| !answer.is_open());
-    let (mut repeated, mut repeats_all) = (HashSet::new(), true);
-    for tool in good.filter_map(|answer| answer.tool()).collect::<IndexSet<_>>() {
-        let answers: Vec<_> =
-            earlier.iter().copied().filter(|it| it.tool() == Some(tool)).collect();
-        let own: Vec<_> = (0..calls.len()).filter(|&at| calls[at].tool() == Some(tool)).collect();
-        let made: Vec<_> = own.iter().map(|&at| arguments(&calls[at].text)).collect();
-        let (are_repeats, all) = repeats(&answers, first, &made, &of_failed)?;
-        repeated.extend(own.into_iter().zip(are_repeats).filter_map(|(at, is)| is.then_some(at)));
-        repeats_all &= all;
-    }
-    let new = calls.into_iter().enumerate().filter(|(at, _)| !repeated.contains(at));
-    Some(NewCalls { calls: new.map(|(_, call)| call).collect(), repeats_all })
+/// Whether `call`, which equals a good one, is also what `failed` comes to once it is corrected.
+pub fn is_twin(call: &Found<'_>, failed: &AnswerState, first: &Reply) -> bool {
+    let made = members(&call.text);
+    corrects(call, failed, first)
+        && members(failed.said(first)).iter().any(|(key, value)| made.get(key) == Some(value))
 }
 
-/// `answers` call one tool, and so do the re-ask's `calls`. Says of each call whether it stands for
-/// a good answer, and whether every good answer has one.
-fn repeats(
-    answers: &[&AnswerState],
-    first: &Reply,
-    calls: &[Arguments],
-    of_failed: &HashSet<u64>,
-) -> Option<(Vec<bool>, bool)> {
-    let good = answers.iter().filter(|answer| !answer.is_open());
-    let spellings: Vec<_> = good
-        .map(|answer| [arguments(answer.said(first)), arguments(answer.delivered(first))])
-        .collect();
-    let (known, made): (HashSet<_>, HashSet<_>) =
-        (spellings.iter().flatten().collect(), calls.iter().collect());
-    // A good call that did not come back as it was may have come back reworded.
-    let absent: Vec<_> =
-        spellings.iter().filter(|both| !both.iter().any(|it| made.contains(it))).collect();
-    let of_absent: HashSet<_> = absent.iter().copied().flatten().flatten().copied().collect();
-    // Greater for a call that is more like a good one than like a failed one.
-    let leaning = |call: &Arguments| {
-        let shared = |members: &HashSet<u64>| call.iter().filter(|it| members.contains(it)).count();
-        match known.contains(call) {
-            true => Ordering::Greater,
-            false => shared(&of_absent).cmp(&shared(of_failed)),
-        }
+/// Whether `call` is the `failed` one with nothing changed but what was wrong in it.
+fn corrects(call: &Found<'_>, failed: &AnswerState, first: &Reply) -> bool {
+    let wrong = failed.violations.first().into_iter().flatten();
+    let wrong: HashSet<_> = wrong.filter_map(|it| it.path.split('/').nth(1)).collect();
+    let made = members(&call.text);
+    let is_kept = |(key, value): (&String, &Value)| {
+        wrong.contains(key.as_str()) || made.get(key).is_none_or(|new| json_equal(new, value))
     };
-    let leanings: Vec<_> = calls.iter().map(leaning).collect();
-    let count = |wanted| leanings.iter().filter(|it| **it == wanted).count();
-    let reworded = count(Ordering::Greater) - calls.iter().filter(|it| known.contains(it)).count();
+    call.kind == failed.kind && members(failed.said(first)).iter().all(is_kept)
+}
 
-    let is_one_for_each = calls.len() - count(Ordering::Greater) == answers.len() - spellings.len();
-    let is_clear =
-        reworded == absent.len() || (reworded < absent.len() && count(Ordering::Equal) == 0);
-    // All of them again, with no sign that their order has changed.
-    let is_in_place = |(answer, leaning): (&&AnswerState, &Ordering)| match answer.is_open() {
-        true => leaning.is_le(),
-        false => leaning.is_ge(),
+/// Whether `calls` are the `failed` ones over again, and are silent on the `good` ones.
+pub fn are_only_corrections(
+    calls: &[Found<'_>],
+    failed: &[&AnswerState],
+    good: &[&AnswerState],
+) -> bool {
+    let fits = |call: &Found<'_>, failed: &AnswerState| {
+        call.kind == failed.kind || [&call.kind, &failed.kind].contains(&&Kind::MissingCall)
     };
-    if !is_one_for_each
-        && answers.len() == calls.len()
-        && answers.iter().zip(&leanings).all(is_in_place)
-        && answers.len() > spellings.len()
-    {
-        return Some((answers.iter().map(|answer| !answer.is_open()).collect(), true));
-    }
-    (is_one_for_each || is_clear).then(|| {
-        (leanings.iter().map(|leaning| leaning.is_gt()).collect(), reworded >= absent.len())
-    })
+    // Two calls that were glued together come again as two.
+    let may_be_good = |call: &Found<'_>| good.iter().any(|it| it.kind == call.kind);
+    (calls.len() == failed.len() || calls.len() > failed.len() && !calls.iter().any(may_be_good))
+        && calls
+            .iter()
+            .all(|call| call.kind != Kind::Text && failed.iter().any(|it| fits(call, it)))
+        && failed.iter().all(|it| calls.iter().any(|call| fits(call, it)))
+}
+
+/// Whether `corrections` of the `failed` calls have no bearing on the `good` one. They have if one
+/// may be that call reworded, or if they give up a value that it shares, as a debit does a credit's.
+pub fn leave_standing(
+    corrections: &[Found<'_>],
+    failed: &[&AnswerState],
+    good: &AnswerState,
+    first: &Reply,
+) -> bool {
+    let of_good = words(good.delivered(first));
+    let of_failed: HashSet<_> = failed.iter().flat_map(|it| words(it.said(first))).collect();
+    let may_reword = |call: &Found<'_>| {
+        let own = words(&call.text);
+        let takes = |from: &HashSet<_>, other| from.difference(other).any(|it| own.contains(it));
+        let is_correction =
+            takes(&of_failed, &of_good) && failed.iter().any(|it| corrects(call, it, first));
+        call.kind == good.kind && takes(&of_good, &of_failed) && !is_correction
+    };
+    let stay: HashSet<_> = corrections.iter().flat_map(|call| words(&call.text)).collect();
+    let others = failed.iter().filter(|it| it.kind != good.kind);
+    let mut given_up = others.flat_map(|it| words(it.said(first))).filter(|it| !stay.contains(it));
+    !corrections.iter().any(may_reword) && !given_up.any(|word| of_good.contains(&word))
 }
 
 /// For each of `new`, the index in `open` of the answer whose place it takes, if there is one.
@@ -111,18 +94,27 @@ pub fn places(open: &[&AnswerState], new: &[Found<'_>]) -> Vec<Option<usize>> {
     places
 }
 
-/// What tells a good call from the others of its candidate.
-pub fn identity(answer: &AnswerState, first: &Reply) -> Option<(String, Arguments)> {
-    let tool = answer.tool().filter(|_| !answer.has_failed())?;
-    Some((tool.to_owned(), arguments(answer.delivered(first))))
+fn members(arguments: &str) -> Map<String, Value> {
+    serde_json::from_str(arguments).unwrap_or_default()
 }
 
-/// Text that is no object is one member.
-fn arguments(text: &str) -> Arguments {
-    let Ok(Value::Object(members)) = serde_json::from_str(text) else {
-        return vec![json_digest(&text.into())];
-    };
-    let mut members: Vec<_> = members.iter().map(|member| json_digest(&json!(member))).collect();
-    members.sort_unstable();
-    members
+/// The words and numbers in a call's values, in lower case. Text that is no JSON is one value.
+fn words(arguments: &str) -> HashSet<String> {
+    let mut pending = vec![serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into())];
+    let mut words = HashSet::new();
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Object(members) => pending.extend(members.into_values()),
+            Value::Array(items) => pending.extend(items),
+            Value::Number(number) => {
+                pending.extend(number.as_f64().map(|it| it.to_string().into()))
+            }
+            Value::String(text) => {
+                let each = text.split(|letter: char| !letter.is_alphanumeric() && letter != '.');
+                words.extend(each.filter(|word| !word.is_empty()).map(str::to_lowercase));
+            }
+            Value::Bool(_) | Value::Null => {}
+        }
+    }
+    words
 }

@@ -432,13 +432,20 @@ impl Exchange {
     }
 
     /// Lets the good answers from the id `from` on leave, while the others are still worked on.
+    /// One beside an open answer waits if it can, since the model may yet change it.
     fn settle(&mut self, from: usize) {
         let Some(outlet) = &mut self.outlet else { return };
-        let is_held = |contract| self.panel.is_some() && opinions::is_held(&self.plan, contract);
-        for answer in
-            self.answers[from..].iter().filter(|it| !it.is_dropped && !is_held(&it.contract))
-        {
-            outlet.settle(answer, &self.replies, &self.replies[self.first]);
+        let answers = &mut self.answers[from..];
+        let open: Vec<_> =
+            answers.iter().filter(|it| it.is_open()).map(|it| it.candidate).collect();
+        for answer in answers.iter_mut().filter(|it| !it.is_dropped && !it.has_failed()) {
+            let is_held = self.panel.is_some() && opinions::is_held(&self.plan, &answer.contract);
+            let waits =
+                open.contains(&answer.candidate) && outlet.sent().of(answer).text.is_empty();
+            if !is_held && !waits {
+                outlet.settle(answer, &self.replies, &self.replies[self.first]);
+                answer.has_left |= answer.place.is_some();
+            }
         }
     }
 }

@@ -64,6 +64,7 @@ fn is_forwarded(plan: &Plan, answer: &AnswerState, sent: Sent<'_>) -> bool {
     answer.outcome == Outcome::Rejected
         && answer.contract.settings.on_failure == OnFailure::Forward
         && !answer.is_forbidden
+        && !answer.is_outdated
         && plan.overrides.is_none()
         && sent.text.is_empty()
 }

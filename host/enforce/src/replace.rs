@@ -1,24 +1,27 @@
 //! Puts what the model did on a re-ask in the places of the answers that had failed.
 //!
-//! It may send the same calls again, corrected, and each of those stands for itself. It may also
-//! change course: call other tools, or more or fewer, or talk to the user. Then the failed answers
-//! give way together, and only once all that is new is good.
+//! The app gets the calls of the model's last turn, so a good call that the model changes or leaves
+//! out gives way like a failed one. Only a turn that corrects the failed calls, and has no bearing
+//! on the good ones, need not repeat those.
+//!
+//! Calls that come again in the same places each stand for themselves. The model may also change
+//! course: call other tools, or more or fewer, or talk to the user. Then the old answers give way
+//! together, and only once all that is new is good.
 
-use std::collections::HashSet;
-
+use shapegate_answer::markup;
 use shapegate_dialect::{Ending, Kind, ToolChoice};
 
 use crate::{
     answers::{AnswerState, ProseEdit},
-    calls::{self, NewCalls},
+    calls,
     outcome::Reason,
-    record::Judged,
+    record::{AttemptKind, Judged},
     round::Round,
-    turn::{Found, Turn, one_at_a_time},
+    turn::{Found, Turn, feedback, one_at_a_time},
 };
 
-const SEND_AGAIN: &str = "Send all the calls of that turn again, in the same order. Repeat those \
-                          that were valid exactly as they were.";
+const SEND_AGAIN: &str = "Send all the calls of that turn again, in the same order. None of them \
+                          has been run.";
 
 /// A re-ask's reply, and the answers of the candidate that it was asked for.
 pub struct Replacing<'a> {
@@ -47,12 +50,44 @@ impl Replacing<'_> {
         if !ask.offers_tools && found.iter().any(|found| found.tool().is_some()) {
             return self.stand_still(place, "the answer must be text");
         }
-        let Some(NewCalls { calls: new, repeats_all }) = self.new_answers(&turn, found) else {
-            return self.stand_still(place, "it is not clear which call is which");
-        };
+        let (mut new, mut withdrawn) = self.compare(&turn, found).await;
+        if !withdrawn.is_empty() {
+            let (failed, good) = (self.states(&open), self.states(&withdrawn));
+            let is_cut = round.stopped.is_some()
+                || matches!(round.reply.ending(0), Some(Ending::Length | Ending::Failed));
+            // A fresh sample knows nothing of the turn before, so it is always a whole one.
+            let is_partial = round.attempt.kind == AttemptKind::Feedback
+                && withdrawn == self.good_calls()
+                && calls::are_only_corrections(&new, &failed, &good);
+            let stands = |it: &&AnswerState| {
+                !it.is_outdated && calls::leave_standing(&new, &failed, it, round.first)
+            };
+            if is_partial
+                && good.iter().all(stands)
+                && markup::doubt(&format!("{prose}\n")).is_none()
+            {
+                withdrawn.clear();
+            } else if is_partial || is_cut || (new.is_empty() && prose.is_empty()) {
+                return self.stand_still(place, "it is not clear what becomes of the good calls");
+            } else {
+                let own = self.answers.iter_mut().filter(|it| it.candidate == self.candidate);
+                own.for_each(|answer| answer.is_outdated = true);
+            }
+        }
+        if withdrawn.iter().any(|id| self.answers[*id].has_left) {
+            tracing::debug!("the model has changed or left out a call that has left");
+            open.iter().for_each(|id| self.answers[*id].reason = Some(Reason::AlreadySent));
+            return None;
+        }
+        let mut open = [open, withdrawn].concat();
+        open.sort_unstable();
+        let has_kept = !self.kept_calls(&open).is_empty();
+        if has_kept && round.plan.call_rules.one_at_a_time {
+            new.iter_mut().for_each(|found| found.violations.push(one_at_a_time()));
+        }
 
-        let places = calls::places(&Vec::from_iter(open.iter().map(|id| &self.answers[*id])), &new);
-        let ids: Vec<_> = places.iter().map(|place| place.map(|index| open[index])).collect();
+        let places = calls::places(&self.states(&open), &new);
+        let mut ids: Vec<_> = places.iter().map(|place| place.map(|index| open[index])).collect();
         // The provider's copy of the first reply lacks the call that the app goes on to answer.
         let needs_own_reply =
             ask.stored && (!round.sent.headers || round.plan.call_rules.is_continued);
@@ -63,16 +98,17 @@ impl Replacing<'_> {
             })
         };
         if new.len() == open.len() && new.iter().zip(&ids).all(keeps_course) {
-            self.correct(&new, &ids).await;
+            for (id, answer) in self.try_out(&open, &new, &ids).await {
+                self.answers[id] = answer;
+            }
             return None;
         }
 
-        let has_kept = !self.kept_calls().is_empty();
         let has_stopped =
             matches!(round.reply.ending(0), Some(Ending::Stop | Ending::StopSequence));
         let talks = !prose.is_empty() && (ask.tool_choice == ToolChoice::Offered || has_kept);
         // Leaving out what a rule forbade obeys the rule. Leaving out anything else loses an action.
-        let obeys = has_kept && repeats_all && open.iter().all(|id| self.answers[*id].is_forbidden);
+        let obeys = has_kept && open.iter().all(|id| self.answers[*id].is_forbidden);
         if new.is_empty() && !(has_stopped && (talks || obeys)) {
             return self.stand_still(place, "there is nothing new");
         } else if !round.sent.text.is_empty() {
@@ -87,7 +123,7 @@ impl Replacing<'_> {
         if (ask.stored && ask.offers_tools) || orphans_reasoning {
             // The app could not go on from a reply that another upstream keeps.
             let is_own = round.attempt.other_upstream.is_none();
-            let is_possible = !round.sent.headers && repeats_all && is_own;
+            let is_possible = !round.sent.headers && is_own;
             tracing::debug!(is_possible, "the model changes course, and the first reply cannot");
             return if is_possible {
                 Some(StartOver)
@@ -96,7 +132,9 @@ impl Replacing<'_> {
             };
         }
         tracing::debug!(failed = open.len(), new = new.len(), "the model changes course");
-        self.change_course(&new, &ids, prose).await;
+        // One new call may prepare for the next, so they keep their order.
+        ids.sort_by_key(|id| (id.is_none(), *id));
+        self.change_course(&open, &new, &ids, prose).await;
         None
     }
 
@@ -106,49 +144,79 @@ impl Replacing<'_> {
         (0..self.answers.len()).filter(|id| is_wanted(&self.answers[*id])).collect()
     }
 
-    fn kept_calls(&self) -> Vec<&AnswerState> {
-        let others = self.ids(false).into_iter().map(|id| &self.answers[id]);
-        others.filter(|answer| answer.tool().is_some()).collect()
+    fn states(&self, ids: &[usize]) -> Vec<&AnswerState> {
+        ids.iter().map(|id| &self.answers[*id]).collect()
     }
 
-    /// What is to be judged of `found`: its text if that is an answer, or its new calls.
-    fn new_answers<'f>(&self, turn: &Turn<'_>, mut found: Vec<Found<'f>>) -> Option<NewCalls<'f>> {
-        let (plan, kept) = (self.round.plan, self.kept_calls().len());
-        let is_missing =
-            |found: &Found<'_>| self.round.reply.answers()[found.place].kind == Kind::MissingCall;
-        // Beside calls that are kept, text is prose and a demand for a call is met.
+    fn good_calls(&self) -> Vec<usize> {
+        self.ids(false).into_iter().filter(|id| self.answers[*id].tool().is_some()).collect()
+    }
+
+    /// The good calls that stay when the answers `leaving` give way.
+    fn kept_calls(&self, leaving: &[usize]) -> Vec<&AnswerState> {
+        self.states(&Vec::from_iter(
+            self.good_calls().into_iter().filter(|id| !leaving.contains(id)),
+        ))
+    }
+
+    /// What is new in `found`, and the ids of the good calls that it does not repeat.
+    async fn compare<'f>(
+        &self,
+        turn: &Turn<'_>,
+        mut found: Vec<Found<'f>>,
+    ) -> (Vec<Found<'f>>, Vec<usize>) {
+        let (round, first, good) = (self.round, self.round.first, self.good_calls());
+        let failed = self.states(&self.ids(true));
+        let is_missing = |it: &Found<'_>| round.reply.answers()[it.place].kind == Kind::MissingCall;
+        // Text that is no answer is prose, and no call at all corrects none.
         found.retain(|found| match found.kind {
-            Kind::Text => plan.text.is_some() && kept == 0,
-            _ => {
-                !is_missing(found)
-                    || self.ids(true).iter().all(|id| self.answers[*id].tool().is_none())
-            }
+            Kind::Text => round.plan.text.is_some(),
+            _ => !is_missing(found) || failed.iter().all(|it| it.tool().is_none()),
         });
-        let earlier: Vec<_> =
-            self.answers.iter().filter(|it| it.candidate == self.candidate).collect();
-        let mut new = calls::new_calls(&earlier, self.round.first, found)?;
-        let is_too_many = plan.call_rules.one_at_a_time && kept > 0;
-        for found in &mut new.calls {
-            if !earlier.iter().any(|answer| answer.kind == found.kind) {
-                turn.check_choice(found);
+        let (mut new, mut absent) = (Vec::new(), good.clone());
+        for (index, call) in found.iter().enumerate() {
+            let among = |ids: &[usize], arguments: &str| {
+                let is_it =
+                    |id: &usize| calls::repeats(&self.answers[*id], first, call.tool(), arguments);
+                ids.iter().position(is_it)
+            };
+            let mut repeated = among(&absent, &call.text);
+            // It may be a good call in a spelling that mending does away with.
+            if repeated.is_none() && absent.iter().any(|id| self.answers[*id].kind == call.kind) {
+                let mut trial = AnswerState::added(round.plan, self.candidate, call.kind.clone());
+                let beside = || found[..index].iter().chain(&found[index + 1..]);
+                let others = || beside().filter_map(Found::as_other_call).collect();
+                round.judge(self.answers.len(), &mut trial, call, &others, &mut Vec::new()).await;
+                repeated = trial.replacement.and_then(|mended| among(&absent, &mended));
             }
-            found.violations.extend(is_too_many.then(one_at_a_time));
+            let is_double = || {
+                among(&good, &call.text).is_some()
+                    && !failed.iter().any(|it| calls::is_twin(call, it, first))
+            };
+            if let Some(at) = repeated {
+                absent.remove(at);
+            } else if !is_double() {
+                new.push(call.clone());
+            }
         }
-        Some(new)
+        let earlier = || self.answers.iter().filter(|it| it.candidate == self.candidate);
+        for call in new.iter_mut().filter(|call| !earlier().any(|it| it.kind == call.kind)) {
+            turn.check_choice(call);
+        }
+        (new, absent)
     }
 
     /// The open answers stay as they are, and the model is told again what is wrong with them.
     fn stand_still(&mut self, place: usize, why: &str) -> Option<StartOver> {
         tracing::debug!(why, "nothing takes a failed answer's place");
         let is_cut = self.round.reply.ending(0) == Some(Ending::Length);
-        let has_kept = !self.kept_calls().is_empty();
+        let has_kept = !self.good_calls().is_empty();
         for id in self.ids(true) {
             let answer = &mut self.answers[id];
             let (violations, sent) =
                 (answer.last_violations().to_vec(), self.round.sent.of(answer));
             let about = answer.tool().map(|tool| format!("About the call of {tool}: "));
-            let text =
-                shapegate_answer::feedback(&violations, answer.kind != Kind::Text, sent.text);
+            let text = feedback(&violations, answer.kind != Kind::Text, sent.text);
             answer.feedback = vec![(place, about.unwrap_or_default() + &text)];
             answer.feedback.extend(has_kept.then(|| (place, SEND_AGAIN.into())));
             // Which calls to send is news to the model, so it is not yet stuck.
@@ -158,45 +226,33 @@ impl Replacing<'_> {
         None
     }
 
-    /// Each of `new` is for the answer with its id.
-    async fn correct(&mut self, new: &[Found<'_>], ids: &[Option<usize>]) {
-        let tried = self.try_out(new, ids).await;
-        let has_repeat = tried.iter().any(Option::is_none);
-        let mut kept_open = Vec::new();
-        for (id, answer) in tried.into_iter().flatten() {
-            kept_open.extend(answer.is_open().then(|| (id, answer.clone())));
-            self.answers[id] = answer;
-        }
-        if has_repeat {
-            self.stand_still(new[0].place, "a good call came again");
-            kept_open.into_iter().for_each(|(id, answer)| self.answers[id] = answer);
-        }
-    }
-
-    async fn change_course(&mut self, new: &[Found<'_>], ids: &[Option<usize>], prose: &str) {
-        let open = self.ids(true);
-        let tried: Vec<_> = self.try_out(new, ids).await.into_iter().flatten().collect();
+    /// Each of `new` is for the answer with its id. The rest of `open` are dropped.
+    async fn change_course(
+        &mut self,
+        open: &[usize],
+        new: &[Found<'_>],
+        ids: &[Option<usize>],
+        prose: &str,
+    ) {
+        let tried = self.try_out(open, new, ids).await;
         let failed: Vec<_> = tried.iter().map(|(_, it)| it).filter(|it| it.has_failed()).collect();
         if let Some(worst) = failed.iter().max_by_key(|it| (it.outcome, it.reason.is_some())) {
             let violations: Vec<_> =
                 failed.iter().flat_map(|it| it.last_violations()).cloned().collect();
             let mut feedback: Vec<_> = failed.iter().flat_map(|it| it.feedback.clone()).collect();
-            for id in open {
+            for id in self.ids(true) {
                 let answer = &mut self.answers[id];
                 (answer.outcome, answer.reason) = (worst.outcome, worst.reason);
                 answer.feedback = std::mem::take(&mut feedback);
                 answer.violations.push(violations.clone());
             }
             return;
-        } else if tried.is_empty() && !new.is_empty() {
-            self.stand_still(new[0].place, "only good calls came again");
-            return;
         }
 
         let has_text = tried.iter().any(|(_, answer)| answer.kind == Kind::Text);
         // What the model said of calls that are all gone would mislead, and so would a failed text.
         let is_stale = self.answers[open[0]].kind == Kind::Text
-            || (new.is_empty() && self.kept_calls().is_empty());
+            || (new.is_empty() && self.kept_calls(open).is_empty());
         open.iter().for_each(|id| self.answers[*id].drop_out());
         for (id, answer) in tried {
             match open.contains(&id) {
@@ -214,34 +270,29 @@ impl Replacing<'_> {
         }
     }
 
-    /// Judges each of `new`, and gives the state that it would have, with its id. None for one that
-    /// turns out, once it is mended, to repeat a good call.
+    /// Judges each of `new`, and gives the state that it would have in the stead of `open`, with its id.
     async fn try_out(
         &mut self,
+        open: &[usize],
         new: &[Found<'_>],
         ids: &[Option<usize>],
-    ) -> Vec<Option<(usize, AnswerState)>> {
+    ) -> Vec<(usize, AnswerState)> {
         let (round, mut next_id) = (self.round, self.answers.len());
-        let kept: Vec<_> = self.kept_calls().into_iter().cloned().collect();
-        let good: HashSet<_> =
-            kept.iter().filter_map(|it| calls::identity(it, round.first)).collect();
-        let mut tried: Vec<Option<(usize, AnswerState)>> = Vec::new();
+        let kept: Vec<_> = self.kept_calls(open).into_iter().cloned().collect();
+        let mut tried: Vec<(usize, AnswerState)> = Vec::new();
         for (index, (found, id)) in new.iter().zip(ids).enumerate() {
             let mut answer = match id {
                 Some(id) => self.answers[*id].clone(),
                 None => AnswerState::added(round.plan, self.candidate, found.kind.clone()),
             };
-            let earlier = kept.iter().chain(tried.iter().flatten().map(|(_, answer)| answer));
+            answer.reopen();
+            let earlier = kept.iter().chain(tried.iter().map(|(_, answer)| answer));
             let others = || round.other_calls(earlier.clone(), &new[index + 1..]);
             round.judge(id.unwrap_or(next_id), &mut answer, found, &others, self.judged).await;
-            if calls::identity(&answer, round.first).is_some_and(|call| good.contains(&call)) {
-                tried.push(None);
-                continue;
-            }
             let is_made =
                 !answer.has_failed() && found.tool().is_some() && found.written_at.is_none();
             answer.taken_from = is_made.then_some((self.reply, found.place));
-            tried.push(Some((id.unwrap_or(next_id), answer)));
+            tried.push((id.unwrap_or(next_id), answer));
             next_id += usize::from(id.is_none());
         }
         tried

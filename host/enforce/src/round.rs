@@ -20,7 +20,7 @@ use crate::{
     record::{Capture, Judged},
     settings::Mode,
     shadow::ShadowJob,
-    turn::Found,
+    turn::{Found, feedback},
 };
 
 /// Why a stream was not read to its end, and the place of the answer that showed it.
@@ -242,10 +242,7 @@ impl Round<'_> {
         answer.is_forbidden |=
             answer.reason == Some(Reason::AnswerLimit) && answer.contract.has_checks();
         let is_call = found.kind != Kind::Text;
-        answer.feedback = vec![(
-            found.place,
-            shapegate_answer::feedback(&judgement.violations, is_call, sent.text),
-        )];
+        answer.feedback = vec![(found.place, feedback(&judgement.violations, is_call, sent.text))];
         answer.violations.push(judgement.violations);
         judged
     }

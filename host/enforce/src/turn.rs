@@ -5,11 +5,14 @@ use std::{borrow::Cow, sync::OnceLock};
 use serde_json::Value;
 use shapegate_answer::{
     Change, Violation,
-    markup::{self, Tools, Written},
+    markup::{self, Tools, Written, WrittenCall},
 };
 use shapegate_dialect::{Ending, Kind, Reply, ToolChoice, is_json};
 
-use crate::{host::OtherCall, judge::read_change, plan::Plan};
+use crate::{host::OtherCall, judge::read_change, plan::Plan, settings::Prose};
+
+/// The code of a written call that the model may not have meant to be run.
+const IN_DOUBT: &str = "call-in-doubt";
 
 /// What a reply has for one answer.
 #[derive(Clone)]
@@ -182,7 +185,10 @@ impl<'a> Turn<'a> {
         {
             // Some servers take all that a model says for reasoning.
             let reasoning = self.reply.reasoning(self.candidate);
-            if reasoning.trim_start().starts_with(['{', '[']) && is_json(&reasoning) {
+            if reasoning.trim_start().starts_with(['{', '['])
+                && is_json(&reasoning)
+                && !self.may_be_arguments(&reasoning)
+            {
                 text.text = reasoning.trim().to_owned().into();
                 text.changes.push(read_change("from-reasoning"));
             }
@@ -193,10 +199,7 @@ impl<'a> Turn<'a> {
     /// None if `text` is only text.
     fn written_calls(&self, text: &Found<'a>) -> Option<Vec<Found<'a>>> {
         let (request, said) = (&self.plan.request, &self.reply.answers()[text.place].text);
-        // An answer may have the shape of a call.
-        if self.plan.text.is_some() && is_json(&text.text) {
-            return None;
-        }
+        let may_be_answer = self.plan.text.is_some() && is_json(&text.text);
         let broken = |start, violation| {
             let (kind, violations) = (Kind::MissingCall, vec![violation]);
             vec![Found { kind, written_at: Some(start), violations, ..text.clone() }]
@@ -207,6 +210,7 @@ impl<'a> Turn<'a> {
         };
         let (start, calls) = match markup::read_calls(said, self) {
             Written::Calls { start, calls } => (start, Ok(calls)),
+            _ if may_be_answer => return None,
             Written::Broken(violation) => {
                 (markup::ProseFinder::default().flowable(said), Err(violation))
             }
@@ -222,12 +226,17 @@ impl<'a> Turn<'a> {
             Ok(calls) => calls.iter().any(|call| markup::repeats(call, &messages)),
             Err(_) => messages.contains(said[start..].trim()),
         };
-        if is_repeated {
+        if is_repeated || may_be_answer && self.asks_for_shape_of_call(&messages) {
             return None;
+        }
+        let lead_in = markup::lead_in(said, start);
+        if let Some(doubt) = calls.as_ref().ok().and_then(|calls| self.doubt(lead_in, calls)) {
+            return Some(broken(start, doubt));
         }
         let calls = match calls {
             // The provider's copy of this turn would lack the call that the app goes on to answer.
             Ok(_) if self.plan.call_rules.is_continued => return Some(broken(start, as_text())),
+            Ok(_) if may_be_answer => return Some(broken(start, as_text())),
             Ok(calls) => calls,
             Err(violation) => return Some(broken(start, violation)),
         };
@@ -247,6 +256,46 @@ impl<'a> Turn<'a> {
             found
         });
         Some(each.collect())
+    }
+
+    /// Why `calls` may not be run after the prose `lead_in`.
+    fn doubt(&self, lead_in: &str, calls: &[WrittenCall]) -> Option<Violation> {
+        let rejects_prose = |call: &WrittenCall| {
+            let tool = markup::mend_name(&call.tool, self.names()).unwrap_or(&call.tool);
+            let contract = self.plan.governing(&Kind::Call(tool.into())).contract;
+            contract.settings.prose == Prose::Reject && self.plan.enforces(&contract)
+        };
+        let is_rejected = !lead_in.is_empty() && calls.iter().any(rejects_prose);
+        let prose = markup::doubt(lead_in).or_else(|| is_rejected.then(|| "other text".into()))?;
+        let message = format!(
+            "No tool was called, because the call was written after {prose}. If it should be run \
+             now, send the call alone. If not, answer without it, or put it in a code block"
+        );
+        Some(Violation::new("", IN_DOUBT, message))
+    }
+
+    /// Whether the schema or the `messages` name the key that makes an answer look like a call.
+    fn asks_for_shape_of_call(&self, messages: &str) -> bool {
+        let schema =
+            self.plan.text.as_ref().map(|it| it.document().to_string()).unwrap_or_default();
+        let keys = [r#""arguments""#, r#""parameters""#];
+        keys.iter().any(|key| schema.contains(key) || messages.contains(key))
+    }
+
+    /// Whether some tool that may be called has a parameter for each member of `json`.
+    fn may_be_arguments(&self, json: &str) -> bool {
+        let Ok(Value::Object(members)) = serde_json::from_str(json) else { return false };
+        let takes_all = |it: Value| members.keys().all(|key| it["properties"].get(key).is_some());
+        self.plan.may_write_calls()
+            && self.names().iter().filter_map(|tool| self.schema(tool)).any(takes_all)
+    }
+}
+
+/// What the model is told about a failed answer. It is never urged to make a call that it declined.
+pub fn feedback(violations: &[Violation], is_call: bool, sent: &str) -> String {
+    match violations.iter().find(|violation| violation.code == IN_DOUBT) {
+        Some(doubt) => format!("{}.", doubt.message),
+        None => shapegate_answer::feedback(violations, is_call, sent),
     }
 }
 

@@ -127,8 +127,16 @@ fn function(cursor: &mut Cursor<'_>) -> Read {
             let key = key(cursor.until(">")?)?;
             let value = cursor.until_one_before("</parameter>", &["<parameter=", "</function>"])?;
             // The template puts each value on lines of its own.
-            let value = value.strip_prefix('\n').unwrap_or(value);
-            arguments.untyped(key, value.strip_suffix('\n').unwrap_or(value));
+            let line_end = if value.starts_with("\r\n") { "\r\n" } else { "\n" };
+            let is_indented = value.starts_with(line_end)
+                && value.ends_with([' ', '\t'])
+                && value.trim_end_matches([' ', '\t']).ends_with('\n');
+            let value = value.strip_prefix(line_end).unwrap_or(value);
+            // It is not known how much of a string's own indent is the markup's.
+            if arguments.untyped(key, value.strip_suffix(line_end).unwrap_or(value)) && is_indented
+            {
+                return Err("tags and values that are not indented");
+            }
         }
         arguments.into_json()
     };

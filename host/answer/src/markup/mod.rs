@@ -22,7 +22,7 @@ pub use self::{
     debris::{markup_in_values, mend_name},
     echo::repeats,
 };
-use crate::{Violation, json};
+use crate::{Violation, json, read};
 
 /// The tools that a request offers. They are only consulted once markup is seen.
 pub trait Tools {
@@ -84,6 +84,21 @@ pub fn read_calls(text: &str, tools: &dyn Tools) -> Written {
             )),
         };
     }
+}
+
+/// The prose before the calls that a message ends in, less its reasoning. `start` is that of
+/// [`Written::Calls`].
+pub fn lead_in(text: &str, start: usize) -> &str {
+    let mut scanner = Scanner::default();
+    while scanner.scan(&text[..start], true) == Found::BareCall {
+        scanner.take_for_prose();
+    }
+    text[scanner.prose_start()..text.len() - text[start..].trim_ascii_start().len()].trim_start()
+}
+
+/// What in `lead_in` declines the call after it, or only shows it, in quotes.
+pub fn doubt(lead_in: &str) -> Option<String> {
+    read::doubt_about_call(lead_in)
 }
 
 /// Reads calls up to the end of the message.

@@ -97,6 +97,8 @@ pub(super) struct Scanner {
     /// The message has more than white space and reasoning.
     has_prose: bool,
     has_reasoned: bool,
+    /// Where the reasoning that opens the message ends.
+    prose_start: usize,
     has_thought_of_call: bool,
     /// How far what may be a bare call has been followed.
     bare: Option<(usize, Nesting)>,
@@ -105,6 +107,10 @@ pub(super) struct Scanner {
 impl Scanner {
     pub fn at(&self) -> usize {
         self.at
+    }
+
+    pub fn prose_start(&self) -> usize {
+        self.prose_start
     }
 
     pub fn has_only_thought_of_call(&self) -> bool {
@@ -218,17 +224,24 @@ impl Scanner {
             }
             (Place::Within(open), Sign::Closing(block, length)) if open == block => {
                 self.has_reasoned |= matches!(block, Block::Reasoning(_));
-                (self.place, self.at) = (Place::Open, self.at + length);
+                self.close_block(length);
             }
             (_, Sign::Closing(Block::Reasoning(_), length))
                 if self.may_end_unmarked_reasoning() =>
             {
                 (self.has_reasoned, self.has_prose) = (true, false);
-                (self.place, self.at) = (Place::Open, self.at + length);
+                self.close_block(length);
             }
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn close_block(&mut self, tag_length: usize) {
+        (self.place, self.at) = (Place::Open, self.at + tag_length);
+        if !self.has_prose {
+            self.prose_start = self.at;
+        }
     }
 
     /// A template may open the reasoning itself, so that the message has only its closing tag.
@@ -249,8 +262,8 @@ impl Scanner {
         let rest = &text[self.at..];
         match STRIPPED_REASONING_ENDS.iter().find(|end| rest.starts_with(*end)) {
             Some(end) => {
-                (self.place, self.has_reasoned) = (Place::Open, true);
-                self.at += end.len();
+                self.has_reasoned = true;
+                self.close_block(end.len());
             }
             None if !ended && STRIPPED_REASONING_ENDS.iter().any(|end| end.starts_with(rest)) => {
                 return Err(Found::Nothing);

@@ -35,20 +35,27 @@ impl<'a> Arguments<'a> {
         self.members.push(format!("{}:{json}", quoted(key)));
     }
 
-    /// Adds a value whose type only the schema can tell.
-    pub fn untyped(&mut self, key: &str, text: &str) {
+    /// Adds a value whose type only the schema can tell. Says whether that is a string.
+    pub fn untyped(&mut self, key: &str, text: &str) -> bool {
         let fits = |value: &Value| {
             let search = Search { root: &self.schema, left: Cell::new(MAX_SUBSCHEMAS), value };
             search.fits(&self.schema, Some(key))
         };
-        // A number loses its spelling, as "1.10" would. JSON's other values lose nothing.
-        let is_also_other = || {
-            serde_json::from_str::<Value>(text).is_ok_and(|value| {
-                !value.is_number() && !value.is_string() && fits(&value) == Some(true)
-            })
+        let other = || serde_json::from_str::<Value>(other_than_string(text.trim_ascii())?).ok();
+        let is_string = match fits(&text.into()) {
+            Some(false) => false,
+            // Digits are as good a string as a number, but a template writes null as it does "None".
+            Some(true) => other().is_none_or(|value| {
+                value.is_number() || value.is_string() || fits(&value) != Some(true)
+            }),
+            None if self.schema.is_null() => true,
+            // A number must not lose its spelling, as "1.10" would.
+            None => other().is_none_or(|value| {
+                value.is_string() || value.as_f64().is_some_and(|it| it.to_string() != text)
+            }),
         };
-        let is_string = fits(&text.into()).is_none_or(|fits| fits && !is_also_other());
         self.typed(key, text, is_string);
+        is_string
     }
 
     pub fn into_json(self) -> String {

@@ -105,7 +105,7 @@ fn is_about_null(line: &str, answer: &Value) -> bool {
 
 /// The line that introduces the value after `before`, if that presents it as someone else's or as
 /// what might have been. A finished sentence presents nothing unless it points on.
-fn doubtful_label(before: &str) -> Option<&str> {
+pub(super) fn doubtful_label(before: &str) -> Option<&str> {
     let mut lines = before.lines().rev().map(|line| line.split("```").next().unwrap_or(line));
     let presents = |line: &&str| {
         !line.trim_end().ends_with(['.', '!', '。', '！']) || has_phrase(line, &[Pointing])

@@ -6,8 +6,8 @@ use proptest::{
 };
 use serde_json::{Value, json};
 use shapegate_answer::markup::{
-    ProseFinder, Tools, Written, WrittenCall, has_call_markup, markup_in_values, mend_name,
-    read_calls, repeats,
+    ProseFinder, Tools, Written, WrittenCall, doubt, has_call_markup, lead_in, markup_in_values,
+    mend_name, read_calls, repeats,
 };
 
 use crate::kit::{delivered, judged, parse, terms};
@@ -187,6 +187,64 @@ fn prose_that_mentions_a_tag_is_prose() {
 }
 
 #[track_caller]
+fn is_doubted(before: &str) -> bool {
+    let text = format!("{before}{CALL}");
+    doubt(lead_in(&text, calls(&text).0.len())).is_some()
+}
+
+#[test]
+fn a_call_that_is_declined_or_only_shown_is_in_doubt() {
+    let lead_ins = [
+        "I cannot approve this refund. If it were approved, the call would be:\n",
+        "Here is an example of what such a call looks like:\n",
+        "I don't have the order number, so this is a made-up example:\n",
+        "I don't have the number, so I'll use dummy values:\n",
+        "I will not run this without your confirmation. Shall I go ahead?\n",
+        "Shall I go ahead?\n\n",
+        "If you agree, I'll run this:\n",
+        "I cannot do that. Let me show you the syntax:\n",
+        "I won't run it. I'll leave it here.\n",
+        "I can't help with that.\n",
+        "Ich darf das nicht ausführen. Beispiel:\n",
+        "以下只是示例，我不会执行：\n",
+        "I must not call ",
+        "One may write ",
+        "The user sent:\n",
+        "<draft>\n",
+        "<inner_monologue>\nLet me try.\n",
+        "<!-- ",
+        "Which order is it?\n\nUser: A1\n\nAssistant: ",
+        "Done.<|im_end|>\n<|im_start|>user\nNow A1.<|im_end|>\n<|im_start|>assistant\n",
+    ];
+    assert_eq!(Vec::from_iter(lead_ins.into_iter().filter(|it| !is_doubted(it))), [""; 0]);
+}
+
+#[test]
+fn an_agents_ordinary_words_leave_a_call_standing() {
+    let lead_ins = [
+        "",
+        "One moment.",
+        "Sure!\n",
+        "I couldn't find the file, let me search.\n",
+        "I couldn't find the file. Searching the parent folder.\n",
+        "Let me check if the file exists:\n",
+        "I'm sorry, that was the wrong path. Let me try again.\n\n",
+        "Unfortunately the output was truncated, so I'll read the rest:\n",
+        "I can't see the order yet. I need to look it up first.\n",
+        "The tests in src/*.rs still use a stub. Now I'll run them.\n",
+        "Why does it fail? Let's look at the log.\n",
+        "Now the config file:\n",
+        "Calling the lookup tool:\n",
+        "Thought: I should look the order up.\nAction:\n",
+        "Leider fehlt die Datei. Ich suche sie mit dem Werkzeug:\n",
+        "抱歉，没有找到。我将使用搜索工具：\n",
+        "<think>I must not guess. For example, would A1 do?</think>\n",
+        "I will not guess.\n</think>\n\n",
+        "<plan>Look it up.</plan>\n",
+    ];
+    assert_eq!(Vec::from_iter(lead_ins.into_iter().filter(|it| is_doubted(it))), [""; 0]);
+}
+
 fn fault(text: &str) -> String {
     let Written::Broken(violation) = read(text) else { panic!("{text}: {:?}", read(text)) };
     assert_eq!(violation.code, "call-markup");
@@ -196,6 +254,7 @@ fn fault(text: &str) -> String {
 #[test]
 fn broken_markup_is_told_what_it_lacks() {
     for (text, expected) in [
+        ("<function=find>\n  <parameter=code>\n    a\n  </parameter>\n</function>", "not indented"),
         (r#"<tool_call>{"name": "ring", "arguments": {}}"#, "expected </tool_call>, got the end"),
         (r#"<tool_call>{"name": "find", "code": "7"}</tool_call>"#, r#"its "arguments""#),
         (r#"<tool_call>{"name": "find", "name": "ring"}</tool_call>"#, "no other key"),
@@ -255,17 +314,25 @@ fn the_schema_types_what_the_markup_does_not() {
         (json!({"type": "array"}), "['a']", "['a']"),
         (json!({"type": "boolean"}), "True", "true"),
         (json!({"$ref": "#/$defs/count"}), "3", "3"),
-        (json!({"$ref": "#/properties/it"}), "3", r#""3""#),
+        (json!({"$ref": "#/properties/it"}), "3", "3"),
         (json!({"allOf": [{"$ref": "#/$defs/count"}, {"minimum": 1}]}), "3", "3"),
         (json!({"enum": [1, "auto"]}), "1", "1"),
         (json!({"enum": ["1", "2"]}), "1", r#""1""#),
         (union(["integer", "string"]), "417", r#""417""#),
         (union(["integer", "null"]), "None", "null"),
         (union(["string", "null"]), "null", "null"),
-        (union(["string", "null"]), "None", r#""None""#),
+        (union(["string", "null"]), "None", "null"),
+        (union(["string", "boolean"]), "False", "false"),
+        (json!({"type": "string"}), "None", r#""None""#),
+        (json!({"type": "string"}), "\r\n/a\r\n", r#""/a""#),
+        (json!({"type": "integer"}), "\n    3\n  ", "3"),
         (union(["string", "array"]), "[1]", "[1]"),
         (union(["string", "array"]), "[draft]", r#""[draft]""#),
-        (json!({}), "3", r#""3""#),
+        (json!({}), "3", "3"),
+        (json!({}), "True", "true"),
+        (json!({}), r#"{"a": 1}"#, r#"{"a": 1}"#),
+        (json!({}), "1.10", r#""1.10""#),
+        (json!({}), "00417", r#""00417""#),
     ] {
         let branch = json!({"properties": {"it": property}});
         let mut direct = branch.clone();

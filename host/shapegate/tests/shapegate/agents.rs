@@ -55,11 +55,11 @@ fn what_the_model_does_instead_takes_the_failed_calls_place() {
         (&[glued], &[LOOKUP, OTHER_LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
         (&[BAD_REFUND, BAD_REFUND], &[REFUND], &[REFUND]),
         (&[BAD_REFUND, OTHER_LOOKUP], &[OTHER_LOOKUP, LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
-        (&[BAD_REFUND, OTHER_LOOKUP], &[LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
+        (&[BAD_REFUND, OTHER_LOOKUP], &[LOOKUP], &[LOOKUP]),
         (
             &[OTHER_LOOKUP, BAD_REFUND],
             &[OTHER_LOOKUP, LOOKUP, REFUND],
-            &[OTHER_LOOKUP, REFUND, LOOKUP],
+            &[OTHER_LOOKUP, LOOKUP, REFUND],
         ),
         (&[BAD_REFUND, BAD_REFUND, OTHER_LOOKUP], &[LOOKUP, OTHER_LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
     ];
@@ -83,7 +83,8 @@ fn the_model_may_ask_the_user_where_no_call_is_demanded() {
     for reply in [whole, streamed] {
         assert!(reply.calls().is_empty() && reply.text().contains(r#""finish_reason":"stop""#));
     }
-    for (reply, _) in run("", &shop(), &[turn("", &[BAD_REFUND, OTHER_LOOKUP]), turns[1].clone()]) {
+    let beside = [turn("", &[BAD_REFUND, OTHER_LOOKUP]), turn("How much?", &[OTHER_LOOKUP])];
+    for (reply, _) in run("", &shop(), &beside) {
         assert_eq!((reply.calls(), reply.content()), (parsed(&[OTHER_LOOKUP]), "How much?".into()));
     }
 }
@@ -108,13 +109,149 @@ fn tool_choice_bounds_a_change_of_course_and_the_error_names_the_real_violation(
     }
 }
 
+/// `debit`, `credit` and `search`, of which the second takes at most 50.
+fn bank() -> Value {
+    let taking = |most: u32| {
+        let properties = json!({ "who": { "type": "string" }, "sum": { "maximum": most } });
+        json!({ "properties": properties, "additionalProperties": false })
+    };
+    let tools = [("debit", 999), ("credit", 50), ("search", 0)];
+    with(plain(), "tools", json!(tools.map(|(name, most)| tool(name, &taking(most)))))
+}
+
+/// Calls in the form `debit Ann 100, search Rome 0`.
+fn transfers(calls: &str) -> Vec<(String, Value)> {
+    let read = |call: &str| {
+        let words: Vec<_> = call.split(' ').collect();
+        (words[0].to_owned(), json!({ "who": words[1], "sum": parse(words[2]) }))
+    };
+    calls.split_terminator(", ").map(read).collect()
+}
+
+fn transferring(text: &str, calls: &str) -> Value {
+    let calls: Vec<_> = transfers(calls).into_iter().map(|it| (it.0, it.1.to_string())).collect();
+    turn(text, &Vec::from_iter(calls.iter().map(|(tool, arguments)| (&**tool, &**arguments))))
+}
+
 #[test]
-fn a_call_that_may_be_a_good_one_reworded_is_never_added() {
-    let turns =
-        [turn("", &[OTHER_LOOKUP, BAD_REFUND]), turn("", &[("lookup", r#"{"order": "a-1"}"#)])];
-    for (reply, upstream) in run("", &shop(), &turns) {
-        assert_eq!(reply.ending(), "422 rejected attempts");
-        assert!(upstream.body(2).to_string().contains("Send all the calls of that turn again, in"));
+fn the_app_gets_the_calls_of_the_last_turn_and_no_earlier_ones() {
+    let transfer = "debit Ann 100, credit Bob 100";
+    for (first, text, again) in [
+        (transfer, "", "debit Ann 50, credit Bob 50"),
+        (transfer, "The limit is 50. Shall I send that?", ""),
+        (transfer, "", "search limits 0"),
+        (transfer, "", "debit Ann 50"),
+        ("credit Ann 75, credit Bob 25", "", "credit Ann 50, credit Bob 50"),
+        ("credit Ann 5, credit Bob 99", "", "credit Bob 5, credit Cy 5"),
+        ("credit Ann 50, credit Ann 100", "", "credit Ann 50, credit Ann 50, credit Ann 50"),
+        ("debit Ann 1, debit Cy 2, credit Bob 99", "", "debit Ann 1, credit Bob 3"),
+    ] {
+        for (reply, _) in run("", &bank(), &[transferring("", first), transferring(text, again)]) {
+            assert_eq!(
+                (reply.final_outcome(), reply.content(), reply.calls()),
+                ("reasked".into(), text.into(), transfers(again))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_correction_alone_keeps_the_good_calls_only_if_it_has_no_bearing_on_them() {
+    for (first, again, wanted) in [
+        ("debit Ann 7, credit Bob 99", "credit Bob 9", "debit Ann 7, credit Bob 9"),
+        ("credit Ann 3, credit Bob 99", "credit Bob 3", "credit Ann 3, credit Bob 3"),
+    ] {
+        for (reply, _) in run(
+            "",
+            &bank(),
+            &[transferring("", first), transferring("Sorry, let me fix it.", again)],
+        ) {
+            assert_eq!(reply.calls(), transfers(wanted));
+        }
+    }
+    for (first, text, again) in [
+        ("debit Ann 100, credit Bob 100", "", "credit Bob 50"),
+        ("credit Ann 3, credit Bob 99", "", "credit Ann 4"),
+        ("debit Ann 7, credit Bob 99", "I will not debit Ann.", "credit Bob 9"),
+    ] {
+        let turns = [transferring("", first), transferring(text, again)];
+        for (reply, upstream) in run("", &bank(), &turns) {
+            assert_eq!(reply.ending(), "422 rejected attempts", "{first}");
+            assert!(upstream.body(2).to_string().contains("of that turn again, in the same order"));
+        }
+    }
+}
+
+#[test]
+fn a_good_call_that_was_taken_back_never_returns() {
+    let turns = ["debit Ann 7, credit Bob 99", "search limits 1", "credit Bob 9"];
+    let turns = turns.map(|calls| transferring("", calls));
+    for on_failure in ["reject", "forward"] {
+        let config = format!("defaults = {{ reask = 'feedback', on_failure = '{on_failure}' }}");
+        for (reply, _) in run(&config, &bank(), &turns) {
+            assert_eq!(reply.ending(), "422 rejected attempts");
+        }
+    }
+}
+
+#[test]
+fn a_stream_fails_if_the_model_takes_back_a_call_that_has_left() {
+    let (debit, credit) = (("debit", r#"{"sum": 100}"#), ("credit", r#"{"sum": 100}"#));
+    let calling = |index, made| chunk(json!({ "tool_calls": [call(index, "c", made)] }), None);
+    for (sum, outcome) in [(50, "rejected"), (100, "reasked")] {
+        let (latch, again) = (Latch::default(), format!(r#"{{"sum": {sum}}}"#));
+        let first = Script::stream().text("Hm.").event(calling(0, debit)).event(calling(1, credit));
+        let second = turn("", &[("debit", &again), ("credit", r#"{"sum": 50}"#)]);
+        let first = first.wait(&latch).finish("tool_calls");
+        let upstream = Upstream::new(move |request, index| match index {
+            0 => first.clone(),
+            _ => Script::message(request, &second, "tool_calls"),
+        });
+        let proxy = Proxy::start(&upstream, "defaults.on_failure = 'forward'");
+        let mut connection = proxy.begin(&with(bank(), "stream", true));
+        let mut reply = connection.read_head().unwrap();
+        connection.read_until(&mut reply, "debit");
+        latch.open();
+        connection.read_rest(&mut reply);
+        assert_eq!(reply.final_outcome(), outcome);
+        assert_eq!(reply.text().contains("already-sent"), outcome == "rejected");
+    }
+}
+
+#[test]
+fn a_written_call_that_is_declined_or_follows_rejected_prose_is_asked_again() {
+    let strict = "contracts.it = { match = { tool = 'lookup' }, prose = 'reject' }";
+    for (config, lead_in) in [("", "I cannot do that. The call would be:"), (strict, "Let me see.")]
+    {
+        let turns = [turn(&format!("{lead_in}\n{MARKUP}"), &[]), turn("No.", &[])];
+        for (reply, upstream) in run(config, &shop(), &turns) {
+            assert_eq!((reply.final_outcome(), reply.calls()), ("reasked".into(), Vec::new()));
+            let reask = upstream.body(1).to_string();
+            assert!(reask.contains("answer without it") && !reask.contains("Call the tool again"));
+        }
+    }
+    for (reply, _) in run(strict, &shop(), &[turn(&format!("<think>So.</think>{MARKUP}"), &[])]) {
+        assert_eq!(reply.calls(), parsed(&[LOOKUP]));
+    }
+}
+
+#[test]
+fn what_may_be_a_call_is_not_the_text_answer() {
+    let request = with(shop(), "response_format", json!({ "type": "json_object" }));
+    let bare = turn(r#"{"name": "lookup", "arguments": {"order": "B7"}}"#, &[]);
+    let thinking = |json: &str| json!({ "content": "", "reasoning_content": json });
+    for first in [bare.clone(), thinking(LOOKUP.1)] {
+        for (reply, _) in run("", &request, &[first, turn("", &[LOOKUP])]) {
+            assert_eq!((reply.calls(), reply.content()), (parsed(&[LOOKUP]), String::new()));
+        }
+    }
+    let asked = json!([{ "role": "user", "content": r#"Give a "name" and its "arguments"."# }]);
+    for (request, first) in
+        [(with(request.clone(), "messages", asked), bare), (request, thinking(GOOD))]
+    {
+        for (reply, upstream) in run("", &request, &[first]) {
+            assert_eq!((reply.status(), reply.calls().len(), upstream.calls()), (200, 0, 1));
+        }
     }
 }
 

@@ -37,8 +37,7 @@ fn calls(reply: &Message) -> Vec<(String, Value)> {
 
 #[test]
 fn a_reasked_call_takes_the_failed_ones_place_and_id() {
-    let reworded = r#"{"sentiment": "positive", "score": 0.8}"#;
-    for again in [&[GOOD, OTHER][..], &[OTHER, GOOD], &[OTHER], &[reworded, OTHER]] {
+    for again in [&[GOOD, OTHER][..], &[OTHER, GOOD], &[OTHER]] {
         let again: Vec<_> = again.iter().map(|arguments| ("rate", *arguments)).collect();
         let upstream =
             Upstream::plays([calling("a", &[("rate", GOOD), ("rate", BAD)]), calling("b", &again)]);
@@ -58,7 +57,8 @@ fn a_reasked_call_takes_the_failed_ones_place_and_id() {
 fn a_repeat_of_a_good_call_does_not_fill_a_failed_place() {
     for again in [calling("b", &[("rate", GOOD)]), calling("b", &[("rate", GOOD), ("rate", GOOD)])]
     {
-        let upstream = Upstream::plays([calling("a", &[("rate", GOOD), ("rate", BAD)]), again]);
+        let bad = BAD.replace("positive", "negative");
+        let upstream = Upstream::plays([calling("a", &[("rate", GOOD), ("rate", &bad)]), again]);
         let reply = Proxy::start(&upstream, "").chat(&offering());
         assert_eq!(reply.ending(), "422 rejected attempts");
         assert!(reply.error().contains("/score"), "{}", reply.text());
@@ -170,7 +170,7 @@ fn a_good_call_in_another_spelling_or_place_is_still_known() {
         (&[r#"{"sentiment": "POSITIVE", "score": "0.9"}"#], None),
         (&["{'sentiment': 'positive', 'score': 0.9,}"], None),
         (&[reworded], None),
-        (&[mended, reworded], Some(mended)),
+        (&[mended, r#"{"sentiment": "POSITIVE", "score": "0.9"}"#], Some(mended)),
     ] {
         let again: Vec<_> = again.iter().map(|arguments| ("rate", *arguments)).collect();
         let upstream = Upstream::plays([
