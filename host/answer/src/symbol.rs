@@ -28,6 +28,9 @@ pub fn may_differ(given: &str, known: &str) -> bool {
         [given, known].iter().all(|name| matches!(Case::of(name), Case::Lower | Case::Upper));
     let is_partly_kept = !is_restyled && words.iter().any(|word| !word.changes());
     let is_ratio = known.contains('/');
+    // A sign before it, as in `%Y` or `-R`, makes no word of a letter.
+    let is_alone =
+        |word: &Word| known.trim_start_matches(|it: char| it.is_ascii_punctuation()) == word.known;
 
     let changes_symbol = |(index, word): (usize, &Word)| {
         let (lower, cases) = (word.known.to_lowercase(), word.cases());
@@ -46,8 +49,12 @@ pub fn may_differ(given: &str, known: &str) -> bool {
             1 if index == 0 && lower != "m" && words.get(1).is_some_and(Word::is_ordinary) => {
                 is_measure
             }
-            1 => {
-                is_measure || is_partly_kept || known == word.known || lower == "m" && !is_restyled
+            1 => is_measure || is_partly_kept || is_alone(word) || lower == "m" && !is_restyled,
+            // Bits are not bytes in any style.
+            2 if matches!(lower.as_bytes(), [b'k' | b'm' | b'g' | b't' | b'p', b'b'])
+                && !cases.contains(&Case::Lower) =>
+            {
+                true
             }
             // A unit follows what it measures, and there a capital is style only if all are.
             _ if word.is_symbol() => !(is_restyled && (index == 0 || is_one_case)),

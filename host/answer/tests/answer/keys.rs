@@ -30,6 +30,8 @@ fn a_unit_or_a_sign_is_never_respelled() {
         ("Hf_ppm", "HF_ppm"),
         ("levelCo", "levelCO"),
         ("Baa", "BAA"),
+        ("%y", "%Y"),
+        ("GB Per Day", "Gb_per_day"),
         ("pressure_Mtorr", "pressure_mtorr"),
     ] {
         let fault = format!("additionalProperties/{given}");
