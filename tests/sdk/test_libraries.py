@@ -1,9 +1,12 @@
-"""A request's own formats and patterns are judged as Pydantic and Zod judge them."""
+"""A request's own schema is judged as the library that wrote it judges."""
 
+import enum
 import json
 import re
 import subprocess
+from typing import Annotated
 
+import pydantic
 import pytest
 
 import rig
@@ -69,7 +72,7 @@ def refused(running_upstream, http, tmp_path_factory):
             return []
         assert reply.status_code == 422, reply.text
         paths = [violation["path"] for violation in reply.json()["shapegate"]["violations"]]
-        return [values[int(path.removeprefix("/values/"))] for path in dict.fromkeys(paths)]
+        return [values[int(index)] for index in dict.fromkeys(path.split("/")[2] for path in paths)]
 
     with rig.shapegate(config, running_upstream) as proxy:
         yield ask
@@ -114,3 +117,51 @@ def test_no_pattern_that_a_library_writes_is_ignored(verdicts, refused):
 def test_a_format_still_refuses_what_is_wrong(name, refused):
     schema = {"properties": {"values": {"items": {"type": "string", "format": name}}}}
     assert refused(schema, WRONG[name]) == WRONG[name]
+
+
+class Named(pydantic.BaseModel):
+    name: str
+
+
+class Aged(Named):
+    age: int
+
+
+Person = Annotated[
+    Annotated[Named, pydantic.Tag("named")] | Annotated[Aged, pydantic.Tag("aged")],
+    pydantic.Discriminator(lambda person: "aged" if "age" in person else "named"),
+]
+
+
+@pytest.mark.parametrize(
+    ("kind", "right", "wrong"),
+    [
+        (Person, [{"name": "Ann"}, {"name": "Ann", "age": 30}], [{"age": 30}]),
+        (dict[enum.IntEnum("Rank", "LOW HIGH"), str], [{"1": "a"}], [["a"]]),
+        (Annotated[int | float, pydantic.Field(ge=0)], [0, 0.5], [-1]),
+    ],
+)
+def test_pydantics_unions_keys_and_bounds(kind, right, wrong, refused):
+    model = pydantic.create_model("Answer", values=(list[kind], ...))
+    model(values=right)
+    with pytest.raises(pydantic.ValidationError):
+        model(values=wrong)
+    assert refused(model.model_json_schema(), right) == []
+    assert refused(model.model_json_schema(), wrong) == wrong
+
+
+def test_zods_pipes_and_intersections(refused):
+    script = """
+        import { zodSchema } from "ai";
+        import { z } from "zod/v3";
+        const [a, b, c] = ["a", "b", "c"].map((key) => z.object({ [key]: z.number() }));
+        const kind = z.union([z.string().transform(Number).pipe(z.number()), a.and(z.union([b, c]))]);
+        const answer = z.object({ values: z.array(kind) });
+        answer.parse({ values: JSON.parse(process.argv[1]) });
+        console.log(JSON.stringify(await zodSchema(answer).jsonSchema));
+    """
+    right = ["5", {"a": 1, "b": 2}, {"a": 1, "c": 2}]
+    command = ["node", "--input-type=module", "-e", script, json.dumps(right)]
+    schema = json.loads(subprocess.check_output(command, cwd=rig.HERE))
+    assert refused(schema, right) == []
+    assert refused(schema, [[]]) == [[]]

@@ -28,6 +28,13 @@ pub(crate) fn violations(
 ) -> Vec<Violation> {
     let mut report = Report { found: Vec::new(), most: most.max(1), path_bytes: 0 };
     report.value(subschemas, value, path);
+    // A stream's members come here one by one, without their object.
+    if let Some(key) = value.is_null().then(|| json::segments(path).last()).flatten() {
+        let holders = Subschemas::new(subschemas.nodes().filter_map(|node| node.holder(&key)));
+        if holders.names(&key) {
+            offer_omission(&holders, &key, &mut report.found);
+        }
+    }
     report.found
 }
 
@@ -48,6 +55,16 @@ pub(crate) fn forbidden_key(subschemas: &Subschemas<'_>, key: &str, path: &str) 
         code.unwrap_or("properties"),
         format!("expected {expected}, got {}", quote_text(key)),
     )
+}
+
+/// Adds to the violations of a null under `key` that the key may be left out, if it may. A model that
+/// is asked only for a value makes one up.
+fn offer_omission(subschemas: &Subschemas<'_>, key: &str, found: &mut [Violation]) {
+    if !found.is_empty() && !subschemas.requires(key) {
+        for violation in found {
+            violation.message += "; this key is optional, so leave it out if there is no value";
+        }
+    }
 }
 
 struct Report {
@@ -187,7 +204,13 @@ impl Report {
                 inner if inner.kinds() == Kinds::NONE => {
                     self.push(forbidden_key(subschemas, key, path))
                 }
-                inner => self.value(&inner, member, &json::join(path, key)),
+                inner => {
+                    let before = self.found.len();
+                    self.value(&inner, member, &json::join(path, key));
+                    if member.is_null() {
+                        offer_omission(subschemas, key, &mut self.found[before..]);
+                    }
+                }
             }
         }
     }

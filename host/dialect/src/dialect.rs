@@ -71,8 +71,10 @@ pub trait Requests {
 
     /// The schema in a tool's declaration. None if its input is not JSON arguments.
     fn parameters(&self, tool: Json<'_>) -> Option<WireSchema> {
-        let [kind, name, schema] = tool.fields(["type", "name", "parameters"]);
-        WireSchema::of_tool(name, schema, Notation::JsonSchema)
+        // A declaration that was copied from Anthropic's API or from MCP keeps their key.
+        let [kind, name, own, anthropic, mcp] =
+            tool.fields(["type", "name", "parameters", "input_schema", "inputSchema"]);
+        WireSchema::of_tool(name, own.or(anthropic).or(mcp), Notation::JsonSchema)
             .filter(|_| !kind.exists() || kind.is("function"))
     }
 

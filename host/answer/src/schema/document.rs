@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{
     Ignored, Kinds, Node, SchemaError, SchemaOptions, kinds,
-    lenient::Reading,
+    lenient::{Clash, Reading},
     pattern::Patterns,
     validator::{Assertion, Validators},
 };
@@ -66,12 +66,23 @@ impl Document {
             ));
         }
         if !options.lenient {
-            return Self::build(json, Patterns::new(false), options);
+            return Self::build(json, Patterns::new(false), options, |_, _| {});
         }
         let mut reading = Reading::of(&json);
         let document = loop {
-            match Self::build(reading.json.clone(), reading.patterns.clone(), options) {
-                Ok(document) => break document,
+            let mut suspects = Vec::new();
+            let note = |node: Node<'_>, kinds| {
+                suspects.extend(Clash::may_be_in(node, kinds).then_some(node.index));
+            };
+            match Self::build(reading.json.clone(), reading.patterns.clone(), options, note) {
+                Ok(document) => {
+                    let suspects = suspects.into_iter().map(|index| Node::at(&document, index));
+                    let clashes: Vec<_> = suspects.flat_map(Clash::all_in).collect();
+                    if clashes.is_empty() {
+                        break document;
+                    }
+                    clashes.into_iter().for_each(|clash| reading.settle(clash));
+                }
                 Err(error) => reading.ignore_refused(error)?,
             }
         };
@@ -84,6 +95,7 @@ impl Document {
         json: Value,
         mut patterns: Patterns,
         options: SchemaOptions,
+        each: impl FnMut(Node<'_>, Kinds),
     ) -> Result<Self, SchemaError> {
         let draft = Draft::default().detect(&json);
         if draft == Draft::Unknown {
@@ -110,7 +122,7 @@ impl Document {
             document.link(draft)?;
             patterns.add_all(document.subschemas())?;
             document.patterns = Arc::new(patterns);
-            for (index, kinds) in kinds::of_entries(&document).into_iter().enumerate() {
+            for (index, kinds) in kinds::of_entries(&document, each).into_iter().enumerate() {
                 document.entries[index].kinds = kinds;
             }
             Validators::compile_root(&document)

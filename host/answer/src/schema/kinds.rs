@@ -97,11 +97,12 @@ impl BitOr for Kinds {
     }
 }
 
-/// The kinds of each entry of `document`. They may be too many, never too few.
-pub(super) fn of_entries(document: &Document) -> Vec<Kinds> {
+/// The kinds of each entry of `document`. They may be too many, never too few. `each` is shown
+/// every subschema with its kinds.
+pub(super) fn of_entries(document: &Document, mut each: impl FnMut(Node<'_>, Kinds)) -> Vec<Kinds> {
     let mut known = vec![None; document.entries.len()];
     for node in document.subschemas() {
-        of_node(node, &mut known);
+        each(node, of_node(node, &mut known));
     }
     known.into_iter().map(Option::unwrap_or_default).collect()
 }

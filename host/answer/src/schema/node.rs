@@ -147,6 +147,12 @@ impl<'a> Node<'a> {
         self.node(self.get("properties")?.get(name)?)
     }
 
+    /// The subschema that declares it as the property `name`.
+    pub fn holder(self, name: &str) -> Option<Self> {
+        let pointer = self.pointer().strip_suffix(&json::join("/properties", name))?;
+        self.node(self.document.json.pointer(pointer)?)
+    }
+
     pub fn required(self) -> impl Iterator<Item = &'a str> {
         self.get("required")
             .and_then(Value::as_array)

@@ -49,6 +49,7 @@ fn nullable_spellings() -> Vec<Value> {
         json!({"type": ["string", "null"], "enum": ["a", "b"]}),
         json!({"type": ["string", "null"], "const": "a"}),
         json!({"type": "string", "enum": ["a", null]}),
+        json!({"allOf": [{"$ref": "#/definitions/text"}, {"nullable": true, "title": "T"}]}),
         json!({"oneOf": [{"type": "string", "nullable": true}, {"type": "array", "nullable": true}]}),
     ];
     for (mark, value) in
@@ -105,10 +106,28 @@ fn feedback_offers_null() {
 }
 
 #[test]
+fn feedback_on_a_null_says_that_an_optional_key_may_be_left_out() {
+    let schema = read(&json!({
+        "properties": {"id": {"type": "integer"}, "owner": {"type": "string"}},
+        "required": ["id"],
+    }));
+    let messages = |value| Vec::from_iter(schema.violations(&value).into_iter().map(|v| v.message));
+    assert_eq!(
+        messages(json!({"id": null, "owner": null})),
+        [
+            "expected an integer, got null",
+            "expected a string, got null; this key is optional, so leave it out if there is no value"
+        ]
+    );
+    assert_eq!(messages(json!({"id": 1, "owner": []})), ["expected a string, got []"]);
+}
+
+#[test]
 fn null_is_not_allowed_where_nothing_says_so() {
     expect(json!([
         [{"type": "string", "nullable": false, "default": null}, ["a"], [null]],
         [{"type": "string", "default": "a"}, ["a"], [null]],
+        [{"allOf": [{"type": "string"}, {"type": "string", "nullable": true}]}, ["a"], [null]],
         [{"type": "object", "properties": {"nullable": true, "default": null}}, [{}], [null]],
         [{"const": {"type": "STRING", "nullable": true}}, [{"type": "STRING", "nullable": true}], [null]],
         [{"type": "array", "nullable": true, "items": {"type": "string"}}, [null], [[null]]],
@@ -135,6 +154,13 @@ fn older_and_sloppy_spellings_are_enforced() {
         [{"type": ["int", "integer", null]}, [1, null], ["a"]],
         [{"properties": {"a": "float"}, "additionalProperties": "false"}, [{"a": 1.5}], [{"a": "x"}, {"b": 1}]],
         [{"type": "integer", "enum": ["1", "2"]}, [1], [3, "1"]],
+        [{"type": "integer", "const": "1"}, [1], [2, "1"]],
+        [{"type": "string", "const": null, "default": null}, ["a", null], [1]],
+        [{"ge": 1, "lt": 5}, [1, 4], [0, 5]],
+        [{"anyOf": [{"type": "integer"}, {"type": "number"}], "gt": 0, "le": 2}, [0.5, 2], [0, 3]],
+        [{"items": [{"type": "string"}]}, [["a", "b"]], [["a", 1]]],
+        [{"$schema": DRAFT_7, "items": [{"type": "string"}]}, [["a", "b"]], [["a", 1]]],
+        [{"items": [{"type": "string"}], "additionalItems": {"type": "null"}}, [["a", null]], [["a", "b"]]],
         [{"type": "array", "items": {"type": "string"}, "enum": ["a", "b"]}, [["a", "b"]], [["c"], "a"]],
         [{"type": "OBJECT", "anyOf": [{"type": "INTEGER"}, {"type": "STRING"}]}, [7, "a"], [{}, null]],
         [{"type": "object", "anyOf": [{"required": ["a"]}, {"required": ["b"]}]}, [{"a": 1}], [7, {}]],
@@ -145,12 +171,69 @@ fn older_and_sloppy_spellings_are_enforced() {
 }
 
 #[test]
+fn a_union_of_types_may_overlap_but_one_of_conditions_may_not() {
+    let needs = |keys| json!({"type": "object", "required": keys});
+    expect(json!([
+        [{"oneOf": [needs(json!(["a"])), needs(json!(["a", "b"]))]}, [{"a": 1}, {"a": 1, "b": 1}], [{"b": 1}]],
+        [{"oneOf": [{"type": "integer"}, {"type": "number"}]}, [3, 0.5], ["a"]],
+        [{"type": "string", "oneOf": [{"format": "date"}, {"format": "date-time"}]},
+            ["2024-01-31", "2024-01-31T00:00:00Z"], ["soon"]],
+        [{"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}, [{"a": 1}], [{"a": 1, "b": 1}, {}]],
+    ]));
+}
+
+#[test]
+fn what_nothing_can_meet_gives_way_and_is_listed() {
+    let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
+    let closed = |key: &str| json!({"properties": {key: number}, "required": [key], "additionalProperties": false});
+    expect(json!([
+        [{"properties": {"v": {"allOf": [text, number]}}}, [{"v": "5"}], [{"v": 5}], "/properties/v/allOf/1"],
+        [{"allOf": [{"$ref": "#/$defs/a"}, number], "$defs": {"a": text}}, ["5"], [5], "/allOf/1"],
+        [{"allOf": [{"allOf": [text, number]}, {"type": "array"}]}, ["5"], [5], "/allOf/0/allOf/1 /allOf/1"],
+        [{"allOf": [{"type": ["string", "null"]}, {"type": ["number", "null"]}]}, ["5", null], [5], "/allOf/1"],
+        [{"type": "object", "$ref": "#/$defs/a", "$defs": {"a": text}}, ["a"], [{}], "/type"],
+        [{"type": "string", "const": 1}, [1], [2], "/type"],
+        [{"additionalProperties": text, "propertyNames": {"$ref": "#/$defs/a"}, "$defs": {"a": {"enum": [1, 2]}}},
+            [{"1": "a"}], [{"1": 1}], "/propertyNames"],
+        [{"allOf": [{"properties": {"a": text}}, {"anyOf": [closed("b"), closed("c")]}]},
+            [{"a": "x", "b": 1}], [{"a": 1, "b": 1}, {"a": "x"}],
+            "/allOf/1/anyOf/0/additionalProperties /allOf/1/anyOf/1/additionalProperties"],
+        [{"$ref": "#/$defs/a", "properties": {"b": text}, "$defs": {"a": closed("a")}},
+            [{"a": 1, "b": "x"}], [{"b": "x"}], "/$defs/a/additionalProperties"],
+        [{"properties": {"a": text}, "required": ["a", "b"], "additionalProperties": false},
+            [{"a": "x"}, {"a": "x", "b": 1}], [{}, {"a": "x", "c": 1}], "/required"],
+        [{"type": "string", "minLength": 2, "maxLength": 0}, ["abc"], [1], "/minLength /maxLength"],
+        // These mean what they say.
+        [{"properties": {"a": false, "b": {"allOf": [false]}}}, [{}], [{"a": 1}, {"b": 1}]],
+        [{"allOf": [{"anyOf": [closed("b"), closed("c")]}, {"type": "object"}]}, [{"b": 1}], [{"b": 1, "c": 1}]],
+        [{"allOf": [closed("a"), {"required": ["a"]}]}, [{"a": 1}], [{"a": 1, "b": 1}]],
+        [{"not": {"allOf": [text, number]}}, ["a", 1], []],
+    ]));
+}
+
+#[test]
+fn a_keyword_that_is_not_enforced_is_listed() {
+    expect(json!([
+        [{"type": "array", "min_items": 1, "any_of": [false], "regex": "a"}, [[]], [1], "/min_items /any_of /regex"],
+        [{"type": "string", "ge": "2024-01-01", "format": "uuid4"}, ["a"], [1], "/ge /format"],
+        [{"$schema": DRAFT_7, "type": "object", "unevaluatedProperties": false}, [{"a": 1}], [1], "/unevaluatedProperties"],
+        [{"$schema": DRAFT_7, "$ref": "#/definitions/a", "maxLength": 1, "title": "T", "definitions": {"a": {"type": "string"}}},
+            ["ab"], [1], "/maxLength"],
+        [{"properties": {"required": ["a"]}}, [{}], [], "/properties/required"],
+        [{"type": "string", "not": {"regex": "a"}}, ["b"], [1], "/not/regex /not"],
+        [{"type": "integer", "format": "int64", "example": 1, "x-order": 2, "discriminator": {}}, [1], ["a"]],
+    ]));
+}
+
+#[test]
 fn references_still_lead_to_what_they_meant() {
     let text = json!({"type": "STRING"});
     expect(json!([
         [{"properties": {"a": {"items": [text]}, "b": {"$ref": "#/properties/a/items/0"}}}, [{"b": "x"}], [{"b": 1}]],
         [{"properties": {"a": {"allOf": [text], "nullable": true}, "b": {"$ref": "#/properties/a/allOf/0"}}},
             [{"a": null, "b": "x"}], [{"b": null}]],
+        [{"properties": {"a": {"items": [text, true]}, "b": {"$ref": "#/properties/a/items/0"}}}, [{"b": "x"}], [{"b": 1}]],
+        [{"properties": {"a": {"oneOf": [text]}, "b": {"$ref": "#/properties/a/oneOf/0"}}}, [{"b": "x"}], [{"b": 1}]],
         [{"$ref": "#/components/type", "components": {"type": text}}, ["x"], [1]],
         [{"$ref": "#/definitions/a", "$defs": {"a": text}}, ["x"], [1]],
         [{"items": {"items": {"$ref": "#/$defs/a"}, "$defs": {"a": text}}}, [[["x"]]], [[[1]]]],
@@ -211,8 +294,15 @@ fn ignoring_a_keyword_never_makes_a_schema_stricter() {
 
 #[test]
 fn a_schema_of_which_nothing_can_be_read_is_refused() {
-    for schema in [json!({"title": "T", "type": 7}), json!({"$ref": "other.json"}), json!("string")]
-    {
+    for schema in [
+        json!({"title": "T", "type": 7}),
+        json!({"$ref": "other.json"}),
+        json!("string"),
+        json!({"name": "A", "strict": true, "schema": {"type": "object"}}),
+        json!({"a": {"type": "integer"}}),
+        json!({"title": {"type": "string"}}),
+        json!({"id": {"type": "integer"}}),
+    ] {
         assert!(matches!(try_read(&schema), Err(SchemaError::Invalid { .. })), "{schema}");
     }
 }
@@ -236,6 +326,9 @@ fn patterns_are_read_in_javascript_python_and_rust() {
         (r"^[a-z&&[^b]]+$", "ac", "b"),
         (r"^\uD83D\uDE00$", "😀", "a"),
         (r"^(?!0)\d+$", "10", "01"),
+        ("/^[a-z]+$/", "abc", "ABC"),
+        ("/^[a-z]+$/gi", "ABC", "a1"),
+        ("/api/", "/api/a", "api"),
     ];
     for draft in [DRAFT_7, "https://json-schema.org/draft/2020-12/schema"] {
         let case =

@@ -65,6 +65,7 @@ fn a_schema_is_found_in_every_spelling_and_prompt_delivery_removes_it() {
             json!({"response_format": {"type": "json_schema", "json_schema": {"name": "N", "schema": s}}}),
         ),
         (Chat, json!({"response_format": {"type": "json_object", "schema": s}})),
+        (Chat, json!({"response_format": {"type": "json_schema", "json_schema": s}})),
         (Chat, json!({"structured_outputs": {"json": s}})),
         (Chat, json!({"guided_json": s.to_string()})),
         (Chat, json!({"json_schema": s})),

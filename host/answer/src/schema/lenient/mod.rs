@@ -2,6 +2,8 @@
 //!
 //! The validator, the prompt and the feedback all work from the result, so they agree.
 
+mod clashes;
+mod names;
 mod null;
 mod references;
 mod types;
@@ -12,8 +14,9 @@ use std::collections::HashSet;
 use jsonschema::Draft;
 use serde_json::{Map, Value, json};
 
-use self::references::References;
-use super::{Ignored, SchemaError, pattern::Patterns};
+pub(super) use self::clashes::Clash;
+use self::{names::name_in, references::References};
+use super::{Ignored, Kinds, SchemaError, pattern::Patterns};
 use crate::{budget, json};
 
 type Keywords = Map<String, Value>;
@@ -22,10 +25,6 @@ type Cause = &'static str;
 
 const MOST_IGNORED: usize = 100;
 const MOST_NAME_BYTES: usize = 500;
-
-/// The keywords that ask nothing of a value.
-const FRAME: [&str; 7] =
-    ["$schema", "$id", "$defs", "definitions", "$comment", "title", "description"];
 
 /// Each keyword that governs what others leave over, with those others.
 const LEFTOVERS: [(&str, &[&str]); 4] = [
@@ -82,13 +81,25 @@ impl Reading {
         Err(error)
     }
 
+    /// Leaves out what gives way in `clash`.
+    pub fn settle(&mut self, Clash { path, keyword, cause }: Clash) {
+        let left_out = match self.json.pointer_mut(&path) {
+            Some(Value::Object(keywords)) => keywords.shift_remove(&keyword),
+            Some(branches) => (keyword.parse::<usize>().ok())
+                .and_then(|index| Some(std::mem::replace(branches.get_mut(index)?, json!({})))),
+            None => None,
+        };
+        if left_out.is_some() {
+            report(&mut self.ignored, &path, &keyword, cause);
+        }
+    }
+
     /// An answer that was held to nothing must not be called valid.
     pub fn ensure_something_is_left(&self) -> Result<(), SchemaError> {
-        let asserts = |keyword: &String| {
-            Draft::Draft202012.is_known_keyword(keyword) && !FRAME.contains(&keyword.as_str())
-        };
+        let draft = draft(&self.json).unwrap_or_default();
+        let asserts = |entry| names::constrains(entry) && names::is_enforced(draft, entry.0);
         match (self.ignored.first(), self.json.as_object()) {
-            (Some(first), Some(left)) if !left.keys().any(asserts) => {
+            (Some(first), Some(left)) if !left.iter().any(asserts) => {
                 Err(SchemaError::invalid(json::join(&first.path, &first.keyword), &first.cause))
             }
             _ => Ok(()),
@@ -114,19 +125,6 @@ fn draft(root: &Value) -> Option<Draft> {
         ("json-schema.org/schema", Draft::Draft202012),
     ];
     drafts.into_iter().find(|(mark, _)| address.contains(mark)).map(|(_, draft)| draft)
-}
-
-/// What `draft` calls a keyword of `written`. The drafts spell a tuple in two ways.
-fn name_in<'a>(draft: Draft, written: &Keywords, keyword: &'a str) -> &'a str {
-    let is_list = |keyword| written.get(keyword).is_some_and(Value::is_array);
-    match (keyword, draft == Draft::Draft202012, is_list("prefixItems"), is_list("items")) {
-        ("items", true, false, true) => "prefixItems",
-        ("additionalItems", true, false, true) => "items",
-        ("prefixItems", false, true, false) => "items",
-        ("items", false, true, false) => "additionalItems",
-        ("id", ..) if draft == Draft::Draft4 => "$id",
-        _ => keyword,
-    }
 }
 
 struct Reader<'a> {
@@ -198,11 +196,20 @@ impl<'a> Reader<'a> {
                 self.ignore(rest, "it depends on a keyword that is ignored");
             }
         }
+        if let Some(items) = read.get_mut("items").filter(|_| names::lists_one_item(written)) {
+            *items = items[0].take();
+        }
         values::require_flagged(written, &mut read);
+        if let Err(cause) = values::admit_required(&mut read) {
+            self.ignore("required", cause);
+        }
         for (bound, flag) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
             if let Err(cause) = values::apply_exclusive_flag(&mut read, bound, flag) {
                 self.ignore(flag, cause);
             }
+        }
+        for bound in values::take_crossed_bounds(&mut read) {
+            self.ignore(bound, "the lower bound is above the upper one");
         }
         let lists_null = null::is_listed(&read);
         if let Err(cause) = types::reconcile(&mut read) {
@@ -212,7 +219,25 @@ impl<'a> Reader<'a> {
             null::list(&mut read);
         }
         null::allow_if_marked(written, &mut read);
+        self.list_unenforced(&read);
         read
+    }
+
+    /// The keywords that the validator passes over. They stay, as a reference may lead into them.
+    fn list_unenforced(&mut self, read: &Keywords) {
+        let is_reference = self.draft <= Draft::Draft7 && read.contains_key("$ref");
+        for (keyword, value) in read.iter().filter(|entry| names::constrains(*entry)) {
+            if !names::is_enforced(self.draft, keyword) {
+                self.ignore(keyword, "it is not a keyword of the schema's draft");
+            } else if is_reference && keyword != "$ref" {
+                self.ignore(keyword, "the schema's draft ignores what stands beside a reference");
+            } else if keyword == "format"
+                && read.get("type").is_none_or(|names| Kinds::named(names).has(Kinds::STRING))
+                && !value.as_str().is_some_and(names::is_format)
+            {
+                self.ignore(keyword, "it is not a format of JSON Schema");
+            }
+        }
     }
 
     /// The value for `keyword`, which the draft calls `name`. None if it says nothing.
@@ -251,8 +276,9 @@ impl<'a> Reader<'a> {
             "uniqueItems" => values::flag(value)?,
             "format" => values::text(value)?.into(),
             "pattern" => {
-                self.patterns.add(values::text(value)?).map_err(unusable_pattern)?;
-                value.clone()
+                let pattern = values::pattern(value)?;
+                self.patterns.add(&pattern).map_err(unusable_pattern)?;
+                pattern.into()
             }
             "patternProperties" => self.pattern_properties(value)?,
             "properties" | "$defs" | "definitions" | "dependentSchemas" => {
@@ -272,6 +298,7 @@ impl<'a> Reader<'a> {
             | "if"
             | "then"
             | "else" => self.below(keyword, |reader| reader.subschema(value))?,
+            "title" | "description" if value.is_object() => return Err("it is not a string"),
             _ if values::is_broken_annotation(name, value) => return Ok(None),
             _ => value.clone(),
         };

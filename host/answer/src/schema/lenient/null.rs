@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Keywords, values};
+use super::{Keywords, names, values};
 use crate::schema::Kinds;
 
 /// The keywords that may refuse null through other subschemas.
@@ -67,9 +67,15 @@ fn is_marked(written: &Keywords) -> bool {
             Some(flag) if !flag.is_null() => values::is_true(flag),
             _ => keywords.get("default").is_some_and(Value::is_null),
         };
-    // Null would fail a `oneOf` in which two branches allow it.
-    let branches = written.get("oneOf").and_then(Value::as_array).into_iter().flatten();
-    says_so(written) || branches.filter_map(Value::as_object).any(says_so)
+    let branches = |keyword| {
+        let listed = written.get(keyword).and_then(Value::as_array).into_iter().flatten();
+        listed.filter_map(Value::as_object)
+    };
+    says_so(written)
+        // Null would fail a `oneOf` in which two branches allow it.
+        || branches("oneOf").any(says_so)
+        // A part that says nothing else speaks of the whole.
+        || branches("allOf").any(|part| says_so(part) && !part.iter().any(names::constrains))
 }
 
 fn names_null(names: &Value) -> bool {

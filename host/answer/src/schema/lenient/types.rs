@@ -34,7 +34,7 @@ pub(super) fn names(written: &Value) -> Result<Value, Cause> {
     })
 }
 
-/// Settles a `type` that its `enum` or `anyOf` contradicts. An error means that it is left out.
+/// Settles a `type` that its `const`, `enum` or `anyOf` contradicts. An error means that it is left out.
 pub(super) fn reconcile(read: &mut Keywords) -> Result<(), Cause> {
     let Some(kinds) = read.get("type").map(Kinds::named) else { return Ok(()) };
     // Google's SDK gives every union the type of an object.
@@ -45,6 +45,12 @@ pub(super) fn reconcile(read: &mut Keywords) -> Result<(), Cause> {
             read.shift_remove("type");
             return Ok(());
         }
+    }
+    // A null is a struct's unset field. Any other such `const` is settled as an enum of one.
+    if read.get("const").is_some_and(|only| !kinds.admits(only))
+        && let Some(only) = read.shift_remove("const").filter(|only| !only.is_null())
+    {
+        read.insert("enum".into(), json!([only]));
     }
     let Some(Value::Array(members)) = read.get("enum") else { return Ok(()) };
     if members.is_empty() {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
-use serde_json::{Number, Value};
+use serde_json::{Number, Value, json};
 
 use super::{Cause, Keywords};
 use crate::number::Decimal;
@@ -91,4 +91,59 @@ pub(super) fn apply_exclusive_flag(
         read.insert(flag.into(), bound);
     }
     Ok(())
+}
+
+/// A key that a closed object requires and does not declare is a slip in one of the two lists. It may
+/// be there or not, so that the model neither drops a value nor makes one up.
+pub(super) fn admit_required(read: &mut Keywords) -> Result<(), Cause> {
+    let is_closed = read.get("additionalProperties").is_some_and(|others| others == false);
+    let Some(Value::Array(required)) = read.get("required").filter(|_| is_closed) else {
+        return Ok(());
+    };
+    let is_declared = |key: &&str| read.get("properties").is_some_and(|all| all.get(key).is_some());
+    let keys = required.iter().filter_map(Value::as_str);
+    if read.contains_key("patternProperties") || keys.clone().all(|key| is_declared(&key)) {
+        return Ok(());
+    }
+    let (declared, strays): (Vec<_>, Vec<_>) = keys.partition(is_declared);
+    let strays: Keywords = strays.into_iter().map(|key| (key.into(), json!({}))).collect();
+    read.insert("required".into(), declared.into());
+    if let Value::Object(properties) = read.entry("properties").or_insert_with(|| json!({})) {
+        properties.extend(strays);
+    }
+    Err("it names a key that the closed object does not declare, so that key is optional")
+}
+
+/// Takes out each pair of bounds that has no room between them.
+pub(super) fn take_crossed_bounds(read: &mut Keywords) -> Vec<&'static str> {
+    let pairs = [
+        ["minimum", "maximum"],
+        ["minLength", "maxLength"],
+        ["minItems", "maxItems"],
+        ["minProperties", "maxProperties"],
+    ];
+    let bound = |keyword| read.get(keyword)?.as_f64();
+    let is_crossed = |[low, high]: &[&'static str; 2]| {
+        bound(*low).is_some_and(|low| bound(*high).is_some_and(|high| low > high))
+    };
+    let crossed: Vec<_> = pairs.into_iter().filter(is_crossed).flatten().collect();
+    for keyword in &crossed {
+        read.shift_remove(*keyword);
+    }
+    crossed
+}
+
+/// A pattern without the slashes of a JavaScript literal, if an anchor shows that they are not text.
+pub(super) fn pattern(value: &Value) -> Result<String, Cause> {
+    let written = text(value)?;
+    let literal = written.strip_prefix('/').and_then(|rest| rest.rsplit_once('/'));
+    let literal = literal.filter(|(source, flags)| {
+        (source.starts_with('^') || source.ends_with('$') && !source.ends_with(r"\$"))
+            && flags.chars().all(|flag| "gimsu".contains(flag))
+    });
+    Ok(match literal.map(|(source, flags)| (source, flags.replace(['g', 'u'], ""))) {
+        Some((source, flags)) if flags.is_empty() => source.into(),
+        Some((source, flags)) => format!("(?{flags}){source}"),
+        None => written.into(),
+    })
 }

@@ -191,7 +191,10 @@ fn output(body: &Body) -> Output {
     let elsewhere =
         body.get("structured_outputs.json").or(body.get("guided_json")).or(body.get("json_schema"));
     let (schema, without_schema) = match &*kind.text() {
-        "json_schema" => (schema.or(bare).or(elsewhere), Output::AnyJson),
+        "json_schema" => match schema.or(bare).or(elsewhere) {
+            schema if !schema.exists() && is_unwrapped(wrapped) => (wrapped, Output::AnyJson),
+            schema => (schema, Output::AnyJson),
+        },
         "json_object" => (bare.or(elsewhere), Output::AnyObject),
         _ if body.get("structured_outputs.json_object").is_true() => (elsewhere, Output::AnyObject),
         _ => (elsewhere, Output::Text),
@@ -199,6 +202,13 @@ fn output(body: &Body) -> Output {
     // vLLM also takes a schema inside a string.
     let unquoted = schema.is_string().then(|| Json::new(schema.text().as_bytes()).into_raw());
     common::schema_or(name, unquoted.as_ref().map_or(schema, Raw::json), without_schema)
+}
+
+/// Whether `json_schema` holds more than a wrapper's keys, and so is meant as the schema itself.
+fn is_unwrapped(format: Json<'_>) -> bool {
+    let is_wrappers =
+        |key: Json<'_>| ["name", "description", "strict", "schema"].iter().any(|own| key.is(own));
+    format.members().any(|(key, _)| !is_wrappers(key))
 }
 
 fn tool_choice(body: &Body) -> ToolChoice {
