@@ -228,6 +228,7 @@ fn a_tools_schema_is_found_wherever_it_is_declared() {
             "t",
         ),
         (Chat, json!({"functions": [tool]}), "t"),
+        (Chat, json!({"tools": [{"function": {"name": "t", "input_schema": plain()}}]}), "t"),
         (
             Responses,
             json!({"tools": [{"type": "custom", "name": "free"}, {"type": "namespace", "name": "ns", "tools": [tool]}]}),
