@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use shapegate_answer::{Change, LoopFinder, Violation};
-use shapegate_dialect::{Kind, Reply};
+use shapegate_dialect::{Kind, Prefill, Reply};
 
 use crate::{
     binding::Binding,
@@ -116,6 +116,11 @@ impl AnswerState {
     pub fn said<'a>(&'a self, first: &'a Reply) -> &'a str {
         let came = || self.place.map_or("", |place| &first.answers()[place].text);
         self.written.as_deref().unwrap_or_else(came)
+    }
+
+    /// The start of it that the app has written itself.
+    pub fn prefill<'a>(&self, first: &'a Reply) -> Prefill<'a> {
+        self.place.map(|place| first.prefill(place)).unwrap_or_default()
     }
 
     /// The text that the app gets for it, if it has not failed.

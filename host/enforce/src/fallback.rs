@@ -113,8 +113,7 @@ pub(crate) async fn fitted(
     let context = plan.rule_context(binding, answer.tool(), &plan.request, 0, others);
     let verdict = plan.host.judge(text, Finish::Stop, terms, context).await.verdict;
     tracing::debug!(is_valid = verdict == Verdict::Valid, "a stand-in was judged");
-    let prefill = answer.place.map_or("", |place| first.prefill(place));
-    let text = sent.continuation(prefill, text).ok()?;
+    let text = sent.continuation(answer.prefill(first), text, answer.said(first)).ok()?;
     (verdict == Verdict::Valid).then_some(text)
 }
 

@@ -42,8 +42,11 @@ pub async fn judge_alone(
     context: Arc<RuleContext>,
 ) -> Judgement {
     // Servers differ in how they say that a call has no arguments.
-    let is_bare =
-        binding.terms.arguments && finish != Finish::Length && matches!(text.trim(), "" | "null");
+    let is_bare = binding.terms.arguments
+        && match text.trim() {
+            "" => finish == Finish::Stop,
+            word => word == "null" && finish != Finish::Length,
+        };
     let meant = if is_bare { "{}" } else { text };
     let mut judgement = host.judge(meant, finish, &binding.terms, context.clone()).await;
     if is_bare {

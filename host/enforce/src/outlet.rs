@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use shapegate_answer::{Live, Rejection, Violation, markup::ProseFinder};
-use shapegate_dialect::{Flow, Kind, Relay, Reply, Settled};
+use shapegate_dialect::{Flow, Kind, Prefill, Relay, Reply, Settled};
 
 use crate::{
     answers::{AnswerState, ProseEdit},
@@ -99,6 +99,10 @@ impl Outlet {
     ) -> Option<(Bytes, Option<(usize, Rejection)>)> {
         let text = self.growing.as_mut().filter(|growing| growing.call.is_none())?;
         let (place, said) = reply.texts().next()?;
+        // The answer's block must stay behind the preamble and its tools, and those wait for the end.
+        if !reply.split_preamble(place).0.is_empty() {
+            return None;
+        }
         let is_needed_whole = attempt.0.is_needed_whole(&text.binding.contract);
         if !text.releases() && (is_needed_whole || reply.ending(0).is_some()) {
             return None;
@@ -240,14 +244,18 @@ impl Sent<'_> {
 
     /// The reply's text for a good answer. The app may have its start already: from a live stream,
     /// where it is part of that text, or as its own prefill, where it is not.
-    pub fn continuation(&self, prefill: &str, answer: &str) -> Result<String, Violation> {
-        let prefill = prefill.trim_start();
+    /// `said` is the model's own text.
+    pub fn continuation(
+        &self,
+        prefill: Prefill<'_>,
+        answer: &str,
+        said: &str,
+    ) -> Result<String, Violation> {
         match self.live {
             Some((live, _)) if !self.text.is_empty() => {
                 Ok([self.text, &live.rest(answer)?].concat())
             }
-            _ if prefill.is_empty() => Ok(answer.to_owned()),
-            _ => (answer.trim_start().strip_prefix(prefill).map(str::to_owned)).ok_or_else(|| {
+            _ => prefill.rest(answer, said).ok_or_else(|| {
                 Violation::new("", "prefill", "the answer must be JSON that goes on from its start")
             }),
         }

@@ -209,8 +209,8 @@ impl Round<'_> {
             Verdict::Valid if !self.is_first() || !sent.text.is_empty() => Some(said.text),
             _ => None,
         };
-        let prefill = answer.place.map_or("", |place| self.first.prefill(place));
-        let rest = good.map(|good| sent.continuation(prefill, good)).transpose();
+        let (prefill, own) = (answer.prefill(self.first), &self.reply.answers()[found.place].text);
+        let rest = good.map(|good| sent.continuation(prefill, good, own)).transpose();
         let replacement = rest.unwrap_or_else(|violation| {
             // A re-ask must repeat the values that have left, and they would be altered again.
             answer.reason =
@@ -305,10 +305,15 @@ impl Round<'_> {
     }
 
     fn said<'b>(&self, answer: &AnswerState, found: &'b Found<'_>) -> Said<'b> {
+        let own = &self.reply.answers()[found.place].text;
+        // A stop sequence may pass for a normal stop, but hardly between a tool's name and its arguments.
+        let is_bare_call = found.kind != Kind::Text && own.trim().is_empty();
+        let may_be_unfinished = self.attempt.request.ask().stop_sequences && !is_bare_call
+            || self.reply.prefill(found.place).may_be_restarted_by(own);
         let finish = match self.ending(answer.candidate) {
             _ if matches!(self.stop_at(found), Some(StopCause::Loop)) => Finish::Length,
             Some(Ending::Length) => Finish::Length,
-            Some(Ending::Stop) if !self.attempt.request.ask().stop_sequences => Finish::Stop,
+            Some(Ending::Stop) if !may_be_unfinished => Finish::Stop,
             _ => Finish::Interrupted,
         };
         Said { text: &found.text, finish }

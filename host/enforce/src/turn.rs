@@ -129,12 +129,24 @@ impl<'a> Turn<'a> {
 
     fn as_it_came(&self, place: usize) -> Found<'a> {
         let answer = &self.reply.answers()[place];
-        let text = match self.reply.prefill(place) {
-            "" => answer.text.as_str().into(),
-            prefill => [prefill, &answer.text].concat().into(),
-        };
+        let text = self.reply.prefill(place).joined(&answer.text);
         let (changes, violations) = Default::default();
         Found { place, kind: answer.kind.clone(), text, written_at: None, changes, violations }
+    }
+
+    /// What the model said on its way to the answer is like text beside a call: it is not judged.
+    fn leave_out_preamble(&self, text: &mut Found<'a>) {
+        let answer = self.reply.split_preamble(text.place).1;
+        text.text = answer.into();
+        text.changes.push(read_change("preamble"));
+        if answer.trim().is_empty() {
+            text.refuse("empty", "the answer must come last, after any tool and any commentary");
+        } else if self.reply.has_rival_draft(text.place) {
+            text.refuse(
+                "ambiguous",
+                "there is JSON on both sides of a tool; give one answer, last",
+            );
+        }
     }
 
     fn check_name(&self, found: &mut Found<'_>) {
@@ -179,6 +191,8 @@ impl<'a> Turn<'a> {
         } else if ending == Some(Ending::Failed) && self.plan.text.is_none() {
             // The provider failed to make a call of what the model said.
             text.kind = Kind::MissingCall;
+        } else if self.plan.text.is_some() && !self.reply.split_preamble(place).0.is_empty() {
+            self.leave_out_preamble(&mut text);
         } else if ending == Some(Ending::Stop)
             && self.plan.text.is_some()
             && text.text.trim().is_empty()

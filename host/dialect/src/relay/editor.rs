@@ -155,6 +155,17 @@ impl Editor {
             Some(place) if self.is_written_at(first, piece, part, place) => {
                 self.write_block(first, place, blocks, out)
             }
+            Some(_) if first.part(part).pieces.first() == Some(piece) => {
+                let Some(empty) = emptied(first, part) else { return };
+                let draft = Draft { index: self.blocks.len(), ..empty };
+                out.extend(
+                    [blocks.open(&draft), blocks.close(&draft)]
+                        .concat()
+                        .into_iter()
+                        .map(Outgoing::New),
+                );
+                self.blocks.push(Block::Written(draft.origin));
+            }
             Some(_) => {}
             None if self.drops(first, part) => {}
             None => {
@@ -184,6 +195,8 @@ impl Editor {
                 changed.insert(candidate);
                 if self.is_written_at(first, number, piece.part, place) {
                     list.push(self.write_part(first, place));
+                } else {
+                    list.extend(emptied(first, piece.part).map(|empty| (empty.role, empty.origin)));
                 }
             } else {
                 self.keep(first, piece.part);
@@ -309,6 +322,16 @@ impl Editor {
         let (index, block) = (draft.index, draft.encode());
         self.blocks[index] = Block::Written(block);
     }
+}
+
+/// What stays of a message whose text has gone to a later one, if the reasoning before it needs it.
+fn emptied(first: &Reply, id: usize) -> Option<Draft<'_>> {
+    let part = first.part(id);
+    let is_last = first.all.candidates[part.candidate].text_parts.last() == Some(&id);
+    (part.role == Role::Text && !is_last && first.is_tied(id)).then(|| Draft {
+        origin: first.assembled(id).set("content", Json::EMPTY_LIST),
+        ..Draft::new(first, part.candidate, Role::Other, "", "")
+    })
 }
 
 fn kept(first: &Reply, piece: &Piece) -> (Role, Raw) {

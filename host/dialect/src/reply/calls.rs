@@ -14,10 +14,14 @@ impl Reply {
         let Some(answer) = self.answers().get(place) else { return false };
         let Some(call) = self.call_at(place) else { return false };
         let part = self.part(call);
-        let is_last =
-            self.all.parts[call + 1..].iter().all(|later| later.candidate != part.candidate);
+        // Gemini may end a stream with an empty text.
+        let is_last = self.all.parts[call + 1..].iter().all(|later| {
+            later.candidate != part.candidate
+                || later.role == Role::Other
+                    && Json::new(&later.block).get("text").bytes() == b"\"\""
+        });
         let may_look_whole = part.role == Role::FreeCall
-            || answer.text.trim().is_empty()
+            || answer.text.chars().all(|it| it.is_whitespace() || matches!(it, '{' | '}'))
             || part.is_parsed && matches!(self.wire().stream, Stream::Blocks(_));
         self.ending(answer.candidate) == Some(Ending::Length)
             && if may_look_whole { is_last } else { !Json::new(answer.text.as_bytes()).is_valid() }
@@ -51,9 +55,11 @@ impl Reply {
         let text =
             || self.all.candidates[self.answers()[place].candidate].text_parts.first().copied();
         let is_text = self.answers()[place].kind == Kind::Text;
-        let before =
-            if is_text { text() } else { self.call_at(place) }.and_then(|part| part.checked_sub(1));
-        before.is_some_and(|part| {
+        if is_text { text() } else { self.call_at(place) }.is_some_and(|part| self.is_tied(part))
+    }
+
+    pub(crate) fn is_tied(&self, part: usize) -> bool {
+        part.checked_sub(1).is_some_and(|part| {
             let [kind, sealed, content] =
                 Json::new(&self.part(part).block).fields(["type", "encrypted_content", "content"]);
             kind.is("reasoning") && (sealed.is_filled() || !content.is_filled())

@@ -7,7 +7,7 @@ use super::{
     Frame, Piece,
     transcript::{Candidate, Part, Role, Transcript},
 };
-use crate::{Ending, Kind, Request, json::Json};
+use crate::{Ending, Kind, Request, is_json, json::Json};
 
 /// More than any provider allows. It bounds what a wild index can allocate.
 const MAX_CANDIDATES: usize = 1024;
@@ -362,6 +362,25 @@ impl Events<'_> {
         self.all.candidates[candidate].ran_server_tool = true;
     }
 
+    /// The text so far is no answer: it is commentary, or the provider runs a tool after it.
+    pub fn end_preamble(&mut self, candidate: usize) {
+        let candidate = self.candidate(candidate);
+        let candidate = &mut self.all.candidates[candidate];
+        candidate.preamble_end = candidate.text.map_or(0, |at| self.all.answers[at].text.len());
+    }
+
+    /// The only candidate has used every token that it may. That outranks a normal finish, unless it
+    /// said only a whole JSON text, since the last token may be the one with which it stopped.
+    pub fn reach_limit(&mut self) {
+        let [candidate] = &mut self.all.candidates[..] else { return };
+        let is_whole = candidate.calls.is_empty()
+            && candidate.text.is_some_and(|at| is_json(&self.all.answers[at].text));
+        if !is_whole && matches!(candidate.ending, Some(Ending::Stop | Ending::StopSequence) | None)
+        {
+            candidate.overruled.get_or_insert(Ending::Length);
+        }
+    }
+
     /// The candidate ends this way, whatever its finish says.
     pub fn overrule(&mut self, candidate: usize, ending: Ending) {
         let candidate = self.candidate(candidate);
@@ -392,6 +411,10 @@ impl Events<'_> {
     /// A stream of blocks ends here.
     pub fn done(&mut self) {
         (self.all.done, self.frame.is_final) = (true, true);
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.all.done
     }
 
     /// The frame is an error of the upstream's.

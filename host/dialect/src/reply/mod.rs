@@ -10,6 +10,7 @@ mod events;
 mod framer;
 mod frames;
 mod generation;
+mod preamble;
 mod prefill;
 mod reasoning;
 mod transcript;
@@ -22,6 +23,7 @@ pub use events::Events;
 use framer::{Cut, Framer};
 pub use framer::{ends_blank, without_bom};
 pub use frames::{Frame, Piece};
+pub use prefill::Prefill;
 use transcript::{Candidate, Transcript};
 pub use transcript::{Part, Role};
 

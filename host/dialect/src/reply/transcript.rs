@@ -123,6 +123,8 @@ pub struct Candidate {
     /// The place of its text.
     pub text: Option<usize>,
     pub text_parts: Vec<usize>,
+    /// How much of its text only leads up to the answer.
+    pub preamble_end: usize,
     /// Its parts that are calls, hidden ones too.
     pub calls: Vec<usize>,
     /// How many of those came before its latest finish.

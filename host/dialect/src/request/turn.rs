@@ -29,7 +29,7 @@ impl Turn {
     pub(super) fn new(failed: &Reply, candidate: usize, feedback: &[(usize, String)]) -> Self {
         let mut unsaid: Vec<_> = feedback.iter().collect();
         let text = failed.all.candidates.get(candidate).and_then(|candidate| candidate.text);
-        let mut unwritten_prefill = text.map_or("", |place| failed.prefill(place));
+        let mut unwritten_prefill = text.map_or("", |place| failed.prefill(place).as_str());
         let has_whole_blocks =
             !failed.is_stream() && matches!(failed.wire().stream, Stream::Blocks(_));
         let (mut parts, mut results) = (Vec::new(), Vec::new());

@@ -179,7 +179,7 @@ fn a_prefill_that_the_provider_repeats_is_not_added_again() {
             let begun = json!({"role": "assistant", "content": prefill, "prefix": true});
             let request = wire.request_with(json!({"messages": [begun]}));
             let reply = wire.reply(&request, &[Text(said)]);
-            assert_eq!(reply.prefill(0), lacks, "{said}");
+            assert_eq!(reply.prefill(0).as_str(), lacks, "{said}");
             let turn = &body(&request.with_feedback(&reply, 0, &[]))["messages"][0]["content"];
             assert_eq!(*turn.pointer("/0/text").unwrap_or(turn), [lacks, said].concat());
         }

@@ -44,8 +44,11 @@ fn a_call_is_cut_off_if_it_is_not_whole_or_the_provider_closed_it() {
     for (wire, last, expected) in [
         (whole(Chat), "{", true),
         (whole(Chat), "", true),
-        (whole(Chat), "{}", false),
-        (whole(Gemini), "{}", false),
+        (whole(Chat), "{}", true),
+        (whole(Chat), r#"{"a":1}"#, false),
+        (whole(Gemini), "{}", true),
+        (stream(Gemini), "{}", true),
+        (whole(Gemini), r#"{"a":1}"#, false),
         (whole(Anthropic), "{}", true),
         (stream(Anthropic), r#"{"a":1}"#, false),
     ] {

@@ -36,8 +36,7 @@ impl Given {
     ) -> Option<Self> {
         let is_good = answer.outcome.is_good() && !answer.is_dropped;
         let binding = answer.binding.clone().filter(|_| is_good)?;
-        let prefill = answer.place.map_or("", |place| first.prefill(place));
-        let text = [prefill, answer.delivered(first)].concat();
+        let text = answer.prefill(first).answer(answer.delivered(first));
         let value = serde_json::from_str(&text).ok().map(plain);
         // A contract that is lent to all of an agent's tools means only those that have its paths.
         let is_meant = answer.kind == Kind::Text

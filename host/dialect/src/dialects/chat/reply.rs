@@ -31,19 +31,25 @@ impl Replies for Chat {
         }
         for (position, choice) in choices.items().enumerate() {
             let key = message_key(events.streamed);
-            let [index, message, reason, native, error] =
-                choice.fields(["index", key, "finish_reason", "native_finish_reason", "error"]);
+            let [index, message, reason, error] =
+                choice.fields(["index", key, "finish_reason", "error"]);
             if error.is_filled() && !is_placeholder(error) {
                 return events.error();
             }
             let candidate =
                 events.candidate(common::candidate_number(index, position, events.streamed));
             decode_message(message, candidate, events);
-            // OpenRouter says `tool_calls` of a call that its provider cut off.
-            if reason.is_filled() && ending(&native.text()) == Ending::Length {
-                events.finish(candidate, Ending::Length);
-            } else if reason.is_filled() {
-                events.finish(candidate, ending(&reason.text()));
+            if reason.is_filled() {
+                events.finish(candidate, choice_ending(choice));
+            }
+        }
+        // vLLM says `tool_calls` at the token limit too. A count above it shows a limit that was ignored.
+        if let Some(used) = usage.get("completion_tokens").count() {
+            let request = events.request.members();
+            if request.get("max_completion_tokens").or(request.get("max_tokens")).count()
+                == Some(used)
+            {
+                events.reach_limit();
             }
         }
     }
@@ -217,7 +223,7 @@ fn decode_message(message: Json<'_>, candidate: usize, events: &mut Events<'_>) 
     for call in calls.items().chain(legacy_call.filled().filter(|&call| !is_placeholder(call))) {
         decode_call(call, candidate, events);
     }
-    if refusal.is_filled() {
+    if refusal.is_filled() || content.items().any(|chunk| chunk.get("refusal").is_filled()) {
         events.overrule(candidate, Ending::Refusal);
     }
 }
@@ -271,17 +277,34 @@ fn is_whole_object(text: &str) -> bool {
     arguments.is_object() && arguments.is_valid()
 }
 
+/// A normal finish counts only if no other field of the choice names another cause.
+fn choice_ending(choice: Json<'_>) -> Ending {
+    // OpenRouter gives its provider's reason, and vLLM the stop string. A token's number there says
+    // nothing, since many models have several tokens with which they stop.
+    let reasons = choice.fields(["finish_reason", "native_finish_reason", "stop_reason"]);
+    let words = reasons.into_iter().filter(|reason| reason.is_string() && reason.is_filled());
+    let endings = words.map(|reason| ending(&reason.text()));
+    let weight = |ending: &Ending| match ending {
+        Ending::Stop => 2,
+        Ending::StopSequence => 1,
+        _ => 0,
+    };
+    endings.min_by_key(weight).unwrap_or(Ending::StopSequence)
+}
+
 /// Compatible servers pass on their own providers' words.
 fn ending(reason: &str) -> Ending {
     match &*reason.to_ascii_lowercase() {
-        "stop" | "end_turn" | "eos" | "eos_token" | "complete" => Ending::Stop,
+        "stop" | "end_turn" | "eos" | "eos_token" | "complete" | "completed" => Ending::Stop,
         "tool_calls" | "tool_call" | "tool_use" | "function_call" => Ending::Stop,
         "length" | "model_length" | "model_context_window_exceeded" => Ending::Length,
         limit if limit.starts_with("max_") && limit.ends_with("tokens") => Ending::Length,
         "content_filter" | "content_filtered" | "refusal" | "safety" | "sensitive" => {
             Ending::Refusal
         }
-        "recitation" | "prohibited_content" | "guardrail_intervened" => Ending::Refusal,
+        "recitation" | "prohibited_content" | "blocklist" | "spii" | "guardrail_intervened" => {
+            Ending::Refusal
+        }
         filter if filter.starts_with("content_filter:") => Ending::Refusal,
         "error" | "network_error" | "insufficient_system_resource" | "aborted" | "abort" => {
             Ending::Failed

@@ -216,7 +216,8 @@ fn finish(end: Json<'_>, events: &mut Events<'_>) {
     events.usage(end.get("usage"));
     let ending = match &*end.get("finish_reason").text() {
         "COMPLETE" | "TOOL_CALL" => Ending::Stop,
-        "MAX_TOKENS" => Ending::Length,
+        "MAX_TOKENS" | "ERROR_LIMIT" => Ending::Length,
+        "ERROR_TOXIC" => Ending::Refusal,
         "ERROR" | "TIMEOUT" => Ending::Failed,
         _ => Ending::StopSequence,
     };

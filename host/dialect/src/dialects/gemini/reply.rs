@@ -135,6 +135,9 @@ fn decode_part(part: Json<'_>, candidate: usize, events: &mut Events<'_>) {
             events.keep_piece();
         }
     } else {
+        if part.fields(["executableCode", "toolCall"]).iter().any(|tool| tool.exists()) {
+            events.end_preamble(candidate);
+        }
         // An empty text only carries a signature, which stays where it is.
         events.whole(candidate, Role::Other, "", part, [text]);
     }

@@ -48,8 +48,8 @@ impl Replies for Interactions {
                 }
             }
             "interaction.completed" => {
-                decode_interaction(interaction, events);
                 events.done();
+                decode_interaction(interaction, events);
             }
             _ => {}
         }
@@ -168,6 +168,10 @@ fn role(step: Json<'_>, events: &mut Events<'_>) -> Role {
         other => {
             if other.ends_with("_call") {
                 events.server_tool();
+                // The last event of a stream only repeats the step.
+                if !events.is_done() {
+                    events.end_preamble(0);
+                }
             }
             Role::Other
         }

@@ -38,7 +38,8 @@ impl Replies for Responses {
                 .origin_or(
                     || object! {"type": "message", "id": draft.new_id("msg"), "role": "assistant"},
                 )
-                .set("content", [content_part(draft, &draft.text)]),
+                .set("content", [content_part(draft, &draft.text)])
+                .set("phase", replaces_commentary(draft).then_some("final_answer")),
             Role::Call => {
                 let new = || object! {"type": "function_call", "id": draft.new_id("fc"), "call_id": draft.new_id("call")};
                 named(draft.origin_or(new), draft).set("arguments", &*draft.text)
@@ -214,6 +215,16 @@ fn named(call: Raw, draft: &Draft<'_>) -> Raw {
     }
 }
 
+fn is_commentary(item: Json<'_>) -> bool {
+    let phase = item.get("phase");
+    phase.exists() && !phase.is("final_answer")
+}
+
+fn replaces_commentary(draft: &Draft<'_>) -> bool {
+    is_commentary(draft.origin.json())
+        && draft.part.is_some_and(|part| draft.reply.all.text(part) != draft.text)
+}
+
 /// The origin's part with this text, and without what describes the old one.
 fn content_part(draft: &Draft<'_>, text: &str) -> Raw {
     let mut parts = draft.origin.json().get("content").items();
@@ -260,12 +271,13 @@ struct Item {
     role: Role,
     name: String,
     text: String,
+    ends_preamble: bool,
 }
 
 impl Item {
     fn read(item: Json<'_>, events: &mut Events<'_>) -> Self {
-        let [kind, phase, content, namespace, name, arguments, input] =
-            item.fields(["type", "phase", "content", "namespace", "name", "arguments", "input"]);
+        let [kind, content, namespace, name, arguments, input] =
+            item.fields(["type", "content", "namespace", "name", "arguments", "input"]);
         let name = match namespace.filled().map(|it| format!("{}.{}", it.text(), name.text())) {
             // OpenAI puts a tool that was loaded late in a namespace of the tool's own name.
             Some(full) if namespace != name || events.request.tool(&full).is_some() => full,
@@ -276,9 +288,6 @@ impl Item {
                 || kind.is("shell_call") && !item.get("environment.container_id").exists()
         };
         let (role, text) = match &*kind.text() {
-            "message" if phase.exists() && !phase.is("final_answer") => {
-                (Role::Other, String::new())
-            }
             "message" => {
                 let parts = content.items().map(|part| part.fields(["text", "refusal"]));
                 if parts.clone().any(|[_, refusal]| refusal.exists()) {
@@ -301,7 +310,19 @@ impl Item {
                 (Role::Other, String::new())
             }
         };
-        Self { role, name, text }
+        let ends_preamble =
+            is_commentary(item) || role == Role::Other && kind.text().ends_with("_call");
+        Self { role, name, text, ends_preamble }
+    }
+
+    fn start(&self, block: Json<'_>, events: &mut Events<'_>) -> usize {
+        let part = events.start(0, self.role, &self.name, block);
+        // SDKs add a stream's deltas to what the item starts with.
+        events.grow_by(part, &self.text);
+        if self.ends_preamble {
+            events.end_preamble(0);
+        }
+        part
     }
 }
 
@@ -316,11 +337,8 @@ fn decode_item_event(event: &str, frame: Json<'_>, events: &mut Events<'_>) {
     let part = match event {
         "output_item.added" | "output_item.done" if !item.exists() => return,
         "output_item.added" | "output_item.done" if !is_known || event.ends_with("added") => {
-            let Item { role, name, text } = Item::read(item, events);
-            let part = events.start(0, role, &name, item);
+            let part = Item::read(item, events).start(item, events);
             events.open(part, frame, &keys);
-            // SDKs add the deltas to what the item starts with.
-            events.grow_by(part, &text);
             part
         }
         "output_text.delta" if !is_known && keys.iter().any(|key| key.exists()) => {
@@ -361,6 +379,9 @@ fn decode_item_event(event: &str, frame: Json<'_>, events: &mut Events<'_>) {
         }
         _ => {}
     }
+    if events.role(part) == Role::Text && is_commentary(events.block(part)) {
+        events.end_preamble(0);
+    }
 }
 
 /// A whole body, or the copy of it that ends a stream.
@@ -375,6 +396,9 @@ fn decode_response(response: Json<'_>, events: &mut Events<'_>) {
         return;
     }
     let items: Vec<_> = output.items().map(|item| (item, Item::read(item, events))).collect();
+    let has_cut_answer = items
+        .iter()
+        .any(|(block, item)| item.role != Role::Other && block.get("status").is("incomplete"));
     if events.streamed && output.is_list() && items.is_empty() {
         events.repeat_nothing();
     } else if events.streamed {
@@ -386,20 +410,19 @@ fn decode_response(response: Json<'_>, events: &mut Events<'_>) {
         let calls = items.into_iter().filter(|(_, item)| item.role.is_call());
         events.confirm_all(
             &text,
-            calls.map(|(block, Item { role, name, text })| (role, block, name, text)),
+            calls.map(|(block, Item { role, name, text, .. })| (role, block, name, text)),
         );
     } else {
-        for (block, Item { role, name, text }) in items {
-            let part = events.start(0, role, &name, block);
+        for (block, item) in items {
+            let part = item.start(block, events);
             events.piece(part, block);
-            events.grow_by(part, &text);
         }
     }
     // llama.cpp says `completed` at the token limit too.
     let limit = events.request.members().get("max_output_tokens").count();
     let is_at_limit = limit.is_some() && usage.get("output_tokens").count() >= limit;
     let ending = match (&*status.text(), &*details.get("reason").text()) {
-        ("completed" | "", _) if !is_at_limit => Ending::Stop,
+        ("completed" | "", _) if !is_at_limit && !has_cut_answer => Ending::Stop,
         ("completed" | "", _)
         | (
             "incomplete",

@@ -154,7 +154,8 @@ fn in_reply(dialect: &str, body: &RawValue, tool: Option<&str>) -> Result<Vec<Gi
             Some(Ending::Stop) => Finish::Stop,
             Some(Ending::StopSequence) | None => Finish::Interrupted,
         };
-        Some(Ok(Answer { text: answer.text.clone(), finish, tool: called, source: None }))
+        let text = reply.split_preamble(place).1.to_owned();
+        Some(Ok(Answer { text, finish, tool: called, source: None }))
     });
     Ok(given.collect())
 }

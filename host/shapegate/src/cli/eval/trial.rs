@@ -154,8 +154,9 @@ impl<'a> Trial<'a> {
     /// The first candidate's text, or the arguments of each of its calls of the tool.
     fn answers(&self, reply: &Reply) -> Vec<String> {
         let kind = self.input.tool.clone().map_or(Kind::Text, Kind::Call);
-        let wanted = reply.answers().iter().filter(|it| it.candidate == 0 && it.kind == kind);
-        wanted.map(|answer| answer.text.clone()).collect()
+        let wanted =
+            (0..).zip(reply.answers()).filter(|(_, it)| it.candidate == 0 && it.kind == kind);
+        wanted.map(|(place, _)| reply.split_preamble(place).1.to_owned()).collect()
     }
 
     /// The values that the app acts on. Without the proxy it has the schema, and none of the rules.

@@ -1,0 +1,94 @@
+//! Nothing is completed unless the reply says that the model stopped by itself.
+
+use serde_json::{Value, json};
+
+use crate::kit::{Proxy, Script, Upstream, asking, call, completion, plain, tool, with};
+
+const OPEN: &str = r#"{"city":"Oslo""#;
+
+fn outcome(target: &str, request: &Value, reply: &Value) -> String {
+    let reply = reply.clone();
+    let upstream = Upstream::new(move |_, _| Script::json(200, &reply));
+    Proxy::start(&upstream, "").post(target, request).outcome().into()
+}
+
+fn chat(request: &Value, reply: &Value) -> String {
+    outcome("/v1/chat/completions", request, reply)
+}
+
+fn object() -> Value {
+    json!({ "type": "object", "properties": { "city": { "type": "string" } } })
+}
+
+fn offering() -> Value {
+    with(plain(), "tools", json!([tool("clear", &object())]))
+}
+
+fn clearing(arguments: &str, finish: &str) -> Value {
+    completion(json!({ "tool_calls": [call(0, "a", ("clear", arguments))] }), finish)
+}
+
+#[test]
+fn arguments_are_empty_only_after_a_normal_stop() {
+    for (arguments, finish, expected) in [
+        ("", "tool_calls", "repaired"),
+        ("", "", "rejected"),
+        ("", "repetition", "rejected"),
+        ("{}", "length", "truncated"),
+    ] {
+        let request = with(offering(), "stop", "Observation:");
+        assert_eq!(chat(&request, &clearing(arguments, finish)), expected, "{finish}");
+    }
+}
+
+#[test]
+fn usage_shows_a_token_limit_that_the_finish_hides() {
+    let using = |reply, tokens: u32| with(reply, "usage", json!({ "completion_tokens": tokens }));
+    let request = with(offering(), "max_tokens", 9);
+    for arguments in ["", "{}", OPEN] {
+        assert_eq!(chat(&request, &using(clearing(arguments, "tool_calls"), 9)), "truncated");
+    }
+    assert_eq!(chat(&request, &using(clearing(OPEN, "tool_calls"), 8)), "repaired");
+
+    let request = with(asking(&json!({ "type": "integer" })), "max_tokens", 2);
+    assert_eq!(chat(&request, &using(completion(json!({ "content": "4" }), "stop"), 2)), "valid");
+}
+
+#[test]
+fn another_cause_in_the_choice_outranks_a_normal_finish() {
+    for (key, cause, expected) in [
+        ("native_finish_reason", json!("completed"), "repaired"),
+        ("native_finish_reason", json!("SAFETY"), "skipped"),
+        ("native_finish_reason", json!("MALFORMED_FUNCTION_CALL"), "rejected"),
+        ("native_finish_reason", json!("OTHER"), "rejected"),
+        ("stop_reason", json!("\n\n"), "rejected"),
+        ("stop_reason", json!(154_827), "repaired"),
+    ] {
+        let mut reply = completion(json!({ "content": OPEN }), "stop");
+        reply["choices"][0][key] = cause.clone();
+        assert_eq!(chat(&asking(&object()), &reply), expected, "{cause}");
+    }
+    let request = with(asking(&object()), "stop_token_ids", json!([11]));
+    assert_eq!(chat(&request, &completion(json!({ "content": OPEN }), "stop")), "rejected");
+}
+
+#[test]
+fn an_incomplete_item_is_cut_off_whatever_its_response_says() {
+    let tool = json!({ "type": "function", "name": "clear", "parameters": object() });
+    let item = json!({ "type": "function_call", "name": "clear", "arguments": "", "status": "incomplete" });
+    let request = json!({ "model": "m", "input": "Hi", "tools": [tool] });
+    let reply = json!({ "status": "completed", "output": [item] });
+    assert_eq!(outcome("/v1/responses", &request, &reply), "truncated");
+}
+
+#[test]
+fn a_refusal_beside_whole_json_is_a_refusal() {
+    let text = json!({ "type": "text", "text": "{}" });
+    let content = json!([text, { "type": "refusal", "refusal": "No." }]);
+    let reply = completion(json!({ "content": content }), "stop");
+    assert_eq!(chat(&asking(&object()), &reply), "skipped");
+
+    let request = with(plain(), "response_format", json!({ "type": "json_object" }));
+    let reply = json!({ "finish_reason": "ERROR_TOXIC", "message": { "content": [text] } });
+    assert_eq!(outcome("/v2/chat", &request, &reply), "skipped");
+}

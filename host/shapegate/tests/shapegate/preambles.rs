@@ -1,0 +1,125 @@
+//! Commentary, and text before a tool that the provider runs.
+
+use serde_json::{Value, json};
+
+use crate::kit::{Message, Proxy, Script, Upstream, plain, with};
+
+const OSLO: &str = r#"{"city":"Oslo"}"#;
+const ROME: &str = r#"{"city":"Rome"}"#;
+/// Stands for a tool in a list of texts.
+const TOOL: &str = "";
+
+fn exchange(target: &str, request: &Value, reply: Value) -> Message {
+    let upstream = Upstream::new(move |_, _| Script::json(200, &reply));
+    Proxy::start(&upstream, "").post(target, request)
+}
+
+fn responses_request() -> Value {
+    json!({ "model": "m", "input": "Hi", "text": { "format": { "type": "json_object" } } })
+}
+
+fn message(id: &str, phase: &str, text: &str) -> Value {
+    json!({ "type": "message", "id": id, "phase": phase, "content": [{ "type": "output_text", "text": text }] })
+}
+
+fn response(output: &[Value]) -> Value {
+    json!({ "id": "r", "status": "completed", "output": output })
+}
+
+/// The outcome in each of three dialects, with the texts that the app gets.
+fn outcomes(texts: &[&str]) -> [(String, Vec<String>); 3] {
+    let blocks = |tool: Value, text: fn(&str) -> Value| -> Vec<Value> {
+        texts.iter().map(|it| if *it == TOOL { tool.clone() } else { text(it) }).collect()
+    };
+    let format = json!({ "format": { "type": "json_schema", "schema": { "type": "object" } } });
+    let content =
+        blocks(json!({ "type": "server_tool_use" }), |it| json!({ "type": "text", "text": it }));
+    let parts = blocks(json!({ "executableCode": { "code": "1" } }), |it| json!({ "text": it }));
+    let output =
+        blocks(json!({ "type": "web_search_call" }), |it| message("m", "final_answer", it));
+    [
+        (
+            "/v1/messages",
+            with(plain(), "output_config", format),
+            json!({ "content": content, "stop_reason": "end_turn" }),
+            "/content",
+        ),
+        (
+            "/v1beta/models/m:generateContent",
+            json!({ "contents": [{ "parts": [{ "text": "Hi" }] }], "generationConfig": { "responseMimeType": "application/json" } }),
+            json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": "STOP" }] }),
+            "/candidates/0/content/parts",
+        ),
+        ("/v1/responses", responses_request(), response(&output), "/output"),
+    ]
+    .map(|(target, request, reply, list)| {
+        let reply = exchange(target, &request, reply);
+        let body = reply.json();
+        let blocks = body.pointer(list).and_then(Value::as_array).into_iter().flatten();
+        let texts = blocks.filter_map(|it| it["text"].as_str().or(it["content"][0]["text"].as_str()));
+        (reply.outcome().into(), texts.map(String::from).collect())
+    })
+}
+
+#[test]
+fn the_answer_is_the_text_after_the_last_tool() {
+    for texts in [
+        &["I'll look it up.", TOOL, OSLO][..],
+        &["調べます", TOOL, "That failed, so I cannot say yet.", TOOL, &OSLO[..5], &OSLO[5..]],
+        &[OSLO, TOOL, OSLO],
+    ] {
+        for got in outcomes(texts) {
+            assert_eq!(got, ("repaired".into(), vec![OSLO.into()]), "{texts:?}");
+        }
+    }
+}
+
+#[test]
+fn json_before_a_tool_is_no_answer_and_no_part_of_one() {
+    for texts in [
+        &[ROME, TOOL][..],
+        &[ROME, TOOL, "It is Oslo."],
+        &[ROME, TOOL, OSLO],
+        &[r#"{"days":3"#, TOOL, "4}"],
+    ] {
+        for (outcome, _) in outcomes(texts) {
+            assert_eq!(outcome, "rejected", "{texts:?}");
+        }
+    }
+}
+
+#[test]
+fn commentary_is_left_out_and_reasoning_keeps_the_item_that_follows_it() {
+    let reasoning = json!({ "type": "reasoning", "id": "rs", "summary": [] });
+    let (aside, answer) = (message("a", "commentary", ROME), message("b", "final_answer", OSLO));
+    let emptied = with(aside.clone(), "content", json!([]));
+    for (came, expected) in [
+        (vec![aside.clone(), answer.clone()], json!([answer])),
+        (vec![reasoning.clone(), aside, answer.clone()], json!([reasoning, emptied, answer])),
+    ] {
+        let reply = exchange("/v1/responses", &responses_request(), response(&came));
+        assert_eq!((reply.outcome(), &reply.json()["output"]), ("repaired", &expected));
+
+        let items = came.iter().enumerate().flat_map(|(index, item)| {
+            ["added", "done"].map(|step| json!({ "type": format!("response.output_item.{step}"), "output_index": index, "item": item }))
+        });
+        let created = json!({ "type": "response.created", "response": { "id": "r" } });
+        let completed = json!({ "type": "response.completed", "response": response(&came) });
+        let events = [created].into_iter().chain(items).chain([completed]);
+        let body: String = events.map(|event| format!("data: {event}\n\n")).collect();
+        let upstream = Upstream::plays([Script::http(200, "", body)]);
+        let proxy = Proxy::start(&upstream, "[defaults]\nstream = \"live\"");
+        let reply = proxy.post("/v1/responses", &with(responses_request(), "stream", true));
+        assert!(!reply.text().contains("Rome"), "{}", reply.text());
+        assert_eq!(reply.events().last().unwrap()["response"]["output"], expected);
+    }
+}
+
+#[test]
+fn an_answer_that_replaces_commentary_is_a_final_one() {
+    let replies = [message("a", "commentary", ROME), message("b", "final_answer", OSLO)];
+    let upstream = Upstream::plays(replies.map(|it| Script::json(200, &response(&[it]))));
+    let reply = Proxy::start(&upstream, "").post("/v1/responses", &responses_request());
+    assert_eq!(reply.outcome(), "reasked");
+    assert_eq!(reply.json()["output"], json!([message("a", "final_answer", OSLO)]));
+}

@@ -1,0 +1,78 @@
+//! Requests that end with the start of the model's turn.
+
+use serde_json::{Value, json};
+
+use crate::kit::{Proxy, Upstream, asking, plain, with};
+
+const CITY: &str = r#"{"city":"Oslo"}"#;
+
+fn prefilled(prefill: &str, is_marked: bool) -> Value {
+    let begun = json!({ "role": "assistant", "content": prefill, "prefix": is_marked });
+    with(asking(&json!({ "type": "object" })), "messages", json!([plain()["messages"][0], begun]))
+}
+
+fn assert_gets(request: &Value, config: &str, said: &[&str], expected: (&str, &str)) {
+    for streamed in [false, true] {
+        let proxy = Proxy::start(&Upstream::says(said), config);
+        let reply = proxy.chat(&with(request.clone(), "stream", streamed));
+        assert_eq!(reply.outcome(), expected.0, "{said:?}: {}", reply.text());
+        assert_eq!(reply.content(), expected.1, "{said:?}");
+    }
+}
+
+#[test]
+fn a_lead_in_is_the_apps_own_and_is_not_judged() {
+    for (prefill, said) in [
+        ("```json\n", "{\"city\": \"Oslo\"}\n"),
+        ("Here is an example:\n{", r#""city": "Oslo"}"#),
+        ("Voici le JSON :", r#" {"city": "Oslo"}"#),
+        ("<think>\n\n</think>\n\n", CITY),
+    ] {
+        let config = "[defaults]\nprose = \"reject\"";
+        assert_gets(&prefilled(prefill, true), config, &[said], ("valid", said));
+    }
+}
+
+#[test]
+fn a_mended_answer_goes_on_from_the_prefill_and_closes_what_the_model_closed() {
+    for (prefill, said, rest) in [
+        (r#"{"city": "#, r#""Oslo",}"#, r#""Oslo"}"#),
+        ("{\n  \"city\": \"New ", "York\"\n}\n\nEnjoy!", r#"York"}"#),
+        (r#"Sure: { "a \" b" :"#, " True}", "true}"),
+        ("```json", "\n{'city': 'Oslo'}\n```\nEnjoy!", "\n{\"city\":\"Oslo\"}\n```"),
+        ("```json\n{", "\"city\": \"Oslo\"}\n```", "\"city\":\"Oslo\"}\n```"),
+        ("<json>", r#"{"city": "Oslo"}</json>"#, r#"{"city":"Oslo"}</json>"#),
+        ("<think>\n", r#"North.</think>{"city": "Oslo"}"#, "</think>\n{\"city\":\"Oslo\"}"),
+    ] {
+        assert_gets(&prefilled(prefill, true), "", &[said], ("repaired", rest));
+    }
+}
+
+#[test]
+fn a_draft_in_reasoning_that_the_prefill_opened_is_no_answer() {
+    let said = [r#"{"city":"Rome"}"#, r#"</think>{"city":"Oslo"}"#];
+    let rest = format!("</think>\n{CITY}");
+    assert_gets(&prefilled("<think>\n", true), "", &said, ("reasked", &rest));
+}
+
+#[test]
+fn a_model_that_starts_over_is_never_nested_in_the_prefill() {
+    let (request, spaced) = (prefilled(r#"{"trip":"#, true), "{\n  \"trip\": 1\n}");
+    assert_gets(&request, "", &[spaced], ("valid", spaced));
+    assert_gets(&request, "", &[r#"{"day":2,"trip":1}"#, "1}"], ("reasked", "1}"));
+}
+
+#[test]
+fn an_unmarked_prefill_counts_where_the_reply_goes_on_from_it() {
+    for (prefill, said) in [
+        (r#"{"city":"Rome","next":"#, r#"{"city":"Oslo"}}"#),
+        (r#"{"stops": ["#, r#"{"city":"Oslo"}]}"#),
+        ("{", r#""city":"Oslo"}"#),
+        (r#"{"stops": ["#, CITY),
+        (r#"{"city":"Rome"}"#, CITY),
+    ] {
+        assert_gets(&prefilled(prefill, false), "", &[said], ("valid", said));
+    }
+    let rest = r#""city":"Oslo"}"#;
+    assert_gets(&prefilled("{", false), "", &[r#""city": ?}"#, CITY], ("reasked", rest));
+}
