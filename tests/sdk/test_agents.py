@@ -40,7 +40,7 @@ def test_one_failed_call_becomes_two(two_turns, app):
 
 @pytest.mark.parametrize("app", apps.WITH_TOOLS)
 def test_a_question_takes_the_first_calls_place_beside_a_good_one(two_turns, app):
-    seen = two_turns(app, calls(BAD, OTHER, reasoning=REASONING), calls(OTHER, text=QUESTION))
+    seen = two_turns(app, calls(BAD, OTHER, reasoning=REASONING), Turn(QUESTION))
     assert (seen.text, seen.calls) == (QUESTION, [OTHER])
 
 
@@ -48,12 +48,6 @@ def test_a_question_takes_the_first_calls_place_beside_a_good_one(two_turns, app
 def test_a_good_call_that_the_model_changes_gives_way(two_turns, app):
     seen = two_turns(app, calls(BAD, OTHER, reasoning=REASONING), calls(THIRD, GOOD))
     assert seen.calls == [THIRD, GOOD]
-
-
-@pytest.mark.parametrize("app", apps.WITH_TOOLS)
-def test_a_question_alone_takes_the_place_of_all_calls(two_turns, app):
-    seen = two_turns(app, calls(BAD, OTHER), Turn(QUESTION))
-    assert (seen.text, seen.calls) == (QUESTION, [])
 
 
 @pytest.mark.parametrize("app", apps.WITH_TOOLS)

@@ -32,7 +32,7 @@ use self::parse::{Parser, Step};
 pub(crate) use self::{
     expected::Expected,
     filler::lacks_data,
-    intent::doubt_about_call,
+    intent::{doubt_about_call, withholding},
     parse::Container,
     prose::REASONING,
     scan::{Event, Reader},

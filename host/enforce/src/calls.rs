@@ -55,7 +55,7 @@ pub fn are_only_corrections(
         && failed.iter().all(|it| calls.iter().any(|call| fits(call, it)))
 }
 
-/// Whether `corrections` of the `failed` calls have no bearing on the `good` one. They have if one
+/// Whether `corrections`, which replace the `failed` calls, have no bearing on the `good` one. They have if one
 /// may be that call reworded, or if they give up a value that it shares, as a debit does a credit's.
 pub fn leave_standing(
     corrections: &[Found<'_>],

@@ -1,8 +1,7 @@
 //! Puts what the model did on a re-ask in the places of the answers that had failed.
 //!
-//! The app gets the calls of the model's last turn, so a good call that the model changes or leaves
-//! out gives way like a failed one. Only a turn that corrects the failed calls, and has no bearing
-//! on the good ones, need not repeat those.
+//! A good call stays if the model repeats it, or is silent on it and does nothing that bears on it.
+//! Otherwise it gives way like a failed one, so that the app never gets half of each of two plans.
 //!
 //! Calls that come again in the same places each stand for themselves. The model may also change
 //! course: call other tools, or more or fewer, or talk to the user. Then the old answers give way
@@ -56,16 +55,18 @@ impl Replacing<'_> {
             let is_cut = round.stopped.is_some()
                 || matches!(round.reply.ending(0), Some(Ending::Length | Ending::Failed));
             // A fresh sample knows nothing of the turn before, so it is always a whole one.
-            let is_partial = round.attempt.kind == AttemptKind::Feedback
-                && withdrawn == self.good_calls()
-                && calls::are_only_corrections(&new, &failed, &good);
+            let omits_all =
+                round.attempt.kind == AttemptKind::Feedback && withdrawn == self.good_calls();
+            let is_partial = omits_all && calls::are_only_corrections(&new, &failed, &good);
+            let has_tool_of = |old: &[&AnswerState]| {
+                new.iter().any(|call| old.iter().any(|it| it.kind == call.kind))
+            };
+            let is_silent =
+                is_partial || omits_all && !(has_tool_of(&good) && has_tool_of(&failed));
             let stands = |it: &&AnswerState| {
                 !it.is_outdated && calls::leave_standing(&new, &failed, it, round.first)
             };
-            if is_partial
-                && good.iter().all(stands)
-                && markup::doubt(&format!("{prose}\n")).is_none()
-            {
+            if is_silent && good.iter().all(stands) && !markup::withholds(prose) {
                 withdrawn.clear();
             } else if is_partial || is_cut || (new.is_empty() && prose.is_empty()) {
                 return self.stand_still(place, "it is not clear what becomes of the good calls");
@@ -75,8 +76,9 @@ impl Replacing<'_> {
             }
         }
         if withdrawn.iter().any(|id| self.answers[*id].has_left) {
-            tracing::debug!("the model has changed or left out a call that has left");
-            open.iter().for_each(|id| self.answers[*id].reason = Some(Reason::AlreadySent));
+            self.stand_still(place, "a call that has left is changed or left out");
+            let left = self.describe_left();
+            self.answers[open[0]].feedback.push((place, left));
             return None;
         }
         let mut open = [open, withdrawn].concat();
@@ -204,6 +206,15 @@ impl Replacing<'_> {
             turn.check_choice(call);
         }
         (new, absent)
+    }
+
+    /// Tells the model which calls the app has already.
+    fn describe_left(&self) -> String {
+        let left = self.states(&self.good_calls()).into_iter().filter(|it| it.has_left);
+        let calls = left
+            .filter_map(|it| Some(format!("{} {}", it.tool()?, it.delivered(self.round.first))));
+        let calls = Vec::from_iter(calls).join("; ");
+        format!("These calls will be run and can no longer change, so repeat them exactly: {calls}")
     }
 
     /// The open answers stay as they are, and the model is told again what is wrong with them.

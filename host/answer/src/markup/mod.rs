@@ -101,6 +101,11 @@ pub fn doubt(lead_in: &str) -> Option<String> {
     read::doubt_about_call(lead_in)
 }
 
+/// Whether `prose` says that some call is not to be run.
+pub fn withholds(prose: &str) -> bool {
+    read::withholding(prose).is_some()
+}
+
 /// Reads calls up to the end of the message.
 fn read_markup(cursor: &mut Cursor<'_>) -> Result<(), String> {
     loop {

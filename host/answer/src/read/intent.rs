@@ -24,11 +24,16 @@ pub(crate) fn doubt_about_call(prose: &str) -> Option<String> {
             .or_else(|| doubt::doubtful_label(prose))
     };
     (Some(sentence).filter(|_| is_open || has_phrase(sentence, &[Showing])))
-        .or_else(|| prose.lines().find(|line| has_phrase(line, &[Withheld])))
+        .or_else(|| withholding(prose))
         .or_else(|| aside::around(prose, "-->"))
         .or_else(|| other_speaker(prose))
         .or_else(|| if announces_action(sentence) { None } else { as_for_an_answer() })
         .map(placement::quote)
+}
+
+/// The line of `prose` which says that some call is not to be run.
+pub(crate) fn withholding(prose: &str) -> Option<&str> {
+    prose.lines().find(|line| has_phrase(line, &[Withheld]))
 }
 
 fn last_sentence(prose: &str) -> &str {

@@ -55,7 +55,7 @@ fn what_the_model_does_instead_takes_the_failed_calls_place() {
         (&[glued], &[LOOKUP, OTHER_LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
         (&[BAD_REFUND, BAD_REFUND], &[REFUND], &[REFUND]),
         (&[BAD_REFUND, OTHER_LOOKUP], &[OTHER_LOOKUP, LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
-        (&[BAD_REFUND, OTHER_LOOKUP], &[LOOKUP], &[LOOKUP]),
+        (&[BAD_REFUND, OTHER_LOOKUP], &[LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
         (
             &[OTHER_LOOKUP, BAD_REFUND],
             &[OTHER_LOOKUP, LOOKUP, REFUND],
@@ -83,8 +83,7 @@ fn the_model_may_ask_the_user_where_no_call_is_demanded() {
     for reply in [whole, streamed] {
         assert!(reply.calls().is_empty() && reply.text().contains(r#""finish_reason":"stop""#));
     }
-    let beside = [turn("", &[BAD_REFUND, OTHER_LOOKUP]), turn("How much?", &[OTHER_LOOKUP])];
-    for (reply, _) in run("", &shop(), &beside) {
+    for (reply, _) in run("", &shop(), &[turn("", &[BAD_REFUND, OTHER_LOOKUP]), turns[1].clone()]) {
         assert_eq!((reply.calls(), reply.content()), (parsed(&[OTHER_LOOKUP]), "How much?".into()));
     }
 }
@@ -134,12 +133,13 @@ fn transferring(text: &str, calls: &str) -> Value {
 }
 
 #[test]
-fn the_app_gets_the_calls_of_the_last_turn_and_no_earlier_ones() {
+fn a_good_call_gives_way_if_the_new_turn_bears_on_it() {
     let transfer = "debit Ann 100, credit Bob 100";
     for (first, text, again) in [
         (transfer, "", "debit Ann 50, credit Bob 50"),
         (transfer, "The limit is 50. Shall I send that?", ""),
         (transfer, "", "search limits 0"),
+        ("debit Ann 7, credit Bob 99", "Then I will not debit anyone.", ""),
         (transfer, "", "debit Ann 50"),
         ("credit Ann 75, credit Bob 25", "", "credit Ann 50, credit Bob 50"),
         ("credit Ann 5, credit Bob 99", "", "credit Bob 5, credit Cy 5"),
@@ -184,7 +184,7 @@ fn a_correction_alone_keeps_the_good_calls_only_if_it_has_no_bearing_on_them() {
 
 #[test]
 fn a_good_call_that_was_taken_back_never_returns() {
-    let turns = ["debit Ann 7, credit Bob 99", "search limits 1", "credit Bob 9"];
+    let turns = ["debit Ann 99, credit Bob 99", "search limits 1", "credit Bob 9"];
     let turns = turns.map(|calls| transferring("", calls));
     for on_failure in ["reject", "forward"] {
         let config = format!("defaults = {{ reask = 'feedback', on_failure = '{on_failure}' }}");
@@ -195,17 +195,18 @@ fn a_good_call_that_was_taken_back_never_returns() {
 }
 
 #[test]
-fn a_stream_fails_if_the_model_takes_back_a_call_that_has_left() {
+fn a_call_that_has_left_cannot_be_taken_back() {
     let (debit, credit) = (("debit", r#"{"sum": 100}"#), ("credit", r#"{"sum": 100}"#));
     let calling = |index, made| chunk(json!({ "tool_calls": [call(index, "c", made)] }), None);
-    for (sum, outcome) in [(50, "rejected"), (100, "reasked")] {
-        let (latch, again) = (Latch::default(), format!(r#"{{"sum": {sum}}}"#));
+    for (sums, outcome) in [([50, 50], "rejected"), ([50, 100], "reasked"), ([100, 0], "reasked")] {
+        let latch = Latch::default();
         let first = Script::stream().text("Hm.").event(calling(0, debit)).event(calling(1, credit));
-        let second = turn("", &[("debit", &again), ("credit", r#"{"sum": 50}"#)]);
+        let again = sums.map(|sum| format!(r#"{{"sum": {sum}}}"#));
+        let again = again.map(|debit| turn("", &[("debit", &debit), ("credit", r#"{"sum": 50}"#)]));
         let first = first.wait(&latch).finish("tool_calls");
         let upstream = Upstream::new(move |request, index| match index {
             0 => first.clone(),
-            _ => Script::message(request, &second, "tool_calls"),
+            _ => Script::message(request, &again[index - 1], "tool_calls"),
         });
         let proxy = Proxy::start(&upstream, "defaults.on_failure = 'forward'");
         let mut connection = proxy.begin(&with(bank(), "stream", true));
@@ -214,7 +215,7 @@ fn a_stream_fails_if_the_model_takes_back_a_call_that_has_left() {
         latch.open();
         connection.read_rest(&mut reply);
         assert_eq!(reply.final_outcome(), outcome);
-        assert_eq!(reply.text().contains("already-sent"), outcome == "rejected");
+        assert!(sums[0] == 100 || upstream.body(2).to_string().contains("can no longer change"));
     }
 }
 
