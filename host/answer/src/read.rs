@@ -92,6 +92,9 @@ fn scalar(text: &str, start: usize, finish: Finish) -> Option<Result<Reading, Vi
     }
     let mut changes = prose::padding(text, start, span);
     changes.extend(parser.into_mends());
+    if let Some(slip) = changes.first().and_then(|_| slips::check(body).err()) {
+        return Some(Err(slip));
+    }
     Some(Ok(Reading { value, changes, spellings, prose: None }))
 }
 

@@ -37,6 +37,12 @@ fn a_sure_slip_of_an_escape_is_never_delivered() {
 }
 
 #[test]
+fn an_answer_that_is_one_string_is_searched_too() {
+    let cases = [("```json\n\"C:\\new\"\n```", "syntax"), (r#""\frac{1}{2}""#, "syntax")];
+    expect(&terms(json!({"type": "string"})), &cases);
+}
+
+#[test]
 fn a_doubtful_escape_is_refused_however_the_answer_is_mended() {
     for text in [
         r"\b(a|b)\b",
