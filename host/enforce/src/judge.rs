@@ -43,9 +43,10 @@ pub async fn judge_alone(
 ) -> Judgement {
     // Servers differ in how they say that a call has no arguments.
     let is_bare = binding.terms.arguments
+        && finish != Finish::Length
         && match text.trim() {
-            "" => finish == Finish::Stop,
-            word => word == "null" && finish != Finish::Length,
+            "" => finish == Finish::Stop || binding.terms.schema.fields().is_empty(),
+            word => word == "null",
         };
     let meant = if is_bare { "{}" } else { text };
     let mut judgement = host.judge(meant, finish, &binding.terms, context.clone()).await;

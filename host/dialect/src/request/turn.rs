@@ -9,7 +9,7 @@ use crate::{
 };
 
 const NOT_RUN: &str = "This call was not run, because another part of the same turn was not valid. \
-                       Send all the calls of that turn again, and change only what must change.";
+                       Send all the calls of that turn again.";
 
 /// One candidate's parts, and what to say of them.
 pub struct Turn {

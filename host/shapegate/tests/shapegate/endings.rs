@@ -42,6 +42,12 @@ fn arguments_are_empty_only_after_a_normal_stop() {
 }
 
 #[test]
+fn a_tool_without_parameters_has_no_arguments_to_lose() {
+    let request = with(plain(), "tools", json!([tool("clear", &json!({ "type": "object" }))]));
+    assert_eq!(chat(&request, &clearing("", "")), "repaired");
+}
+
+#[test]
 fn usage_shows_a_token_limit_that_the_finish_hides() {
     let using = |reply, tokens: u32| with(reply, "usage", json!({ "completion_tokens": tokens }));
     let request = with(offering(), "max_tokens", 9);
