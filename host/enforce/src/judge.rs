@@ -41,11 +41,12 @@ pub async fn judge_alone(
     Said { text, finish }: Said<'_>,
     context: Arc<RuleContext>,
 ) -> Judgement {
+    let has_no_parameters = || binding.terms.schema.fields().iter().all(|it| it.path.is_empty());
     // Servers differ in how they say that a call has no arguments.
     let is_bare = binding.terms.arguments
         && finish != Finish::Length
         && match text.trim() {
-            "" => finish == Finish::Stop || binding.terms.schema.fields().is_empty(),
+            "" => finish == Finish::Stop || has_no_parameters(),
             word => word == "null",
         };
     let meant = if is_bare { "{}" } else { text };

@@ -43,7 +43,14 @@ fn arguments_are_empty_only_after_a_normal_stop() {
 
 #[test]
 fn a_tool_without_parameters_has_no_arguments_to_lose() {
-    let request = with(plain(), "tools", json!([tool("clear", &json!({ "type": "object" }))]));
+    let request = with(
+        plain(),
+        "tools",
+        json!([tool(
+            "clear",
+            &json!({ "type": "object", "properties": {}, "additionalProperties": false })
+        )]),
+    );
     assert_eq!(chat(&request, &clearing("", "")), "repaired");
 }
 
