@@ -3,7 +3,7 @@
 use super::{Tools, WrittenCall};
 
 /// The tokens that end a model's turn, or hand it to a tool.
-pub(super) const END_TOKENS: [&str; 17] = [
+pub(crate) const END_TOKENS: [&str; 17] = [
     "<|im_end|>",
     "<|endoftext|>",
     "<|end_of_text|>",

@@ -13,6 +13,7 @@ mod untyped;
 
 use serde_json::Value;
 
+pub(crate) use self::cursor::END_TOKENS;
 use self::{
     cursor::Cursor,
     scan::{Found, Scanner},

@@ -7,9 +7,12 @@ use super::{
     labels::{is_other, open_label},
     loose, phrases,
     placement::MARK,
-    words::{QUOTES, SHORT_WORDS, is_fragment, is_name, length, terms, words},
+    words::{QUOTES, SHORT_WORDS, is_fragment, is_name, is_number, length, terms, words},
 };
 use crate::budget;
+
+/// A larger number is rather a year or a code.
+const MOST_COUNTED: usize = 1000;
 
 const COMMAS: [char; 3] = [',', '，', '、'];
 
@@ -38,7 +41,7 @@ pub(super) fn other_list<'a>(
     let bullets = bullets.filter(|run| run.len() > 1);
     let bullets = bullets.map(|run| (run[0], run.iter().map(|it| loose::unbulleted(it)).collect()));
     let labelled = lines.iter().filter_map(|line| {
-        let (_, rest) = loose::split_label(line)?;
+        let (_, rest) = loose::split_label(line).or_else(|| line.split_once(" are "))?;
         Some((*line, rest.split(COMMAS).flat_map(|part| part.split(" and ")).collect()))
     });
     let mut lists = bullets.chain(labelled);
@@ -58,6 +61,17 @@ fn is_other_list(items: &[&str], claims: &impl Deref<Target = Claims>) -> bool {
         items.iter().any(|item| list.contains(item))
     };
     is_list && claims.lists.iter().any(shares_item) && !claims.lists.contains(&items)
+}
+
+/// The line that presents a list of `length` items, if it ends by counting more: "I found 3 people:".
+pub(super) fn larger_count(before: &str, length: usize) -> Option<&str> {
+    let line = before.lines().rfind(|line| !line.trim().is_empty() && !line.contains("```"))?;
+    let said = words(open_label(line)?.rsplit(COMMAS).next()?);
+    let at = said.iter().position(|word| is_number(word))?;
+    let is_count = !said[at + 1..].iter().any(|word| is_number(word))
+        && (2..SHORT_WORDS).contains(&(said.len() - at))
+        && said[at].parse().is_ok_and(|count: usize| (length + 1..MOST_COUNTED).contains(&count));
+    is_count.then_some(line)
 }
 
 /// The line right below the answer, if it goes on in lower case behind emphasis or punctuation. A label,

@@ -6,8 +6,9 @@
 use super::{
     Expected,
     phrases::{Place, has_phrase, introduction},
+    prose,
 };
-use crate::budget;
+use crate::{budget, markup::END_TOKENS};
 
 const BRACKETS: [(&str, &str); 8] = [
     ("<", ">"),
@@ -64,6 +65,7 @@ pub(super) fn around<'a>(before: &'a str, after: &'a str) -> Option<&'a str> {
     (left_open(before).or_else(|| Some(closing()?.text)))
         .or_else(|| enclosure(before, after))
         .or_else(|| other_speaker(before))
+        .or_else(|| end_of_turn(before))
 }
 
 /// A tag, token or fence that opens right before a value, and whose name does not say that this is the
@@ -92,6 +94,14 @@ fn enclosure(before: &str, after: &str) -> Option<&'static str> {
         is_open && after.contains(close)
     };
     ENCLOSURES.into_iter().find(encloses).map(|(open, _)| open)
+}
+
+/// The token with which the model ended its turn in `before`. What follows, it has made up.
+pub(super) fn end_of_turn(before: &str) -> Option<&'static str> {
+    let before = before.trim_start();
+    budget::spend(before.len() / 16);
+    let ends_words = |token: &&str| before.find(token).is_some_and(|at| at > 0);
+    END_TOKENS.into_iter().filter(|token| prose::ends_reasoning_alone(token)).find(ends_words)
 }
 
 /// The role in the last header of a chat template, such as `<|im_start|>user`, unless it is the model's.

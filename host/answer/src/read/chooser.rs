@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     Expected, Reading, doubt,
     expected::Likeness,
+    phrases::{Place, has_phrase},
     placement,
     prose::{self, is_closer, is_space},
     rivals::{self, Placed, holds},
@@ -51,6 +52,8 @@ pub(super) struct Chooser {
     reasoning: Vec<Range<usize>>,
     /// It is unclear where reasoning begins or ends.
     is_obscured: bool,
+    /// The text ends within reasoning.
+    is_thinking: bool,
     /// Where the latest closing tag is that closed no reasoning.
     lone_tag: Option<usize>,
     /// Why no value can be trusted.
@@ -121,6 +124,11 @@ impl Chooser {
 
     pub fn skip_reasoning(&mut self, span: Range<usize>) {
         self.reasoning.push(span);
+    }
+
+    pub fn skip_open_reasoning(&mut self, span: Range<usize>) {
+        self.is_thinking = true;
+        self.skip_reasoning(span);
     }
 
     pub fn skip_lone_tag(&mut self, span: Range<usize>) {
@@ -215,7 +223,12 @@ impl Chooser {
             return Err(nothing("no-json", "prose with what may be a citation"));
         }
         // A value amid prose that has more to come may be a draft in unmarked reasoning.
-        if finish == Finish::Length && !placement::is_lead_in(leader.before) {
+        let is_at_work = || {
+            !placement::is_lead_in(leader.before)
+                || self.is_thinking
+                || leader.after.lines().any(|line| has_phrase(line, &[Place::Intent]))
+        };
+        if finish == Finish::Length && is_at_work() {
             return Err(truncated());
         }
         let comments = slips::check(&text[leader.found.span.clone()])?;

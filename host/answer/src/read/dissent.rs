@@ -10,7 +10,7 @@ use serde_json::Value;
 use self::Stance::*;
 use super::{
     Expected, additions,
-    claims::Claims,
+    claims::{Claims, Field},
     dates,
     labels::{REPLIES, is_other, open_label},
     loose, phrases,
@@ -221,7 +221,10 @@ impl<'a> Sentence<'a> {
                 differs |= ends_clause && !self.is_negated(at)
                     || option.len() == 1
                     || self.is_short && option.starts_with(is_unspaced)
-                    || self.follows(at, LINKS) && self.words[end] != "that";
+                    || self.follows(at, LINKS) && self.words[end] != "that"
+                    || (self.follows(at, "is an, s an") || fields.contains_key(&self.words[end]))
+                        && !is_boolean
+                        && !self.is_negated(at);
             }
         }
         let is_heading = is_fragment(self.text) && open_label(self.text).is_some();
@@ -266,9 +269,13 @@ impl<'a> Sentence<'a> {
             word == "the" || !word.is_empty() && !self.claims.is_new(std::slice::from_ref(word))
         };
         let start = at - words[..at].iter().rev().take_while(|word| is_lead(word)).count();
+        // Where the answer is one number, a unit or a noun may follow the one that the work arrives at.
+        let is_sole = whole.values.len() == 1 && self.claims.lists.is_empty();
         let is_stated = (start..=at).any(|at| self.follows(at, LINKS))
             || numbers().count() == 1
-                && (at + 2 == words.len() || self.is_after && is_fragment(self.text) && at == 0);
+                && (at + 2 == words.len()
+                    || is_sole && length(&words[at..]) <= SHORT_WORDS - 2
+                    || self.is_after && is_fragment(self.text) && at == 0);
         let is_other = is_stated
             && !self.follows(at, DENIALS)
             && !own.numbers.is_empty()
@@ -310,7 +317,9 @@ impl<'a> Sentence<'a> {
         let is_denied = |(at, _, run): (usize, usize, String)| {
             whole.values.contains(&run) && self.follows(at, DENIALS)
         };
-        let field = claims.field_in(&self.words).filter(|field| field.has_text);
+        let field = claims.field_in(&self.words).or(self.is_conclusion.then_some(whole));
+        let field = field.filter(|field| field.has_text);
+        let is_open = |field: &Field| self.is_conclusion || !field.is_in(&self.words);
         let quoted = self.text.split(QUOTES).nth(1);
         let name = last_name(self.text);
         let is_given = |text: &str| {
@@ -324,8 +333,7 @@ impl<'a> Sentence<'a> {
         };
         let differs = self.runs().any(is_denied)
             || loose::split_label(self.text).is_some_and(|(it, rest)| is_other(it, rest, claims))
-            || field
-                .is_some_and(|it| !it.is_in(&self.words) && quoted.or(name).is_some_and(is_given));
+            || field.is_some_and(is_open) && quoted.or(name).is_some_and(is_given);
         match differs {
             true => Some(self.weight(true)),
             false => whole.is_in(&self.words).then_some(Agrees),
@@ -337,7 +345,8 @@ impl<'a> Sentence<'a> {
 fn last_name(text: &str) -> Option<&str> {
     let is_code =
         |word: &str| word.matches(char::is_uppercase).count() > 1 && !word.contains("JSON");
-    text.split_whitespace().skip(1).last().filter(|word| is_name(word) || is_code(word))
+    let last = text.split_whitespace().skip(1).last();
+    last.map(|word| word.trim_start_matches('*')).filter(|word| is_name(word) || is_code(word))
 }
 
 /// Whether `token` is a number with a scale, such as `5k` or `$4.2m`.

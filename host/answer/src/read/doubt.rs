@@ -10,7 +10,9 @@ use serde_json::Value;
 use super::{
     Expected, additions, aside,
     claims::Claims,
-    dissent, filler,
+    dissent,
+    expected::Likeness,
+    filler,
     phrases::{self, Place::*, has_phrase},
     placement, prose,
     rivals::anywhere,
@@ -57,6 +59,9 @@ pub(super) fn check(
     };
     let approves = anywhere(answer, &|value| value == true);
     let takes_back: &[_] = if approves { &[After, Rejection] } else { &[After] };
+    let rejects = |line: &&str| {
+        approves && has_phrase(line, &[Rejection]) && !anywhere(answer, &|value| value == false)
+    };
     let is_scale = |line: &&str| has_phrase(line, &[Scale]) && claims.may_be_scaled_by(line);
     let may_stand_for_values = |comment: &&str| match comment.strip_prefix(['(', '（']) {
         Some(aside) => has_list && !aside.starts_with(char::is_uppercase),
@@ -68,6 +73,7 @@ pub(super) fn check(
         .or_else(|| aside::around(before, after))
         .or_else(|| aside::foreign(before, expected))
         .or_else(|| after.lines().find(|line| has_phrase(line, takes_back)))
+        .or_else(|| near.lines().rfind(has_words).filter(rejects))
         .or_else(|| after.lines().find(has_words).filter(|line| has_phrase(line, &[Retort])))
         .or_else(|| trailing_comment(before, after).filter(may_stand_for_values))
         .or_else(|| after.lines().find(|line| has_list && line.starts_with("//")))
@@ -76,6 +82,7 @@ pub(super) fn check(
         .or_else(|| later().find_map(|prose| dissent::after(prose, &claims)))
         .or_else(|| Some(after).filter(has_words).and_then(|it| additions::new_value(it, &claims)))
         .or_else(|| has_list.then(|| additions::other_list(after, &claims)).flatten())
+        .or_else(|| additions::larger_count(near, count_items(answer, expected)?))
         .or_else(|| additions::continuation(after, &claims))
         .or_else(|| announcement(before, after))
         .or_else(|| Some(near).filter(is_comparable).and_then(|it| dissent::before(it, &claims)))
@@ -83,6 +90,18 @@ pub(super) fn check(
     let Some(got) = doubtful.map(placement::quote) else { return Ok(()) };
     let message = format!("expected a real, whole and final answer, got one with the text {got}");
     Err(Violation::new("", "disclaimed", message))
+}
+
+/// How many items `answer` has, if it is nothing but a list, or one item in the place of a list.
+fn count_items(answer: &Value, expected: &Expected) -> Option<usize> {
+    match answer {
+        Value::Array(items) => Some(items.len()),
+        _ if expected.likeness(answer) == Likeness::Item => Some(1),
+        Value::Object(members) if members.len() == 1 => {
+            members.values().next()?.as_array().map(Vec::len)
+        }
+        _ => None,
+    }
 }
 
 /// `line` without what it quotes after words of its own, since that is the source speaking.

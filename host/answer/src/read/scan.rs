@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Expected, Reading,
+    Expected, Reading, aside,
     chooser::{Chooser, FoundValue, truncated},
     doubt,
     expected::Likeness,
@@ -179,11 +179,11 @@ impl Reader {
         }
     }
 
-    /// Whether a lone closing tag at `at` makes reasoning of all before it. Reasoning ends only once,
-    /// and a tag that a sentence mentions does not take a value back.
+    /// Whether a lone closing tag at `at` makes reasoning of all before it. Reasoning ends only once
+    /// and within its turn, and a tag that a sentence mentions does not take a value back.
     fn may_be_reasoning(&self, text: &str, at: usize) -> bool {
         let before = &text[self.start..at];
-        if self.start > 0 || self.chooser.has_met_tag() {
+        if self.start > 0 || self.chooser.has_met_tag() || aside::end_of_turn(before).is_some() {
             return before.chars().rev().all(prose::is_space);
         }
         // A server that strips gpt-oss's tokens leaves this of the opening tag.
@@ -322,7 +322,7 @@ impl Reader {
             {
                 self.chooser.obscure()
             }
-            Mode::Reasoning { start, .. } => self.chooser.skip_reasoning(start..text.len()),
+            Mode::Reasoning { start, .. } => self.chooser.skip_open_reasoning(start..text.len()),
             Mode::Value(parser) => self.end_open(text, finish, parser, truncated()),
             // The token limit may have cut the very word at which it broke.
             Mode::Wreck(wreck) if finish == Finish::Length => {

@@ -744,6 +744,49 @@ fn only_a_mark_that_is_named_for_an_answer_may_hold_it() {
 }
 
 #[test]
+fn the_work_may_arrive_at_another_value_with_a_noun_after_it() {
+    let any = terms(json!({}));
+    let texts = ["So Mia keeps 12 coins.\n@", "@\nIhr bleiben also 12 Münzen."];
+    expect_all(&any, r#"{"n":8}"#, "disclaimed", &texts);
+    let texts =
+        ["She had 12 coins.\nShe keeps 8 coins.\n@", "Going by the 3 rules that you gave me:\n@"];
+    expect_all(&any, r#"{"n":8}"#, "@", &texts);
+    let texts = ["It is a negative review.\n@", "@\nThe text has a negative mood throughout."];
+    expect_all(&review(), REVIEW, "disclaimed", &texts);
+    expect_all(&review(), REVIEW, "@", &["@\nThere is no negative mood in it."]);
+    let texts = ["Some say Oslo, but the answer is **Bern**.\n@", "@\nDie Antwort ist Bern."];
+    expect_all(&any, r#"{"city":"Oslo"}"#, "disclaimed", &texts);
+    expect_all(&any, r#"{"city":"Oslo"}"#, "@", &["The answer is Oslo.\n@"]);
+}
+
+#[test]
+fn a_lead_in_may_reject_what_the_answer_approves() {
+    let texts =
+        ["No.\n@", "It is late, so it must be denied.\n```json\n@\n```", "@\nUrteil: abgelehnt"];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    expect_all(&object(), r#"{"approve":false,"name":true}"#, "@", &texts[..2]);
+}
+
+#[test]
+fn a_lead_in_may_count_more_items_than_there_are() {
+    let people = terms(json!({"type": "array", "items": {"properties": {"n": {}}}}));
+    for answer in ["[]", r#"{"n":"Ann"}"#, r#"{"items":[{"n":"Ann"}]}"#] {
+        expect_all(&people, answer, "disclaimed", &["The text has 3 people:\n@", "找到3人：\n@"]);
+    }
+    let texts =
+        ["Here are the 2 people:\n@", "Of the 5 people, these signed:\n@", "From page 7:\n@"];
+    expect_all(&people, r#"[{"n":"Ann"},{"n":"Bob"}]"#, "@", &texts);
+}
+
+#[test]
+fn nothing_after_the_end_of_the_turn_is_the_answer() {
+    let texts = ["Who?<|im_end|>\n<|im_start|>assistant\n@", "No one.<|endoftext|>Assistant: @"];
+    expect_all(&object(), ANSWER, "disclaimed", &texts);
+    let text = "{\"approve\":false}<|im_end|>\nAgain.\n</think>\n@";
+    expect_all(&object(), ANSWER, "ambiguous", &[text]);
+}
+
+#[test]
 fn an_apology_or_a_quotation_is_no_refusal() {
     let texts = [
         "I'm sorry for the slip. Here is the corrected JSON:\n@",

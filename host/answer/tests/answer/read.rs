@@ -247,6 +247,8 @@ fn the_token_limit_may_cut_only_prose() {
         &[
             ("{\"a\":1}\nThis is because", A1),
             ("Sure! Here it is:\n```json\n{\"a\":1}\n```\nThis is because", A1),
+            ("{\"a\":1}\nLet me count them again. The", "truncated"),
+            ("{\"a\":1}\n<think>But the second", "truncated"),
             ("They want a count. First pass:\n{\"a\":1}\nNow the second page", "truncated"),
             ("<think></think>## Steps\nCount them.\n{\"a\":1}\nNow the second page", "truncated"),
             (r#"{"a":1} or {"a":1"#, "truncated"),
