@@ -3,7 +3,7 @@
 use std::{cell::OnceCell, ops::Range};
 
 use crate::{
-    dates, locale, money,
+    dates, json, locale, money,
     numbers::{figures, is_first_group, plain_forms},
     scales,
     text::{
@@ -12,9 +12,14 @@ use crate::{
     words::words,
 };
 
+/// After a figure, these show that it is a measure. Other short words, such as "in", do not.
+const UNITS: [&str; 14] =
+    ["cm", "ft", "g", "ha", "kg", "km", "l", "lb", "m", "mg", "ml", "mm", "oz", "t"];
+
 /// Each fact takes a pass over the text, so it is sought only once something has two readings.
 pub struct Convention<'a> {
     text: &'a str,
+    json: OnceCell<json::Numbers>,
     decimal_comma: OnceCell<Option<bool>>,
     day_first: OnceCell<Option<bool>>,
     year_first: OnceCell<bool>,
@@ -24,6 +29,7 @@ impl<'a> Convention<'a> {
     pub fn new(text: &'a str) -> Self {
         Self {
             text,
+            json: OnceCell::new(),
             decimal_comma: OnceCell::new(),
             day_first: OnceCell::new(),
             year_first: OnceCell::new(),
@@ -32,9 +38,17 @@ impl<'a> Convention<'a> {
 
     /// Whether a figure such as "1,250" has a fraction, if anything settles that.
     pub fn has_fraction(&self, runs: &Runs, figure: &Range<usize>) -> Option<bool> {
+        let json = self.json.get_or_init(|| json::Numbers::new(self.text));
+        if json.contains(runs.place(figure.start).start) {
+            return Some(true);
+        }
         let decimal_comma = self.decimal_comma.get_or_init(|| {
             let runs = Runs::new(self.text);
-            unanimous(figures(&runs, &[]).iter().filter_map(|it| shows_decimal_comma(&runs, it)))
+            let figures = figures(&runs, &[]);
+            let written = figures
+                .iter()
+                .filter(|it| it.len() > 1 && !json.contains(runs.place(it.start).start));
+            unanimous(written.filter_map(|it| shows_decimal_comma(&runs, it)))
         });
         let is_comma = runs.gap(figure.start) == Some(",");
         decimal_comma
@@ -88,12 +102,10 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
             && scales::read(runs, figure, before, after).is_none();
         is_whole.then_some(false)?
     } else {
-        // "3.2" may be a section, "15.30 Uhr" is a time, "14.03." is a date and "3,4" may be a list.
+        // "15.30 Uhr" is a time, and "14.03." is a date.
         let word = word_after(after);
-        let has_unit = after.trim_start_matches(is_group_space).starts_with('%')
-            || (1..=2).contains(&word.len())
-                && word.starts_with(char::is_lowercase)
-                && digits.len() != 2;
+        let has_unit =
+            after.trim_start_matches(is_group_space).starts_with('%') || UNITS.contains(&word);
         let is_counted = mark == "," && !word.is_empty();
         let has_cents = digits.len() == 2
             && (mark == ","
@@ -101,13 +113,24 @@ fn shows_decimal_comma(runs: &Runs, figure: &Range<usize>) -> Option<bool> {
         let is_list =
             after.strip_prefix(',').is_some_and(|it| it.starts_with(char::is_alphanumeric));
         let is_amount = has_unit
-            || is_counted
-            || has_cents
+            || (is_counted || has_cents) && !may_be_two_numbers(before, first, mark, digits)
             || first == "0"
             || money::decimals(before, after).is_some();
         (is_amount && !is_list).then_some(true)?
     };
     Some(is_fraction == (mark == ","))
+}
+
+/// Whether a figure has the shape of a list such as "12,13", or of a time, a day or a clause such as "4.12".
+fn may_be_two_numbers(before: &str, first: &str, mark: &str, last: &str) -> bool {
+    let (Ok(left), Ok(right)) = (first.parse::<u32>(), last.parse::<u32>()) else { return false };
+    if mark == "," {
+        let is_like_price = last.ends_with(['0', '5', '9']) && right.abs_diff(left) > 2;
+        return left < right && !last.starts_with('0') && !is_like_price;
+    }
+    let follows_at =
+        || words(word_before(before.trim_end_matches([' ', '.']))).any(|it| locale::is_at(&it));
+    left <= 31 && right < 60 && (!matches!(right, 0 | 50) || follows_at())
 }
 
 /// Dollars or pounds before English words have a decimal point: "$1.125 per share", "$1,234 million".

@@ -1,10 +1,10 @@
 //! The search for strings in the source text.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 use aho_corasick::{Input, automaton::Automaton, nfa::noncontiguous::NFA};
 
-use crate::{Settings, edges, squeeze::Squeezed, text::normalized};
+use crate::{Settings, chance::is_chance, edges, squeeze::Squeezed, text::normalized};
 
 /// Those of `strings` that are in the normalized `text`. An empty one is not.
 pub fn copies<'a>(
@@ -23,11 +23,14 @@ pub fn copies<'a>(
     let searcher =
         NFA::new(wanted.iter().map(|(_, it)| &it.text)).map_err(|error| error.to_string())?;
     let hits = searcher.try_find_overlapping_iter(Input::new(&source.text));
-    let is_whole = |place| !edges::is_part(text, place, settings.ignore_sign);
     let (mut is_found, mut found) = (vec![false; wanted.len()], BTreeSet::new());
     for hit in hits.map_err(|error| error.to_string())? {
         let index = hit.pattern().as_usize();
         let (string, squeezed) = &wanted[index];
+        let is_whole = |place: Range<usize>| {
+            !is_chance(string, text, place.clone())
+                && !edges::is_part(text, place, settings.ignore_sign)
+        };
         if !is_found[index]
             && (settings.whole_words == Some(false)
                 || source.place(hit.range()).is_some_and(is_whole))

@@ -31,6 +31,11 @@ const SPAN_MARKS: [char; 6] = ['~', '〜', '至', '到', '-', '–'];
 /// What marks a date as one of a lunar calendar, before it and after it.
 const LUNAR_LABELS: [&str; 7] = ["农历", "農曆", "阴历", "陰曆", "旧暦", "陰暦", "음력"];
 const LUNAR_ERAS: [&str; 4] = ["هـ", "ه", "هجري", "AH"];
+/// What a figure may be the number of.
+const NUMBER_LABELS: [&str; 12] = [
+    "chapter", "edition", "figure", "heft", "issue", "no", "number", "page", "qty", "quantity",
+    "table", "vol",
+];
 /// Stands in for a missing year while dates are read. It is a leap year.
 const NO_YEAR: i32 = 4;
 /// Thailand counts its years from this many before ours.
@@ -334,11 +339,30 @@ fn day_first(runs: &Runs, run: usize) -> Option<Date> {
     let (day, years) = (runs.small(run)?, last_years(runs, run + 1)?);
     let gap = runs.gap(run)?;
     let name = name_between(gap).filter(|name| !is_count(runs, run + 1, name))?;
+    if is_numbering(runs.before(run), gap) {
+        return None;
+    }
     // "5. listopada" is in October in Croatian, and "5 listopada" in November in Polish.
     let fits = |month: &u32| locale::follows_dot(&name.text, *month) == gap.starts_with('.');
     let fitting = Vec::from_iter(name.months.iter().copied().filter(fits));
     let months = if fitting.is_empty() { &name.months } else { &fitting };
     date(run..run + 2, days(&years, months, Some(day)), name.is_sure(runs, run + 1))
+}
+
+/// Whether a figure before a month's name numbers something else, as in "Vol. 12, March 2027".
+fn is_numbering(before: &str, gap: &str) -> bool {
+    let lead = before.trim_end_matches(' ');
+    let label = word_before(lead.trim_end_matches(['.', ':']));
+    let is_among = |labels: &[&str]| labels.iter().any(|it| it.eq_ignore_ascii_case(label));
+    // Without a comma or a line's end, "Issue 14 March 2027" is a date.
+    let is_parted = gap.trim_start_matches(' ').starts_with([',', '\r', '\n']);
+    let is_total = lead.strip_suffix(" of").is_some_and(|it| it.ends_with(is_digit));
+    before.ends_with('#')
+        || is_among(&["page", "vol", "volume"]) && !lead.ends_with([':', '.'])
+        || is_among(&["no", "nr", "vol"])
+            && lead.ends_with('.')
+            && label.starts_with(char::is_uppercase)
+        || is_parted && (is_total || is_among(&NUMBER_LABELS))
 }
 
 /// Whether two digits after a month's name count something, as in "on 14 March 25 people came".
@@ -441,7 +465,10 @@ fn years(runs: &Runs, run: usize) -> Vec<i32> {
     if let Some(start) = era(run).or_else(carried).filter(|_| year < 1000) {
         return vec![start + year];
     }
-    let is_in_thai = || around(runs.text, runs.place(run)).0.contains(is_thai);
+    let is_in_thai = || {
+        let near = around(runs.text, runs.place(run)).0;
+        !near.is_ascii() && near.contains(is_thai)
+    };
     match (runs.digits(run).len(), year) {
         (2, ..40) if is_in_thai() => vec![2000 + year, 2500 + year - BUDDHIST_ERA],
         (2, 40..80) if is_in_thai() => vec![2500 + year - BUDDHIST_ERA],

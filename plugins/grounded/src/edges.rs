@@ -77,10 +77,8 @@ fn is_in_word(before: &str, after: &str) -> bool {
     // The unit in "500g" is a word of its own, but no part of the code "AB12CD" is.
     let is_unit = || {
         let lead = before.trim_end_matches(|it| is_digit(it) || it == '.');
-        is_digit(last)
-            && !is_digit(next)
-            && !(lead.ends_with(is_word) && before[lead.len()..].starts_with(is_digit))
-            && !is_code_letter(after)
+        let is_in_code = lead.ends_with(is_word) && before[lead.len()..].starts_with(is_digit);
+        is_digit(last) && !is_digit(next) && !is_in_code && !is_code_letter(after)
     };
     // The last digits of the card "XXXX-4242" are all that there is of it.
     let mask = before.strip_suffix('-').unwrap_or(before);
@@ -95,7 +93,15 @@ fn is_in_word(before: &str, after: &str) -> bool {
             && has_cents_or_groups(figure.trim_end_matches(['.', ',']))
             && money::leading(before).is_some_and(|it| !leads_in(it.rest))
     };
-    is_word(last) && is_word(next) && !is_unit() && !is_price()
+    // Nor is the "v" of "v2.10" a part of the version.
+    let is_version = || {
+        let rest = after.trim_start_matches(is_digit).strip_prefix('.');
+        last == 'v'
+            && is_digit(next)
+            && !leads_in(left.as_str())
+            && rest.is_some_and(|it| it.starts_with(is_digit))
+    };
+    is_word(last) && is_word(next) && !is_version() && !is_unit() && !is_price()
         || joins(left.as_str(), last, after)
         || joins(before, next, right.as_str())
         || [last, next].iter().all(|it| NUMERALS.contains(*it))
@@ -286,7 +292,9 @@ fn joins(before: &str, mark: char, after: &str) -> bool {
     is_word(left)
         && is_word(right)
         && match mark {
-            '-' | '‐' | '_' | '@' | '+' | '&' => true,
+            '-' => !is_pause(before, after),
+            '‐' | '_' | '@' | '+' | '&' => true,
+            '.' if is_footnote(before, after) || is_list_number(before, after) => false,
             // "No.0012" holds "0012".
             '.' if is_digit(right) && left.is_lowercase() => {
                 !word_before(before).starts_with(char::is_uppercase)
@@ -312,6 +320,38 @@ fn joins(before: &str, mark: char, after: &str) -> bool {
             }
             _ => false,
         }
+}
+
+/// Whether a hyphen stands for a dash, since no compound ends as "Treasury-the" or "pain-16%" does.
+fn is_pause(before: &str, after: &str) -> bool {
+    let word = word_before(before);
+    let is_share = after.trim_start_matches(|it| is_digit(it) || it == '.').starts_with('%');
+    (is_share || ["and ", "but ", "that ", "the ", "which "].iter().any(|it| after.starts_with(it)))
+        && word.len() > 3
+        && !before[..before.len() - word.len()].ends_with('-')
+}
+
+/// Whether a dot ends a sentence, before the number of a footnote: "in cells.8 Next".
+fn is_footnote(before: &str, after: &str) -> bool {
+    let word = word_before(before);
+    let rest = after.trim_start_matches(|it| is_digit(it) || ",-–".contains(it));
+    let next = rest.trim_start();
+    word.len() > 3
+        && word.ends_with(char::is_lowercase)
+        && before[..before.len() - word.len()].ends_with([' ', '-'])
+        && matches!(digits(after.chars()), 1 | 2)
+        && !after.starts_with('0')
+        && next.len() < rest.len()
+        && next.starts_with(char::is_uppercase)
+}
+
+/// Whether a dot follows the number of a list's item, at the start of a line or a cell: "5.apples".
+fn is_list_number(before: &str, after: &str) -> bool {
+    let (lead, word) = (before.trim_end_matches(is_digit), word_after(after));
+    matches!(before.len() - lead.len(), 1 | 2)
+        && lead.trim_end_matches(' ').chars().next_back().is_none_or(|it| "\n\t|".contains(it))
+        && word.len() > 4
+        && !after[word.len()..].strip_prefix(['.', '@']).is_some_and(|it| it.starts_with(is_word))
 }
 
 fn is_possessive(after: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Finds values that the model made up: those that are nowhere in the text that it was given.
 
 mod cells;
+mod chance;
 mod claim;
 mod compounds;
 mod convention;
@@ -14,6 +15,7 @@ mod entities;
 mod escapes;
 mod feedback;
 mod fractions;
+mod json;
 mod locale;
 mod markup;
 mod money;

@@ -11,14 +11,14 @@ use crate::{
     convention::Convention,
     dates::Date,
     decimal::Decimal,
-    locale,
+    json, locale,
     money::{self, is_currency},
     scales,
     sign::{Sign, has_cents_or_groups, is_bounded, sign},
     spaced,
     text::{
-        Runs, around, is_cased, is_digit, is_group_space, is_in_hex_code, is_raised, is_word,
-        leads_in, word_after, word_before,
+        Runs, around, is_cased, is_digit, is_group_space, is_in_hex_code, is_minus, is_raised,
+        is_word, leads_in, word_after, word_before,
     },
     words::{is_letter, words},
 };
@@ -52,6 +52,12 @@ pub fn numbers(runs: &Runs, dates: &[Date], convention: &Convention) -> Vec<Numb
         let Some(compound) = is_free.then(|| compounds::compound(runs, rest)).flatten() else {
             simple.push(figure.clone());
             rest = &rest[1..];
+            // The figures of an exponent are no numbers of their own.
+            if let Some((_, after)) = exponent(runs.after(figure.end - 1), figure.len() > 1) {
+                let end = runs.text.len() - after.len();
+                rest =
+                    &rest[rest.iter().take_while(|it| runs.place(it.start).start < end).count()..];
+            }
             continue;
         };
         let whole = runs.place(figure.start).start..compound.end;
@@ -129,6 +135,8 @@ pub fn figures(runs: &Runs, dates: &[Date]) -> Vec<Range<usize>> {
     let mut dates = dates.iter().filter(|date| date.is_sure).peekable();
     let (mut figures, mut is_whole) = (Vec::<Range<usize>>::new(), false);
     let borders = LazyCell::new(|| cells::borders(runs.text));
+    let json = LazyCell::new(|| json::Numbers::new(runs.text));
+    let is_border = |at: usize| borders.binary_search(&at).is_ok() || json.contains(at);
     for run in 0..runs.count() {
         while dates.next_if(|date| date.runs.end <= run).is_some() {}
         if dates.peek().is_some_and(|date| date.runs.contains(&run)) {
@@ -139,8 +147,8 @@ pub fn figures(runs: &Runs, dates: &[Date]) -> Vec<Range<usize>> {
         // The dot of "2·5" is a decimal mark, and that of "2·10³" is not.
         let is_marked = gap.is_some_and(|it| {
             ".'’٫٬".contains(it)
-                || it == ',' && borders.binary_search(&runs.place(run - 1).end).is_err()
-                || it == '·' && exponent(runs.after(run - 1)).is_none()
+                || it == ',' && !is_border(runs.place(run - 1).end)
+                || it == '·' && exponent(runs.after(run - 1), true).is_none()
         });
         match figures.last_mut() {
             Some(last) if last.end == run && (is_grouped || is_marked) => {
@@ -189,7 +197,7 @@ fn is_pair(runs: &Runs, low: &Range<usize>, high: &Range<usize>) -> bool {
         let first = runs.digits(end.start);
         let is_plain = first == "0"
             || is_first_group(first)
-            || first.len() == 4 && ("1900".."2100").contains(&first)
+            || first.len() == 4 && ("1400".."2100").contains(&first)
             || !first.starts_with('0') && (first.ends_with("00") || first.ends_with("50"));
         plain_forms(runs, end).first().filter(|_| is_plain)?.parse::<f64>().ok()
     };
@@ -220,12 +228,12 @@ fn number(
     if let Some(has_fraction) = has_fraction {
         forms.retain(|form| form.contains('.') == has_fraction);
     }
-    let (exponent, after) = exponent(after).unwrap_or((0, after));
+    let (exponent, after) = exponent(after, figure.len() > 1).unwrap_or((0, after));
+    let power_end =
+        (exponent != 0 && !after.starts_with('/')).then(|| runs.text.len() - after.len());
     let outer = outside_parentheses(runs, figure, before, after);
     let (before, after) = outer.unwrap_or((before, after));
     let scale = scales::read(runs, figure, before, after);
-    let is_exponent = figure.start > 0
-        && runs.gap(figure.start - 1).is_some_and(|gap| matches!(gap, "e+" | "E+"));
     // The "B" of a receipt's "7.99B".
     let has_tax_class = has_cents_or_groups(written) && is_code_letter(after);
     // "7.30pm" is a time, and "£7.30 pm" a monthly price.
@@ -251,10 +259,12 @@ fn number(
             && low.is_some_and(|it| it.ends_with(is_digit))
             && before.trim_end_matches('-').ends_with(is_cased)
     };
-    if is_exponent
-        || is_offset
+    // No code is a percentage, so the hyphen of "pain-16%" is a dash or a minus.
+    let is_dashed = after.starts_with('%')
+        && before.strip_suffix('-').is_some_and(|it| it.ends_with(char::is_lowercase));
+    if is_offset
         || is_time
-        || follows_code(before, written) && !ends_span()
+        || follows_code(before, written) && !ends_span() && !is_dashed
         || scale.is_none() && precedes_code(after) && !has_tax_class && !begins_span()
         || (before.ends_with(':') || after.starts_with(':'))
             && is_in_hex_code(before, &runs.text[place.start..])
@@ -272,19 +282,20 @@ fn number(
         let scaled = |form| Decimal::parse(&format!("{form}e{}", exponent + power));
         values.extend(forms.iter().filter_map(scaled).map(|value| value.to_string()));
     }
-    let end = scale.map(|(_, length)| runs.text.len() - after.len() + length);
+    let end = scale.map(|(_, length)| runs.text.len() - after.len() + length).or(power_end);
     let whole =
         end.or(written.starts_with(['.', ',']).then_some(place.end)).map(|end| place.start..end);
     let is_named = || {
         let lead = before.strip_suffix(": ").or(before.strip_suffix(". ")).unwrap_or(before);
-        let word = word_before(lead).to_lowercase();
-        before.trim_end().ends_with('§') || LABELS.iter().any(|label| word.starts_with(label))
+        let is_label = |word: String| LABELS.iter().any(|label| word.starts_with(label));
+        let word = word_before(lead);
+        before.trim_end().ends_with('§') || word.len() > 4 && is_label(word.to_lowercase())
     };
-    let is_label = is_padded(written)
-        || figure.len() == 2 && written.ends_with('0') && written.contains('.') && is_named();
+    let is_label = is_padded(written) || figure.len() == 2 && written.contains('.') && is_named();
     let marked = whole.clone().unwrap_or(place);
     let (sign, place) = match outer {
         Some(_) => (Sign::Minus, runs.text[..marked.start].rfind('(').unwrap_or(0)..marked.end),
+        None if is_dashed => (Sign::Either, marked),
         None => sign(runs.text, marked),
     };
     Number { place, whole, is_label, is_inferred, sign, values }
@@ -351,20 +362,32 @@ fn with_point(runs: &Runs, figure: &Range<usize>) -> Range<usize> {
 }
 
 /// The "e-7" of "1.5e-7" or the "× 10⁸" of "3 × 10⁸", and what follows it.
-fn exponent(after: &str) -> Option<(i32, &str)> {
-    let times = after.trim_start_matches(is_group_space).strip_prefix(['×', 'x', '·', '*']);
+fn exponent(after: &str, has_fraction: bool) -> Option<(i32, &str)> {
+    let spaced = after.trim_start_matches(is_group_space);
+    let times = spaced.strip_prefix(['×', 'x', '·', '*']);
     let base = times.and_then(|it| it.trim_start_matches(is_group_space).strip_prefix("10"));
-    if let Some(raised) = base.filter(|it| !it.starts_with('^')) {
-        let rest = raised.trim_start_matches(|it| is_raised(it) || it == '−');
-        let power = String::from_iter(raised[..raised.len() - rest.len()].nfkd()).replace('−', "-");
-        return Some((power.parse::<i8>().ok()?.into(), rest));
-    }
-    let signed =
-        base.unwrap_or(after).strip_prefix(['e', 'E', '^']).filter(|_| !after.starts_with('^'))?;
-    let digits = signed.strip_prefix(['+', '-']).unwrap_or(signed);
+    let signed = match base {
+        Some(power) if power.strip_prefix('−').unwrap_or(power).starts_with(is_raised) => {
+            let rest = power.trim_start_matches(|it| is_raised(it) || it == '−');
+            let power = String::from_iter(power[..power.len() - rest.len()].nfkd());
+            return Some((power.replace('−', "-").parse::<i8>().ok()?.into(), rest));
+        }
+        // Text from a PDF has lost the raising.
+        Some(power) if power.starts_with(is_minus) => power,
+        Some(power) => power.strip_prefix('^')?,
+        None => after.strip_prefix(['e', 'E']).or_else(|| {
+            spaced
+                .strip_prefix('E')
+                .filter(|it| has_fraction && it.starts_with(|it| it == '+' || is_minus(it)))
+        })?,
+    };
+    let digits = signed.strip_prefix(|it| it == '+' || is_minus(it)).unwrap_or(signed);
     let rest = digits.trim_start_matches(|it: char| it.is_ascii_digit());
-    let power = signed[..signed.len() - rest.len()].parse::<i8>().ok()?;
-    (!rest.starts_with(is_word)).then_some((power.into(), rest))
+    let size = i32::from(digits[..digits.len() - rest.len()].parse::<i8>().ok()?);
+    // "3 x 10-12" is three times a span.
+    let is_span = base == Some(signed) && size > 10 && !has_fraction && !signed.starts_with('−');
+    let power = if signed.starts_with(is_minus) { -size } else { size };
+    (!is_span && !rest.starts_with(is_word)).then_some((power, rest))
 }
 
 /// The powers of ten that a percent sign or a word such as "million" may add.

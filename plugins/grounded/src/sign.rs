@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// CLDR has the words for a minus only in its rules for spelling numbers, which ICU4X lacks.
-const MINUS_WORDS: [&str; 12] = [
+const MINUS_WORDS: [&str; 13] = [
     "eksi",
     "meno",
     "menos",
@@ -24,13 +24,14 @@ const MINUS_WORDS: [&str; 12] = [
     "минус",
     "мінус",
     "سالب",
+    "ناقص",
 ];
 const UNSPACED_MINUS_WORDS: [&str; 8] =
     ["マイナス", "氷点下", "零下", "负", "負", "마이너스", "영하", "ลบ"];
 /// Before a word for "less", these make it "at least" or "more or less".
 const AT_LEAST: [&str; 8] = ["al", "ao", "au", "du", "lo", "o", "ou", "pelo"];
-const BELOW_ZERO: [&str; 6] =
-    ["below zero", "unter null", "bajo cero", "sous zéro", "sotto zero", "ниже нуля"];
+const BELOW_ZERO: [&str; 7] =
+    ["below zero", "Grad minus", "unter null", "bajo cero", "sous zéro", "sotto zero", "ниже нуля"];
 
 const BOUNDS: &str = "<≤≥≦≧⩽⩾≲≳≪≫≠˂˃";
 const TEX_BOUNDS: [&str; 8] = ["ge", "geq", "geqslant", "gt", "le", "leq", "leqslant", "lt"];
@@ -70,7 +71,10 @@ pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
         return (sign, lead.len()..place.end);
     }
     if let Some((lead, is_sure)) = rare_minus(bare_before, digits, is_amount) {
-        return marked(is_sure, lead.len()..place.end);
+        return marked(
+            is_sure || after.starts_with('°') && !lead.ends_with(is_word),
+            lead.len()..place.end,
+        );
     }
     if let Some((lead, rest)) = bare_before.strip_suffix('<').zip(bare_after.strip_prefix('>'))
         && is_amount
@@ -138,7 +142,18 @@ pub fn sign(text: &str, place: Range<usize>) -> (Sign, Range<usize>) {
             marked(is_amount || is_alone, lead.len()..place.end)
         }
         Some(lead) if !is_dash(lead) => {
-            marked(is_amount && !follows_word(lead), lead.len()..place.end)
+            // Nothing needs a dash at the start of a cell, or between a currency and its figure.
+            let label = lead.trim_end_matches(' ');
+            let is_inside = label.ends_with('|') && after.trim_start_matches(' ').starts_with('|')
+                || label.strip_suffix(is_currency).is_some_and(|it| {
+                    !has_currency
+                        && it
+                            .trim_end_matches(' ')
+                            .chars()
+                            .next_back()
+                            .is_none_or(|it| ":|\t\n".contains(it))
+                });
+            marked(is_inside || is_amount && !follows_word(lead), lead.len()..place.end)
         }
         _ => (Sign::Plus, place),
     }

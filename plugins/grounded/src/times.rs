@@ -2,21 +2,29 @@
 
 use std::ops::Range;
 
-use chrono::{NaiveTime, TimeDelta, Timelike};
+use chrono::{NaiveTime, TimeDelta, Timelike, Weekday};
 
 use crate::{
     dates::Date,
-    money, periods,
-    text::{Runs, is_digit, is_group_space, is_minus, word_after},
-    words::is_letter,
+    locale, money, periods,
+    text::{Runs, is_digit, is_group_space, is_minus, word_after, word_before},
+    words::{is_letter, words},
 };
 
 /// What follows an hour in the place of a colon. CLDR has these only in its longest patterns.
 const HOUR_MARKS: [&str; 10] =
     ["h", "heures", "o'clock", "Uhr", "uur", "時", "时", "點", "点", "시"];
 
+/// These mark an hour only after a date, since elsewhere they are as often a length of time.
+const LOOSE_HOUR_MARKS: [&str; 10] =
+    ["H", "giờ", "horas", "hours", "hrs", "u", "ч", "час", "часа", "часов"];
+/// What ties a time to the date after it. CLDR puts the date first.
+const ON: [&str; 10] = ["am", "del", "den", "dnia", "du", "el", "il", "le", "on", "op"];
+
 /// The most characters between a time and a date such as "3/14", which is a date only beside it.
 const LONGEST_LINK: usize = 12;
+/// The most words in a zone's name.
+const ZONE_WORDS: usize = 4;
 /// No zone is further from UTC.
 const MOST_HOURS: i64 = 14;
 
@@ -34,6 +42,17 @@ pub struct Time<'a> {
     pub place: Range<usize>,
 }
 
+/// What stands between a date and the figure after it.
+#[derive(Clone, Copy, PartialEq)]
+enum Lead {
+    /// Other words, or there is no date.
+    Other,
+    /// Only marks, or "AM" or "PM".
+    Date,
+    /// A word such as "at".
+    At,
+}
+
 /// Whether the text at `place` shows another time by itself, as "7:30" from "7:30 pm" does.
 pub fn is_misleading(text: &str, place: Range<usize>) -> bool {
     let all = times(&Runs::new(text), &[]);
@@ -44,7 +63,8 @@ pub fn is_misleading(text: &str, place: Range<usize>) -> bool {
     })
 }
 
-/// A time belongs to the date before it, unless its line gives times before their dates.
+/// A time belongs to the date before it, unless "on" and a date follow it, or its line gives times
+/// before their dates.
 pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
     let (mut times, mut run) = (Vec::<Time>::new(), 0);
     let first = dates.iter().find(|date| date.is_sure);
@@ -61,7 +81,7 @@ pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
                 let is_near =
                     |gap: &str| gap.chars().nth(LONGEST_LINK).is_none() && !gap.contains('\n');
                 let leads = runs.gap(date.runs.end - 1).is_some_and(is_near)
-                    && time_at(runs, date.runs.end).is_some_and(|time| time.is_sure);
+                    && time_at(runs, date.runs.end, Lead::Other).is_some_and(|time| time.is_sure);
                 let follows = times.last().is_some_and(|time| {
                     let gap = runs.text.get(time.place.end..runs.place(date.runs.start).start);
                     gap.is_some_and(|gap| is_near(gap) && gap.contains(char::is_lowercase))
@@ -70,11 +90,21 @@ pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
                     continue;
                 }
             }
-            if *is_time_first.get_or_insert(false) {
-                times[leading..].iter_mut().for_each(|time| time.date = Some(date));
+            let open = &mut times[leading..];
+            let count = if *is_time_first.get_or_insert(false) {
+                open.len()
+            } else {
+                count_on(runs, open, date)
+            };
+            for time in open.iter_mut().rev().take(count) {
+                time.date = Some(date);
+                // "15:30, 14 March 2027 (UTC)".
+                let zone = runs.after(date.runs.end - 1).strip_prefix(" (");
+                time.offset = time.offset.or_else(|| Some(named_offset(zone?)?.0));
             }
+            times.extend(spelled(runs, date));
             (leading, last, run) = (times.len(), Some(date), run.max(date.runs.end));
-        } else if let Some(time) = time_at(runs, run) {
+        } else if let Some(time) = time_at(runs, run, lead(runs, run, last)) {
             let end = time.place.end;
             is_time_first.get_or_insert(true);
             times.push(Time { date: last.or(first), ..time });
@@ -94,12 +124,91 @@ pub fn times<'a>(runs: &Runs, dates: &'a [Date]) -> Vec<Time<'a>> {
             line.iter_mut().filter(is_by_day).for_each(|time| time.readings.truncate(1));
         }
         for at in 1..line.len() {
-            if let [.., start, end] = &mut line[..=at] {
+            if let [.., start, end] = &mut line[..=at]
+                && start.date.map(|it| &it.runs) == end.date.map(|it| &it.runs)
+            {
                 read_as_span(gap(start, end), start, end);
             }
         }
     }
     times
+}
+
+/// How many of the last `times` are tied to the `date` after them, as in "3-4 PM on 14 March".
+fn count_on(runs: &Runs, times: &[Time], date: &Date) -> usize {
+    let start = runs.place(date.runs.start).start;
+    let is_tied = |time: &Time| {
+        let Some(gap) = runs.text.get(time.place.end..start) else { return false };
+        // After "15:30", "am" is German.
+        let gap = if time.is_late { gap } else { without_half(gap) };
+        let is_zone = |word: &&str| {
+            HOUR_MARKS.contains(word)
+                || word.chars().all(|it| it.is_ascii_uppercase() || "()".contains(it))
+        };
+        let mut rest = gap.split_whitespace().skip_while(is_zone);
+        let is_in_date = |word: String| {
+            locale::is_link(&word)
+                || word.parse::<Weekday>().is_ok()
+                || !locale::months(&word).is_empty()
+        };
+        time.is_sure
+            && rest.next().is_some_and(|it| ON.contains(&it))
+            && rest.flat_map(words).all(is_in_date)
+    };
+    let is_near = |from: usize, to: &Time| {
+        let gap = runs.text.get(from..to.place.start);
+        gap.is_some_and(|it| it.chars().nth(LONGEST_LINK).is_none() && !it.contains(". "))
+    };
+    match times {
+        [.., last] if !is_tied(last) => 0,
+        // The start of a span goes with its end, unless it is beside a date of its own.
+        [.., first, last] if is_near(first.place.end, last) => {
+            2 - usize::from(first.date.is_some_and(|own| is_near(runs.span(&own.runs).end, first)))
+        }
+        _ => 1,
+    }
+}
+
+fn lead(runs: &Runs, run: usize, last: Option<&Date>) -> Lead {
+    let gap = last.filter(|date| date.runs.end == run).and_then(|_| runs.gap(run - 1));
+    let Some(gap) = gap.filter(|it| it.len() <= 2 * LONGEST_LINK && !it.contains('\n')) else {
+        return Lead::Other;
+    };
+    if matches!(gap.trim_matches([' ', ',']), "" | "AM" | "PM") {
+        return Lead::Date;
+    }
+    let mut words = words(gap).rev();
+    let is_at = words.next().is_some_and(|it| locale::is_at(&it))
+        && gap.trim_end_matches([' ', '.']).ends_with(char::is_lowercase)
+        && words.all(|it| locale::is_at(&it) || locale::is_link(&it));
+    if is_at { Lead::At } else { Lead::Other }
+}
+
+/// A time in words after a date. "At noon" is read, and "下午三点" only shows that there is one.
+fn spelled<'a>(runs: &Runs, date: &'a Date) -> Option<Time<'a>> {
+    let after = runs.after(date.runs.end - 1);
+    let link = word_after(after);
+    let readings = if link.starts_with('日') {
+        let (hour, _) = link.split_once(['点', '點', '時'])?;
+        (hour.chars().count() <= 5 && hour.ends_with(|it| "一二两三四五六七八九十".contains(it)))
+            .then(Vec::new)?
+    } else {
+        let name = word_after(after.strip_prefix(' ')?.strip_prefix(link)?);
+        let is_noon = name.starts_with(char::is_lowercase)
+            && locale::is_at(&words(link).next()?)
+            && locale::day_period(&words(name).next()?) == Some(1 << 12);
+        vec![NaiveTime::from_hms_opt(12, 0, 0).filter(|_| is_noon)?]
+    };
+    let end = runs.text.len() - after.len();
+    Some(Time {
+        readings,
+        offset: None,
+        date: Some(date),
+        days_later: 0,
+        is_sure: true,
+        is_late: false,
+        place: end..end,
+    })
 }
 
 /// One end of a span settles the other, as in "3:30-4:30 PM", and it may end on the next day.
@@ -139,14 +248,15 @@ fn read_as_span(gap: &str, start: &mut Time, end: &mut Time) {
 }
 
 /// The time that begins at a run.
-fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
-    let Some(hour) = runs.small(run) else { return compact(runs, run) };
+fn time_at<'a>(runs: &Runs, run: usize, lead: Lead) -> Option<Time<'a>> {
+    let Some(hour) = runs.small(run) else { return compact(runs, run, lead) };
     let part = |run: usize, marks: &[&str]| {
         let is_marked = marks.contains(&runs.gap(run)?.trim_matches(is_group_space));
         runs.small(run + 1).filter(|_| is_marked)
     };
     let padded = |run, marks| part(run, marks).filter(|_| runs.digits(run + 1).len() == 2);
     let minute = padded(run, &[":", "."]).or_else(|| part(run, &HOUR_MARKS));
+    let minute = minute.or_else(|| padded(run, &LOOSE_HOUR_MARKS).filter(|_| lead != Lead::Other));
     let second = minute.and_then(|_| {
         padded(run + 1, &[":"]).or_else(|| {
             part(run + 1, &["分", "분"]).filter(|_| runs.after(run + 2).starts_with(['秒', '초']))
@@ -165,6 +275,7 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
     let unmarked = HOUR_MARKS.iter().find_map(|mark| {
         after.strip_prefix(mark).filter(|rest| !rest.starts_with(char::is_lowercase))
     });
+    let unmarked = unmarked.or_else(|| after_hour(runs.after(last)).filter(|_| lead == Lead::At));
     let rest = unmarked.unwrap_or(after);
     // "3時間" and "2h 30m" are lengths of time.
     if unmarked.is_some_and(|rest| rest.starts_with(['間', '间', '간']))
@@ -186,6 +297,26 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
         return None;
     }
     let named = (hour <= 12).then(|| periods::named(before, rest)).flatten();
+    // "PM 3:30", unless the letters end the time before, and "3:30" with "PM" alone on the next line.
+    let named = named.or_else(|| {
+        minute.filter(|_| hour <= 12 && runs.gap(run) == Some(":"))?;
+        let is_half = |word: &&str| matches!(*word, "AM" | "PM");
+        let is_free = |half: &&str| {
+            lead == Lead::Date
+                || !before
+                    .trim_end_matches(' ')
+                    .trim_end_matches(half)
+                    .trim_end()
+                    .ends_with(is_digit)
+        };
+        let below =
+            || rest.trim_start_matches('\r').strip_prefix('\n')?.lines().next().map(str::trim);
+        let half = Some(word_before(before))
+            .filter(is_half)
+            .filter(is_free)
+            .or_else(|| below().filter(is_half))?;
+        periods::named("", half)
+    });
     // The 3 of "3-5 pm".
     let begins_span = || {
         runs.gap(run).is_some_and(|gap| gap.parse().is_ok_and(is_minus))
@@ -200,12 +331,7 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
         let rest = unmarked.unwrap_or(runs.after(last));
         (is_open || hour == 12).then(|| periods::mentioned(before, rest)).flatten()
     };
-    let hours = match named.or_else(mentioned) {
-        Some(period) => periods::hours_in(period, hour),
-        // "3:30" may be in the afternoon, and "03:30" is not.
-        None if is_open => vec![hour, hour + 12],
-        None => vec![hour],
-    };
+    let period = named.or_else(mentioned);
     let (minute, second) =
         (minute.or_else(|| periods::minutes(before, rest))?, second.unwrap_or(0));
     let is_day_end = (hour, minute, second) == (24, 0, 0);
@@ -224,6 +350,16 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
     let days_later = days_later(zone).filter(|_| !is_exact);
     let stated = offset(zone).filter(|_| !is_span && days_later.is_none());
     let (offset, rest) = stated.or_else(|| later_offset(zone, is_exact)).unzip();
+    // These forms have a clock of 24 hours.
+    let is_full_day = before.strip_suffix('T').is_some_and(|it| it.ends_with(is_digit))
+        || hour >= 10
+            && (offset.is_some() || runs.gap(run) == Some("h") || after.starts_with("Uhr"));
+    let hours = match period {
+        Some(period) => periods::hours_in(period, hour),
+        // "3:30" may be in the afternoon, and "03:30" is not.
+        None if is_open && !is_full_day => vec![hour, hour + 12],
+        None => vec![hour],
+    };
     Some(Time {
         readings: hours.into_iter().filter_map(read).collect(),
         offset,
@@ -235,13 +371,24 @@ fn time_at<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
     })
 }
 
-/// The time of "20270314T153000Z".
-fn compact<'a>(runs: &Runs, run: usize) -> Option<Time<'a>> {
+/// What follows a figure after "at" that can only be a time, unlike "15 Main Street" or "5%".
+fn after_hour(after: &str) -> Option<&str> {
+    let (rest, word) = (after.trim_start_matches(is_group_space), word_after(after));
+    let next = rest.strip_prefix(['.', ',', ';', ')', '"']);
+    let is_end = rest.is_empty()
+        || rest.starts_with(['\r', '\n'])
+        || next.is_some_and(|it| !it.starts_with(is_digit));
+    if LOOSE_HOUR_MARKS.contains(&word) { rest.strip_prefix(word) } else { is_end.then_some(rest) }
+}
+
+/// The time of "20270314T153000Z" or "14 March 2027 at 1530 hrs".
+fn compact<'a>(runs: &Runs, run: usize, lead: Lead) -> Option<Time<'a>> {
     let (day, digits) = (run.checked_sub(1)?, runs.digits(run));
-    (runs.gap(day) == Some("T") && runs.digits(day).len() == 8 && matches!(digits.len(), 4 | 6))
-        .then_some(())?;
+    let is_iso = runs.gap(day) == Some("T") && runs.digits(day).len() == 8;
+    let is_marked = lead == Lead::At && matches!(word_after(runs.after(run)), "hrs" | "hours");
+    ((is_iso || is_marked) && matches!(digits.len(), 4 | 6)).then_some(())?;
     let field = |at: usize| digits.get(at..at + 2).and_then(|it| it.parse().ok()).unwrap_or(0);
-    let (offset, rest) = offset(runs.after(run)).unzip();
+    let (offset, rest) = offset(runs.after(run)).or_else(|| named_offset(runs.after(run))).unzip();
     Some(Time {
         readings: vec![NaiveTime::from_hms_opt(field(0), field(2), field(4))?],
         offset,
@@ -273,13 +420,36 @@ fn later_offset(after: &str, is_exact: bool) -> Option<(TimeDelta, &str)> {
     if is_exact && after.len() - rest.len() == 4 {
         return offset(rest.strip_prefix(' ')?);
     }
-    let zone = after.trim_start_matches(|it: char| it.is_ascii_uppercase());
-    offset(Some(zone.trim_start_matches([' ', '('])).filter(|it| it.starts_with(is_letter))?)
+    named_offset(after)
+}
+
+/// An offset that begins with "UTC" or "GMT", with only a zone's name before it: "Eastern Time (UTC-5)".
+fn named_offset(mut after: &str) -> Option<(TimeDelta, &str)> {
+    for _ in 0..=ZONE_WORDS {
+        after = after.trim_start_matches([' ', ',', '|', '(', '[']);
+        let word = word_after(after);
+        if matches!(word, "UTC" | "GMT" | "utc" | "gmt") {
+            // In "10:00 CET, UTC 09:00", it is the next time's.
+            let has_time = |rest: &str| {
+                let figure = rest.trim_start_matches([' ', ':']);
+                figure.starts_with(is_digit) && figure.trim_start_matches(is_digit).starts_with(':')
+            };
+            return offset(after).filter(|_| !has_time(&after[word.len()..]));
+        }
+        if word.is_empty()
+            || word.starts_with(char::is_lowercase) && !matches!(word, "hrs" | "hours" | "time")
+        {
+            return None;
+        }
+        after = after.strip_prefix(word)?;
+    }
+    None
 }
 
 /// Reads "Z", "+02:00", "-0500", "UTC" or "GMT+2", and gives what follows it.
 pub fn offset(text: &str) -> Option<(TimeDelta, &str)> {
-    let named = ["UTC", "GMT", "Z", "z"].iter().find_map(|name| text.strip_prefix(name));
+    let named =
+        ["UTC", "GMT", "utc", "gmt", "Z", "z"].iter().find_map(|name| text.strip_prefix(name));
     let zero = || Some((TimeDelta::zero(), named.filter(|rest| !rest.starts_with(is_letter))?));
     let signed = named.map_or(text, |rest| rest.trim_start_matches(is_group_space));
     let figure = signed.strip_prefix(|it| it == '+' || is_minus(it));

@@ -283,3 +283,37 @@ async fn a_word_is_whole_across_lines_and_in_any_spaced_script() {
     ])
     .await;
 }
+
+#[tokio::test]
+async fn a_short_code_is_not_found_in_a_common_word() {
+    expect(&[
+        (
+            "Send it to us in May, it's n/a or late",
+            r#"["May"]"#,
+            r#"["IT", "US", "IN", "OR", "S", "A"]"#,
+        ),
+        ("In stock - call", "[]", r#"["IN", "-"]"#),
+        ("50 usd to austin tx in the us, size m", r#"["USD", "TX", "US", "M"]"#, "[]"),
+        ("Portland, OR and Salem. Paid: no", r#"["OR", "NO"]"#, "[]"),
+        ("Fax: -\n", r#"["-"]"#, "[]"),
+        ("| Ann | – | 5 |", r#"["-"]"#, "[]"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_footnote_a_dash_or_an_item_number_is_no_part_of_a_word() {
+    expect(&[
+        ("in liver cells.12 Later, ẞ-carotene.3,4 Next", r#"["liver cells", "ß-carotene"]"#, "[]"),
+        ("see app.log.1 Next, and backup.001 Next", "[]", r#"["app.log", "backup"]"#),
+        ("in the Senate-the vote failed", r#"["in the Senate"]"#, "[]"),
+        ("over-the-counter, state-of-the art", "[]", r#"["over", "state-of"]"#),
+        (
+            "| 3.apples |\n4.green pears\n5.example.com",
+            r#"["apples", "green pears"]"#,
+            r#"["example.com"]"#,
+        ),
+        ("v4.20.1, Version 5.1", r#"["4.20.1", "5.1"]"#, r#"["4.20", "5.10"]"#),
+    ])
+    .await;
+}

@@ -589,3 +589,67 @@ async fn feedback_gives_a_reading_only_if_there_is_no_other() {
     }
     assert!(feedback(json!(125), "Mug - 12.50").await.ends_with("that is 12.5 or -12.5"));
 }
+
+#[tokio::test]
+async fn a_list_a_clause_or_a_time_shows_no_decimal_mark() {
+    expect(&[
+        ("Years 5,6 and 7 have 14,000 pupils", "[14000]", "[14]"),
+        ("Rooms 21,22 cost $1,450", "[1450]", "[1.45]"),
+        ("See refs 8,11 for 2,345 cases", "[2345]", "[]"),
+        ("Laut Ziffer 7.11 sind es 3.000 Stück", "[3000]", "[3]"),
+        ("Abholung um 11.00 am Tor, 2.345 Stück", "[2345]", "[]"),
+        ("Laptop 13.3 in, 2.345 Stück", "[2345]", "[]"),
+        ("2,3 kg und 2.345 Stück", "[2345]", "[2.345]"),
+        ("Preis 12,13 € für 2.345 Stück", "[2345]", "[2.345]"),
+        ("2.345 kg, total 12.50", "[2.345]", "[2345]"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_number_of_json_has_one_reading() {
+    expect(&[
+        (r#"{"note": "7,90 EUR für 1.450 Stück", "kg": 3.125}"#, "[3.125, 1450]", "[3125, 1.45]"),
+        (r#"{"price": 7.99, "note": "1.450 Stück"}"#, "[1450]", "[]"),
+        ("{\n  \"lat\": -33.868\n}", "[-33.868]", "[-33868]"),
+        (
+            r#"{"size":[800,600],"box":[[1,25],[2.125,4]]}"#,
+            "[800, 600, 25, 2.125]",
+            "[800600, 800.6, 1.25, 2125]",
+        ),
+        ("[201,202,203]", "[202]", "[201202203]"),
+        (r#"Posten "Tasse": 1.450, zu 7,90 €"#, "[1450]", "[1.45]"),
+        ("Gewicht [12,5] kg", "[12.5]", "[]"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn an_exponent_may_have_lost_its_raising() {
+    expect(&[
+        ("4.1 × 10−6", "[4.1e-06]", r#"[4.1, "4.1", 6, -6, 10]"#),
+        ("4.1 × 10–6", "[4.1e-06]", r#"[4.1, "4.1", 6, -6, 10]"#),
+        ("4.1 x 10-6 mol", "[4.1e-06]", r#"[4.1, "4.1", 6, -6, 10]"#),
+        ("4.1e−6", "[4.1e-06]", r#"[4.1, "4.1", 6, -6, 10]"#),
+        ("4.1 E-06", "[4.1e-06]", r#"[4.1, "4.1", 6, -6, 10]"#),
+        (
+            "3 x 10-12 reps, 4 x 10-packs, 5 x 100 m, 6.5 EUR",
+            "[3, 10, 12, 4, 5, 100, 6.5]",
+            "[3e-12]",
+        ),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_dash_is_a_minus_where_nothing_else_needs_one() {
+    expect(&[
+        ("—8°C, 6 Grad minus", "[-8, -6]", "[8, 6]"),
+        ("Rabatt: € - 7,50", "[-7.5]", "[7.5]"),
+        ("| Change | - 32 |", "[-32]", "[32]"),
+        ("5 € - 7,50 €, | - 3 mugs |", "[7.5, 3]", "[]"),
+        ("headache-12%, covid-19", r#"[12, -12, "headache"]"#, "[19]"),
+        ("Ann Lee (1788-1861)", "[1788, 1861]", "[-1861]"),
+    ])
+    .await;
+}
