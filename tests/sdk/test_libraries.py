@@ -6,6 +6,7 @@ import re
 import subprocess
 from typing import Annotated
 
+import anthropic
 import pydantic
 import pytest
 
@@ -139,6 +140,7 @@ Person = Annotated[
         (Person, [{"name": "Ann"}, {"name": "Ann", "age": 30}], [{"age": 30}]),
         (dict[enum.IntEnum("Rank", "LOW HIGH"), str], [{"1": "a"}], [["a"]]),
         (Annotated[int | float, pydantic.Field(ge=0)], [0, 0.5], [-1]),
+        (Annotated[float, pydantic.Field(multiple_of=0.1)], [0.3, 0.1 + 0.2], [0.35]),
     ],
 )
 def test_pydantics_unions_keys_and_bounds(kind, right, wrong, refused):
@@ -148,6 +150,14 @@ def test_pydantics_unions_keys_and_bounds(kind, right, wrong, refused):
         model(values=wrong)
     assert refused(model.model_json_schema(), right) == []
     assert refused(model.model_json_schema(), wrong) == wrong
+
+
+def test_a_map_that_anthropics_sdk_has_closed_keeps_its_keys(refused):
+    model = pydantic.create_model("Answer", values=(list[dict[str, float]], ...))
+    schema = anthropic.transform_schema(model)
+    assert schema["properties"]["values"]["items"]["additionalProperties"] is False
+    assert refused(schema, [{"tea": 3.5}, {}]) == []
+    assert refused(schema, [3.5]) == [3.5]
 
 
 def test_zods_pipes_and_intersections(refused):

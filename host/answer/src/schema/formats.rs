@@ -5,7 +5,7 @@ use std::{net::Ipv6Addr, sync::LazyLock};
 use fancy_regex::Regex;
 use jsonschema::{Draft, EmailOptions, Validator};
 use serde_json::json;
-use speedate::{Date, DateTime, Duration, Time};
+use speedate::{Date, DateTime, Duration, MicrosecondsPrecisionOverflowBehavior, Time, TimeConfig};
 
 use super::pattern;
 
@@ -15,7 +15,7 @@ type Check = fn(&str) -> bool;
 const LIBRARIES: [(&str, Check); 11] = [
     ("date-time", |text| moment(text).is_some() || Date::parse_str_rfc3339(text).is_ok()),
     ("date", |text| moment(text).is_some_and(|moment| is_midnight(&moment.time))),
-    ("time", |text| Time::parse_str(text).is_ok()),
+    ("time", |text| Time::parse_bytes_with_config(text.as_bytes(), &any_precision()).is_ok()),
     ("duration", is_duration),
     ("uuid", is_uuid),
     // Both follow the WHATWG's URL standard.
@@ -53,9 +53,15 @@ fn moment(text: &str) -> Option<DateTime> {
     if matches!(digits, 10 | 13) {
         DateTime::parse_str(text)
     } else {
-        DateTime::parse_str_rfc3339(text)
+        DateTime::parse_bytes_rfc3339_with_config(text.as_bytes(), &any_precision())
     }
     .ok()
+}
+
+/// Pydantic drops the digits of a second that are past the sixth.
+fn any_precision() -> TimeConfig {
+    let behavior = MicrosecondsPrecisionOverflowBehavior::Truncate;
+    TimeConfig::builder().microseconds_precision_overflow_behavior(behavior).build()
 }
 
 fn is_midnight(time: &Time) -> bool {

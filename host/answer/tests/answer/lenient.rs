@@ -49,6 +49,13 @@ fn nullable_spellings() -> Vec<Value> {
         json!({"type": ["string", "null"], "enum": ["a", "b"]}),
         json!({"type": ["string", "null"], "const": "a"}),
         json!({"type": "string", "enum": ["a", null]}),
+        json!({"type": ["string", "null"], "$ref": "#/definitions/text"}),
+        json!({"type": ["string", "null"], "allOf": [{"$ref": "#/definitions/text"}]}),
+        json!({"type": ["string", "null"], "anyOf": [{"$ref": "#/definitions/text"}]}),
+        json!({"type": ["string", "null"], "oneOf": [{"const": "a"}, {"const": "b"}]}),
+        json!({"enum": ["a", null], "allOf": [{"$ref": "#/definitions/text"}]}),
+        json!({"type": "string", "anyOf": [{"type": "string"}, {"type": "null"}]}),
+        json!({"type": "string", "oneOf": [{"const": "a"}, {"const": null}]}),
         json!({"allOf": [{"$ref": "#/definitions/text"}, {"nullable": true, "title": "T"}]}),
         json!({"oneOf": [{"type": "string", "nullable": true}, {"type": "array", "nullable": true}]}),
     ];
@@ -178,6 +185,9 @@ fn a_union_of_types_may_overlap_but_one_of_conditions_may_not() {
         [{"oneOf": [{"type": "integer"}, {"type": "number"}]}, [3, 0.5], ["a"]],
         [{"type": "string", "oneOf": [{"format": "date"}, {"format": "date-time"}]},
             ["2024-01-31", "2024-01-31T00:00:00Z"], ["soon"]],
+        [{"oneOf": [{"properties": {"a": {"type": "string"}}}, {"properties": {"a": {"type": "null"}}}]},
+            [{}, {"a": "x"}], [{"a": 1}]],
+        [{"oneOf": [{"type": "string"}, {"enum": ["auto", 0]}]}, ["auto", 0], [1]],
         [{"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}, [{"a": 1}], [{"a": 1, "b": 1}, {}]],
     ]));
 }
@@ -193,6 +203,8 @@ fn what_nothing_can_meet_gives_way_and_is_listed() {
         [{"allOf": [{"type": ["string", "null"]}, {"type": ["number", "null"]}]}, ["5", null], [5], "/allOf/1"],
         [{"type": "object", "$ref": "#/$defs/a", "$defs": {"a": text}}, ["a"], [{}], "/type"],
         [{"type": "string", "const": 1}, [1], [2], "/type"],
+        [{"type": "string", "enum": ["a", 1]}, ["a", 1], [2, "b"], "/type"],
+        [{"type": "null", "$ref": "#/$defs/a", "$defs": {"a": text}}, ["a"], [1], "/type"],
         [{"additionalProperties": text, "propertyNames": {"$ref": "#/$defs/a"}, "$defs": {"a": {"enum": [1, 2]}}},
             [{"1": "a"}], [{"1": 1}], "/propertyNames"],
         [{"allOf": [{"properties": {"a": text}}, {"anyOf": [closed("b"), closed("c")]}]},
@@ -208,6 +220,72 @@ fn what_nothing_can_meet_gives_way_and_is_listed() {
         [{"allOf": [{"anyOf": [closed("b"), closed("c")]}, {"type": "object"}]}, [{"b": 1}], [{"b": 1, "c": 1}]],
         [{"allOf": [closed("a"), {"required": ["a"]}]}, [{"a": 1}], [{"a": 1, "b": 1}]],
         [{"not": {"allOf": [text, number]}}, ["a", 1], []],
+    ]));
+}
+
+#[test]
+fn an_inner_object_that_allows_no_key_is_a_map() {
+    let closed = json!({"type": "object", "properties": {}, "additionalProperties": false});
+    let (map, refer) = (json!({"tea": 3.5}), json!({"$ref": "#/$defs/a"}));
+    expect(json!([
+        [{"properties": {"v": closed}}, [{"v": map}], [{"v": 1}], "/properties/v/additionalProperties"],
+        [{"items": {"anyOf": [closed, {"type": "null"}]}}, [[map]], [[1]], "/items/anyOf/0/additionalProperties"],
+        [{"items": refer, "$defs": {"a": closed}}, [[map]], [[1]], "/$defs/a/additionalProperties"],
+        [{"items": {"patternProperties": {"^a": {}}, "additionalProperties": false}}, [[{"a": 1}]], [[map]]],
+        // A tool with these parameters takes no arguments.
+        [closed, [{}], [map]],
+        [{"allOf": [closed]}, [{}], [map]],
+        [{"$ref": "#/$defs/a", "$defs": {"a": closed}}, [{}], [map]],
+    ]));
+}
+
+#[test]
+fn a_format_or_pattern_gives_way_to_the_schemas_own_samples() {
+    expect(json!([
+        [{"type": "string", "format": "duration", "default": "30s"}, ["5m"], [1], "/format"],
+        [{"format": "date", "pattern": "yyyy-MM-dd", "example": "2024-01-31"}, ["2025-03-02"], ["yyyy-MM-dd"], "/pattern"],
+        [{"type": "string", "format": "time", "examples": ["9 am"]}, ["10 am"], [1], "/format"],
+        [{"format": "email", "default": ""}, ["a@b.de"], ["a"]],
+        [{"format": "date", "default": "N/A", "example": "YYYY-MM-DD"}, ["2024-01-31"], ["soon"]],
+        [{"pattern": "^A[0-9]$", "default": "0", "examples": ["A1"]}, ["A2"], ["B2"]],
+    ]));
+}
+
+#[test]
+fn a_format_gives_way_only_to_a_pattern_of_another_notation() {
+    let both = |format, pattern| json!({"format": format, "pattern": pattern});
+    expect(json!([
+        [both("date", r"^\d{2}/\d{2}/\d{4}$"), ["31/01/2024"], ["2024-01-31"], "/format"],
+        [both("date", r"^\d\d?-\d\d?-\d{4}$"), ["31-1-2024"], ["2024-01-31"], "/format"],
+        [both("date", r"^\d{4}-\d{2}$"), ["2024-01"], ["2024"], "/format"],
+        [both("duration", r"^\d+[smh]$"), ["5m"], ["PT5M"], "/format"],
+        [both("date", r"^\d{4}-\d{2}-\d{2}$"), ["2024-02-29"], ["2024-02-30"]],
+        [both("date", r"^(19|21)\d+-.*$"), ["1999-02-28"], ["1999-02-30"]],
+        [both("date", "^1999"), ["1999-02-28"], ["1999-02-30"]],
+        [both("date", "-02-"), ["1999-02-28"], ["1999-02-30"]],
+        [both("time", r"^\d\d:[03]0$"), ["10:30"], ["25:30"]],
+    ]));
+}
+
+#[test]
+fn a_multiple_may_be_off_by_the_rounding_of_a_float() {
+    let sum = json!(0.1 + 0.2);
+    expect(json!([
+        [{"multipleOf": 0.1}, [sum, 0.3, 0, -0.7, "a"], [0.35, 0.3000001, 1e-20]],
+        [{"multipleOf": 0.01}, [sum, 1.1 * 1.1], [0.005, 1234567890123.455]],
+        [{"multipleOf": 2}, [4], [3, 9007199254740993_u64]],
+    ]));
+    assert!(!compile(json!({"multipleOf": 0.1})).is_met_by(&sum));
+}
+
+#[test]
+fn properties_with_nothing_around_them_are_those_of_an_object() {
+    let pair = json!({"type": "array", "prefixItems": [{"type": "integer"}, {"type": "string"}]});
+    expect(json!([
+        [{"v": pair}, [{"v": [1, "a"]}, {}], [{"v": "many"}, [1, "a"]]],
+        [{"v": {"type": "object", "anyOf": [{"type": "object"}, {"type": "null"}]}}, [{"v": null}], [{"v": 1}]],
+        [{"title": {"type": "string"}, "id": {"type": "integer"}}, [{"id": 1}], [{"id": "a"}, {"title": 1}]],
+        [{"items": pair}, [[[1, "a"]]], [[1]]],
     ]));
 }
 
@@ -299,9 +377,9 @@ fn a_schema_of_which_nothing_can_be_read_is_refused() {
         json!({"$ref": "other.json"}),
         json!("string"),
         json!({"name": "A", "strict": true, "schema": {"type": "object"}}),
-        json!({"a": {"type": "integer"}}),
-        json!({"title": {"type": "string"}}),
-        json!({"id": {"type": "integer"}}),
+        json!({"jsonSchema": {"type": "array"}}),
+        json!({"Person": {"type": "object", "properties": {"a": {"type": "integer"}}}}),
+        json!({"a": {"type": "integer"}, "b": "a name"}),
     ] {
         assert!(matches!(try_read(&schema), Err(SchemaError::Invalid { .. })), "{schema}");
     }
@@ -312,6 +390,7 @@ fn patterns_are_read_in_javascript_python_and_rust() {
     let cases = [
         (r"^\w+$", "José", "a b"),
         (r"^\W+$", "é", "a"),
+        (r"^.+$", "a\rb", "a\nb"),
         (r"^[^\W\d_]{1,64}$", "Zoë", "R2"),
         (r"\bcat\b", "我的cat", "scat"),
         (r"\A\d+\Z", "12", "A12Z"),
@@ -344,6 +423,8 @@ fn formats_take_what_the_libraries_take_unless_the_schema_is_a_contracts() {
         ("duration", "PT58.4S", "PT"),
         ("duration", "P1W2D", "1 hour"),
         ("time", "10:00", "10:60"),
+        ("time", "23:59:59.1234567", "23:59:59."),
+        ("date-time", "2024-01-31T10:00:00.1234567", "2024-01-31T10"),
         ("date-time", "2024-01-31 10:00", "20240131"),
         ("date", "2024-01-31T00:00:00Z", "2024-01-31T10:00:00Z"),
         ("uri", "https://de.wikipedia.org/wiki/München", "example.com"),

@@ -6,6 +6,7 @@ mod clashes;
 mod names;
 mod null;
 mod references;
+mod strings;
 mod types;
 mod values;
 
@@ -44,6 +45,9 @@ pub(super) struct Reading {
 
 impl Reading {
     pub fn of(written: &Value) -> Self {
+        if written.as_object().is_some_and(names::is_bare_properties) {
+            return Self::of(&json!({"type": "object", "properties": written}));
+        }
         let mut reader = Reader {
             draft: draft(written).unwrap_or_default(),
             path: String::new(),
@@ -203,6 +207,14 @@ impl<'a> Reader<'a> {
         if let Err(cause) = values::admit_required(&mut read) {
             self.ignore("required", cause);
         }
+        // SDKs close every object for a provider's strict mode, even a map. Its data must not be lost.
+        if values::allows_no_key(&read) && self.is_inside_answer() {
+            read.shift_remove("additionalProperties");
+            self.ignore("additionalProperties", "it allows no key, so the object is read as a map");
+        }
+        for (keyword, cause) in strings::take_contradicted(&mut read, &self.patterns) {
+            self.ignore(keyword, cause);
+        }
         for (bound, flag) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
             if let Err(cause) = values::apply_exclusive_flag(&mut read, bound, flag) {
                 self.ignore(flag, cause);
@@ -221,6 +233,17 @@ impl<'a> Reader<'a> {
         null::allow_if_marked(written, &mut read);
         self.list_unenforced(&read);
         read
+    }
+
+    /// Whether the subschema at hand is sure to describe a member or an item, and not the whole answer.
+    fn is_inside_answer(&self) -> bool {
+        let root = self.references.root();
+        let has_parts = ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|it| root.get(it).is_some());
+        self.path.split('/').any(|segment| match segment {
+            "properties" | "additionalProperties" | "items" | "prefixItems" => true,
+            "$defs" | "definitions" => !has_parts,
+            _ => false,
+        })
     }
 
     /// The keywords that the validator passes over. They stay, as a reference may lead into them.

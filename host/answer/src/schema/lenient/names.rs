@@ -97,12 +97,30 @@ pub(super) fn lists_one_item(written: &Keywords) -> bool {
         && written.get("maxItems").is_none_or(|most| most != 1)
 }
 
+/// Whether `root` is the properties of an object with nothing around them, as Google's SDK may write.
+pub(super) fn is_bare_properties(root: &Keywords) -> bool {
+    let is_property = |(key, part): (&String, &Value)| {
+        let has = |name: &str| part.get(name).is_some();
+        // A lone object may as well be the whole schema, under a name or in a wrapper.
+        let may_be_whole = root.len() == 1 && part["type"] == "object" && !has("anyOf");
+        constrains((key, part))
+            && !is_enforced(Draft::Draft202012, key)
+            && !is_enforced(Draft::Draft7, key)
+            && ["type", "anyOf", "oneOf", "enum"].into_iter().any(has)
+            && !may_be_whole
+            && !["schema", "parameters"].iter().any(|end| key.to_ascii_lowercase().ends_with(end))
+    };
+    !root.is_empty() && root.iter().all(is_property)
+}
+
 /// Libraries write a union of types as `oneOf` though the types overlap. Branches that only add
 /// conditions, such as which key is required, are meant to exclude each other.
 fn lists_types(branches: &Value) -> bool {
     let is_type = |branch: &Value| {
         budget::spend(1);
-        ["type", "$ref", "anyOf", "oneOf", "format"].iter().any(|name| branch.get(name).is_some())
+        let has = |name: &str| branch.get(name).is_some();
+        ["type", "$ref", "anyOf", "oneOf", "format", "enum", "const"].into_iter().any(has)
+            || has("properties") && !has("required")
     };
     branches.as_array().is_some_and(|branches| branches.iter().all(is_type))
 }

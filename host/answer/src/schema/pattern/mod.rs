@@ -70,8 +70,9 @@ impl Pattern {
     }
 
     pub fn is_match(&self, text: &str) -> bool {
+        // Only in JavaScript does a dot refuse a carriage return.
         let fits = |reading: &OtherReading| {
-            (reading.differs_in_ascii || !text.is_ascii())
+            (reading.differs_in_ascii || !text.is_ascii() || text.contains('\r'))
                 && Matcher::shared(&reading.source).is_ok_and(|matcher| matcher.is_match(text))
         };
         self.matcher.is_match(text) || self.other_readings.iter().any(fits)
