@@ -31,8 +31,9 @@ impl Violation {
     /// Whether the model may not have meant the values that were read before this was found: it took
     /// them back or only quoted them, or the last of them is a fragment, as the 1 of `1,250` is.
     pub fn casts_doubt(&self) -> bool {
-        ["disclaimed", "ambiguous", "no-json", "prose", "duplicate-key", "syntax", "placeholder"]
-            .contains(&&*self.code)
+        let code = &*self.code;
+        matches!(code, "disclaimed" | "ambiguous" | "no-json" | "empty" | "prose")
+            || matches!(code, "duplicate-key" | "syntax" | "placeholder")
     }
 }
 

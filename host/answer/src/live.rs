@@ -40,7 +40,7 @@ pub struct Live {
     releasing: bool,
     push_time: Duration,
     sent: Sent,
-    /// None once the attempt has been stopped.
+    /// None once the attempt is past a limit.
     attempt: Option<Attempt>,
 }
 
@@ -49,9 +49,11 @@ pub struct Live {
 struct Sent {
     text: String,
     ends_in_string: bool,
+    /// It turned out to be reasoning, or other values came in its place, and it has not come again.
+    is_taken_back: bool,
 }
 
-/// Why an attempt need not be read any further.
+/// Why no more of an attempt will leave.
 #[derive(Clone, Debug)]
 pub enum Stop {
     /// Nothing that follows can mend these.
@@ -76,6 +78,10 @@ struct Attempt {
     /// How many values rules have repaired, and how long that took.
     repairs: (usize, Duration),
     weight: Weight,
+    /// It is only read on to see whether it was reasoning.
+    is_rejected: bool,
+    /// Values that agreed with what has left have just turned out to be reasoning.
+    was_reset: bool,
 }
 
 impl Attempt {
@@ -88,6 +94,8 @@ impl Attempt {
             agreed: 0,
             repairs: (0, Duration::ZERO),
             weight: Weight::default(),
+            is_rejected: false,
+            was_reset: false,
         }
     }
 }
@@ -110,7 +118,7 @@ impl Live {
     }
 
     /// Takes more of the attempt's text, and adds what may now leave to `out`, even if it then stops.
-    /// After a stop, it ignores the rest of the attempt.
+    /// After a stop, the rest of the attempt counts only for [`Self::is_taken_back`].
     pub async fn push(
         &mut self,
         text: &str,
@@ -126,12 +134,20 @@ impl Live {
             let allowed = attempt.time.min(self.push_time);
             let (sent, budget) = (self.releasing.then_some(&mut self.sent), Budget::new(allowed));
             let mut push = Push { terms, context, attempt, sent, budget };
-            let outcome = push.run().await;
+            let mut outcome = push.run().await;
+            if let Err(Stop::Rejected(_)) = outcome {
+                push.attempt.is_rejected = true;
+                push.attempt.track.abandon();
+                outcome = push.run().await.and(outcome);
+            }
             push.attempt.time -= allowed - push.budget.left();
             outcome
         };
         out.push_str(&self.sent.text[before..]);
-        outcome.inspect_err(|_| self.attempt = None)
+        if let Err(Stop::PastLimit(_)) = outcome {
+            self.attempt = None;
+        }
+        outcome
     }
 
     /// Starts on a new attempt, which must begin with the values that have left.
@@ -142,6 +158,11 @@ impl Live {
     /// The JSON text that has left. It may end within a long string.
     pub fn sent(&self) -> &str {
         &self.sent.text
+    }
+
+    /// Whether the model may no longer mean what has left. Past a limit, that cannot be ruled out.
+    pub fn is_taken_back(&self) -> bool {
+        self.sent.is_taken_back || self.attempt.is_none()
     }
 
     /// About how much memory it holds.
@@ -197,6 +218,12 @@ impl Push<'_> {
         loop {
             let (terms, releasing) = (self.terms, self.sent.is_some());
             let task = self.budget.run(|| self.attempt.next_task(terms, releasing))?;
+            if let Some(sent) = self.sent.as_deref_mut() {
+                sent.is_taken_back |= std::mem::take(&mut self.attempt.was_reset);
+            }
+            if self.attempt.is_rejected {
+                return Ok(());
+            }
             self.release()?;
             match task {
                 None => return Ok(()),
@@ -227,8 +254,10 @@ impl Push<'_> {
             sent.text.push_str(more);
             sent.ends_in_string = track.ends_in_string();
         } else if new != old && continuation(old, new, track.ends_in_string()).is_none() {
+            sent.is_taken_back = true;
             return self.fail(vec![diverged()].into());
         }
+        sent.is_taken_back &= written.len() < sent.text.len();
         *agreed = written.len();
         Ok(())
     }
@@ -343,7 +372,7 @@ impl Attempt {
     /// Reads on until something needs a rule or stops the attempt.
     fn next_task<'t>(&mut self, terms: &'t Terms, releasing: bool) -> Option<Task<'t>> {
         loop {
-            let Self { text, reader, track, agreed, weight, .. } = self;
+            let Self { text, reader, track, agreed, weight, is_rejected, was_reset, .. } = self;
             let Some(event) = reader.next(text, false) else {
                 track.flow(terms, reader);
                 return None;
@@ -351,9 +380,11 @@ impl Attempt {
             weight.follow(&event, reader.containers().len());
             let task = match event {
                 Event::Reset => {
+                    *was_reset |= *agreed > 0;
                     (*track, *agreed) = (Track::default(), 0);
                     None
                 }
+                _ if *is_rejected => None,
                 Event::Opened if reader.containers().len() == 1 => {
                     track.begin(terms, reader, text, releasing);
                     None

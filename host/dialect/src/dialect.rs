@@ -165,6 +165,8 @@ pub struct Wire {
     /// The keys of the usage object that add up to the input tokens.
     pub input_tokens: &'static [&'static str],
     pub output_tokens: &'static [&'static str],
+    /// Some servers finish normally after a call that the token limit has cut off.
+    pub may_hide_cut_call: bool,
 }
 
 impl Wire {
@@ -179,6 +181,7 @@ impl Wire {
             arguments: Arguments::Text,
             input_tokens: &["input_tokens"],
             output_tokens: &["output_tokens"],
+            may_hide_cut_call: false,
         }
     }
 }

@@ -164,8 +164,8 @@ impl Ended<'_> {
         }
         let why = match (reason, &self.plan.request.ask().token_limit, fault) {
             (Reason::Attempts | Reason::Unconfirmed, ..) => String::new(),
-            (Reason::TokenLimit, Some(limit), _) => {
-                format!(" (it was cut off by the token limit {limit})")
+            (Reason::TokenLimit, Some((key, limit)), _) => {
+                format!(" (it was cut off by the token limit {key} = {limit})")
             }
             (Reason::TokenLimit, None, _) => " (it was cut off by the model's token limit)".into(),
             (_, _, Some(fault)) => format!(" ({}: {})", reason.as_str(), fault.cause),

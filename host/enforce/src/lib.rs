@@ -24,6 +24,7 @@ mod next;
 mod outcome;
 mod outlet;
 mod plan;
+mod preamble;
 mod record;
 mod replace;
 mod round;

@@ -82,7 +82,7 @@ impl GrowingAnswer {
                 self.least_lane = lane;
             }
         };
-        self.seen = pushed.is_ok().then_some(said.len());
+        self.seen = (!matches!(pushed, Err(Stop::PastLimit(_)))).then_some(said.len());
         match pushed {
             Err(Stop::Rejected(rejection)) => (released, Some(rejection)),
             _ => (released, None),

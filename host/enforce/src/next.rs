@@ -64,7 +64,9 @@ impl Situation<'_> {
         // Only feedback can tell the model which values have left. It must not press them on a model
         // that has cast doubt on them.
         let has_doubted = |answer: &AnswerState| {
-            answer.violations.iter().rev().skip(1).flatten().any(Violation::casts_doubt)
+            self.sent.of(answer).is_taken_back()
+                || answer.violations.iter().flatten().any(|it| it.code == "diverged")
+                || answer.violations.iter().rev().skip(1).flatten().any(Violation::casts_doubt)
         };
         let resamples = self.feedback_is_refused
             || if self.sent.text.is_empty() { prefers_sample } else { open().any(has_doubted) };

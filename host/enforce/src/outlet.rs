@@ -110,7 +110,9 @@ impl Outlet {
         let (released, certain) = text.push(plan, attempt, said).await;
         let own = first.texts().next().map_or(0, |(own, _)| own);
         let bytes = self.grow(first, own, &released);
-        Some((bytes, certain.filter(|_| !is_needed_whole).map(|rejection| (place, rejection))))
+        // Only the end shows whether the model stands by the values that have left.
+        let may_stop = !is_needed_whole && self.sent().text.is_empty();
+        Some((bytes, certain.filter(|_| may_stop).map(|rejection| (place, rejection))))
     }
 
     /// Lets the arguments of the first reply's call at `place` leave as they come, if its contract
@@ -234,6 +236,10 @@ fn keep_signatures(answers: &mut [AnswerState], first: &Reply) {
 }
 
 impl Sent<'_> {
+    pub fn is_taken_back(self) -> bool {
+        self.live.is_some_and(|(live, _)| live.is_taken_back())
+    }
+
     /// What has left of this one answer.
     pub fn of(self, answer: &AnswerState) -> Self {
         match self.live {

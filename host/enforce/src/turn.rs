@@ -134,18 +134,13 @@ impl<'a> Turn<'a> {
         Found { place, kind: answer.kind.clone(), text, written_at: None, changes, violations }
     }
 
-    /// What the model said on its way to the answer is like text beside a call: it is not judged.
+    /// What the model said on its way to the answer is no part of it.
     fn leave_out_preamble(&self, text: &mut Found<'a>) {
         let answer = self.reply.split_preamble(text.place).1;
         text.text = answer.into();
         text.changes.push(read_change("preamble"));
         if answer.trim().is_empty() {
             text.refuse("empty", "the answer must come last, after any tool and any commentary");
-        } else if self.reply.has_rival_draft(text.place) {
-            text.refuse(
-                "ambiguous",
-                "there is JSON on both sides of a tool; give one answer, last",
-            );
         }
     }
 
@@ -196,6 +191,7 @@ impl<'a> Turn<'a> {
         } else if ending == Some(Ending::Stop)
             && self.plan.text.is_some()
             && text.text.trim().is_empty()
+            && !self.reply.may_have_run_tool(self.candidate)
         {
             // Some servers take all that a model says for reasoning.
             let reasoning = self.reply.reasoning(self.candidate);
@@ -206,6 +202,10 @@ impl<'a> Turn<'a> {
                 text.text = reasoning.trim().to_owned().into();
                 text.changes.push(read_change("from-reasoning"));
             }
+        } else if self.plan.text.is_some()
+            && let Some(lines) = self.reply.blocks_apart(place)
+        {
+            text.text = lines.into();
         }
         vec![text]
     }

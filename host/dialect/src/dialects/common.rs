@@ -139,6 +139,9 @@ pub fn first_user_message(messages: Json<'_>) -> Option<Json<'_>> {
 pub fn with_text_in(messages: Json<'_>, message: Json<'_>, text: &str) -> Raw {
     match message.get("content") {
         blocks if blocks.is_list() => messages.replace(blocks, blocks.push([text_block(text)])),
+        block if block.is_object() => {
+            messages.replace(block, Raw::list([block.into_raw(), text_block(text)]))
+        }
         string if string.is_string() => messages.replace(string, string.with_paragraph(text)),
         _ => messages.replace(message, message.set("content", text)),
     }

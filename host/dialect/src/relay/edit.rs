@@ -25,6 +25,8 @@ pub struct CandidateEdit {
     pub ends_with_calls: Option<bool>,
     /// The candidate ends here with a call left out, and must name the token limit as its reason.
     pub is_cut_off: bool,
+    /// The candidate ends here, and this is all of its new text.
+    pub final_text: String,
 }
 
 impl Edit<'_> {
@@ -43,6 +45,10 @@ impl Edit<'_> {
 
     pub fn is_cut_off(&self, candidate: usize) -> bool {
         self.candidates.get(&candidate).is_some_and(|edit| edit.is_cut_off)
+    }
+
+    pub fn final_text(&self, candidate: usize) -> &str {
+        self.candidates.get(&candidate).map_or("", |edit| &edit.final_text)
     }
 
     /// Whether the candidate's text is not the upstream's, so that what describes it is stale.

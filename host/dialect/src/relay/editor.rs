@@ -241,6 +241,11 @@ impl Editor {
             }
             _ => {}
         }
+        let text =
+            first.all.candidates[candidate].text.filter(|_| self.new_texts.contains(&candidate));
+        if let Some((Role::Text, _, text)) = text.map(|at| self.answer_states.content(first, at)) {
+            edit.final_text = text.into();
+        }
         let is_left_out =
             |(_, it): (usize, &AnswerState)| matches!(it.settled, Some(Settled::LeftOut));
         edit.is_cut_off = self.answer_states.of(first, candidate).any(is_left_out);

@@ -207,7 +207,7 @@ impl Reply {
 }
 
 fn ending_with(parts: Vec<(Role, Raw)>, calls: bool) -> CandidateEdit {
-    CandidateEdit { parts: Some(parts), ends_with_calls: Some(calls), is_cut_off: false }
+    CandidateEdit { parts: Some(parts), ends_with_calls: Some(calls), ..Default::default() }
 }
 
 /// The same generation can come twice in one conversation, whose calls must differ in their ids.

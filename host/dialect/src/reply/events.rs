@@ -7,7 +7,7 @@ use super::{
     Frame, Piece,
     transcript::{Candidate, Part, Role, Transcript},
 };
-use crate::{Ending, Kind, Request, is_json, json::Json};
+use crate::{Ending, Kind, Request, json::Json};
 
 /// More than any provider allows. It bounds what a wild index can allocate.
 const MAX_CANDIDATES: usize = 1024;
@@ -369,16 +369,12 @@ impl Events<'_> {
         candidate.preamble_end = candidate.text.map_or(0, |at| self.all.answers[at].text.len());
     }
 
-    /// The only candidate has used every token that it may. That outranks a normal finish, unless it
-    /// said only a whole JSON text, since the last token may be the one with which it stopped.
-    pub fn reach_limit(&mut self) {
-        let [candidate] = &mut self.all.candidates[..] else { return };
-        let is_whole = candidate.calls.is_empty()
-            && candidate.text.is_some_and(|at| is_json(&self.all.answers[at].text));
-        if !is_whole && matches!(candidate.ending, Some(Ending::Stop | Ending::StopSequence) | None)
-        {
-            candidate.overruled.get_or_insert(Ending::Length);
-        }
+    /// The provider runs a tool here, so the text so far is a preamble.
+    pub fn tool_boundary(&mut self, candidate: usize) {
+        let candidate = self.candidate(candidate);
+        self.end_preamble(candidate);
+        let candidate = &mut self.all.candidates[candidate];
+        candidate.last_tool_at = Some(candidate.preamble_end);
     }
 
     /// The candidate ends this way, whatever its finish says.
@@ -390,7 +386,13 @@ impl Events<'_> {
     pub fn finish(&mut self, number: usize, ending: Ending) {
         let number = self.candidate(number);
         let candidate = &mut self.all.candidates[number];
-        self.all.finished += usize::from(candidate.ending.replace(ending).is_none());
+        self.all.finished += usize::from(candidate.ending.is_none());
+        // Some gateways add a normal finish to every stream, whatever has ended it.
+        if !matches!(candidate.ending, Some(Ending::Length | Ending::Refusal | Ending::Failed))
+            || !matches!(ending, Ending::Stop | Ending::StopSequence)
+        {
+            candidate.ending = Some(ending);
+        }
         candidate.finish_frame = Some(self.all.frames.len());
         let calls = candidate.calls.len();
         for call in std::mem::replace(&mut candidate.finished_calls, calls)..calls {

@@ -23,6 +23,7 @@ pub use events::Events;
 use framer::{Cut, Framer};
 pub use framer::{ends_blank, without_bom};
 pub use frames::{Frame, Piece};
+pub use preamble::Preamble;
 pub use prefill::Prefill;
 use transcript::{Candidate, Transcript};
 pub use transcript::{Part, Role};
@@ -105,6 +106,9 @@ impl Reply {
         }
         self.all.answers.iter_mut().for_each(|answer| answer.ended = true);
         self.closed = true;
+        if !self.has_error() && self.hides_limit() {
+            self.all.candidates[0].overruled.get_or_insert(Ending::Length);
+        }
         Ok(())
     }
 

@@ -26,11 +26,11 @@ impl Reply {
         let Some(answer) = self.answers().get(place).filter(|it| it.kind == Kind::Text) else {
             return Prefill::default();
         };
-        // After `[`, a text may begin with `[` either way. The reading that stays JSON longer counts.
+        // After `[`, a text may begin with `[` either way.
         let starts_over = |start: &str, may: bool| {
             !start.trim().is_empty()
                 && (may || after(start, &answer.text).is_some())
-                && fault(&answer.text) <= fault(&[start, &answer.text].concat())
+                && fits_better_alone(start, &answer.text)
         };
         match starts_over(prefill.all, false) || starts_over(prefill.json, ask.may_ignore_prefill) {
             true => Prefill::default(),
@@ -42,7 +42,7 @@ impl Reply {
 impl<'a> Prefill<'a> {
     pub fn new(all: &'a str) -> Self {
         let is_all_json = is_unfinished(all) || fault(&[all, "0"].concat()).is_none();
-        let start = if is_all_json { Some(0) } else { all.find(['{', '[']) };
+        let start = if is_all_json { Some(0) } else { json_start(all) };
         let (lead_in, json) = all.split_at(start.unwrap_or(all.len()));
         Self { all, lead_in, json: json.trim_start() }
     }
@@ -112,6 +112,44 @@ impl<'a> Prefill<'a> {
             self.lead_in.rfind(FENCE).filter(|_| self.lead_in.matches(FENCE).count() % 2 == 1);
         tag.or(fence.map(|at| (at, FENCE.into())))
     }
+}
+
+/// The reading that stays JSON longer counts. If both break at one slip, the brackets decide.
+fn fits_better_alone(start: &str, said: &str) -> bool {
+    let is_next_item = start.starts_with('[')
+        && start.trim_end().ends_with(',')
+        && said.trim_start().starts_with('{');
+    let (alone, joined) = (fault(said), fault(&[start, said].concat()));
+    let closes_start = || alone.is_some() && depths(said).any(|(_, depth)| depth < 0);
+    !is_next_item && (alone < joined || alone == joined && !closes_start())
+}
+
+/// The first bracket that the lead-in does not close and go on from, as it does after `[1]`.
+fn json_start(prefill: &str) -> Option<usize> {
+    let mut from = 0;
+    loop {
+        let start = from + prefill[from..].find(['{', '['])?;
+        let end = depths(&prefill[start..]).find(|(_, depth)| *depth == 0);
+        match end.map(|(at, _)| start + at + 1) {
+            Some(end) if !prefill[end..].trim().is_empty() => from = end,
+            _ => return Some(start),
+        }
+    }
+}
+
+/// Where each bracket outside strings is, and how many are open after it.
+fn depths(text: &str) -> impl Iterator<Item = (usize, isize)> {
+    let (mut depth, mut in_string, mut is_escaped) = (0, false, false);
+    text.bytes().enumerate().filter_map(move |(at, byte)| {
+        in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        depth += match byte {
+            b'{' | b'[' if !in_string => 1,
+            b'}' | b']' if !in_string => -1,
+            _ => return None,
+        };
+        Some((at, depth))
+    })
 }
 
 /// What follows `start` in `text`, whatever white space either has outside strings.

@@ -12,6 +12,15 @@ impl Reply {
         let others = self.parts_of(candidate).filter(|&part| self.part(part).role == Role::Other);
         others.map(|part| words(self.assembled(part).json())).collect()
     }
+
+    /// Whether the reasoning may have led up to a tool that the provider runs. Chat does not show
+    /// where that happens, and Groq at most lists such tools afterwards.
+    pub fn may_have_run_tool(&self, candidate: usize) -> bool {
+        let mut others = self.parts_of(candidate).filter(|&it| self.part(it).role == Role::Other);
+        self.all.candidates[candidate].last_tool_at.is_some()
+            || self.request.members().get("tools").is_filled() && !self.request.shows_all_tools()
+            || others.any(|part| self.assembled(part).json().get("executed_tools").is_filled())
+    }
 }
 
 fn words(part: Json<'_>) -> String {

@@ -125,6 +125,8 @@ pub struct Candidate {
     pub text_parts: Vec<usize>,
     /// How much of its text only leads up to the answer.
     pub preamble_end: usize,
+    /// How much of its text came before the latest tool that the provider ran.
+    pub last_tool_at: Option<usize>,
     /// Its parts that are calls, hidden ones too.
     pub calls: Vec<usize>,
     /// How many of those came before its latest finish.

@@ -3,7 +3,7 @@
 use serde_json::{Number, Value};
 
 use crate::{
-    Reply,
+    Ending, Reply, is_json,
     json::{Json, Raw, ToJson},
 };
 
@@ -43,6 +43,39 @@ impl Reply {
         let output = sum(self.wire().output_tokens).max(rest).filter(|_| self.closed);
         TokenCount { input, output }
     }
+
+    /// Whether the only candidate finished normally, but may have been cut off: it has used every
+    /// token that it may. A count above the limit shows a limit that was ignored.
+    pub(super) fn hides_limit(&self) -> bool {
+        let ([candidate], Some((_, limit))) =
+            (&self.all.candidates[..], self.request.ask().token_limit)
+        else {
+            return false;
+        };
+        // Providers differ in whether reasoning counts toward the limit.
+        let said = self
+            .wire()
+            .output_tokens
+            .first()
+            .and_then(|key| self.raw_usage().json().get(key).count());
+        let is_at_limit = said == Some(limit) || self.tokens().output == Some(limit as u64);
+        // The last token may be the one with which it stopped. A number shows no end, but an app
+        // may have left room for nothing else.
+        let is_whole = |place: usize| {
+            let text = self.prefill(place).joined(self.split_preamble(place).1);
+            is_json(&text) && (!is_number(&text) || limit <= text.len() + 1)
+        };
+        is_at_limit
+            && matches!(candidate.ending, Some(Ending::Stop | Ending::StopSequence))
+            && match candidate.calls.is_empty() {
+                true => !candidate.text.is_some_and(is_whole),
+                false => self.wire().may_hide_cut_call,
+            }
+    }
+}
+
+pub(super) fn is_number(text: &str) -> bool {
+    text.trim().parse::<Number>().is_ok()
 }
 
 /// Absent if no reply states its usage.

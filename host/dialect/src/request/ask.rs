@@ -31,8 +31,8 @@ pub struct Ask {
     pub prefers_native: bool,
     /// The provider shows the model the request's schema, and advises against a second copy.
     pub shows_schema: bool,
-    /// The token limit as an error should name it, such as `max_tokens = 100`.
-    pub token_limit: Option<String>,
+    /// The token limit's key and value.
+    pub token_limit: Option<(&'static str, usize)>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -102,12 +102,9 @@ impl Body {
         bytes
     }
 
-    /// The first of these limits that is set, as an error should name it.
-    pub fn token_limit(&self, paths: &[&str]) -> Option<String> {
-        paths.iter().find_map(|path| {
-            let key = path.rsplit('.').next()?;
-            Some(format!("{key} = {}", self.get(path).count()?))
-        })
+    /// The key and value of the first of these limits that is set.
+    pub fn token_limit(&self, paths: &[&'static str]) -> Option<(&'static str, usize)> {
+        paths.iter().find_map(|&path| Some((path.rsplit('.').next()?, self.get(path).count()?)))
     }
 }
 

@@ -382,7 +382,7 @@ fn a_conversation_is_composed_in_four_dialects() {
             (target, "A\nB", false)
         );
         assert_eq!(body(&request).pointer(system).unwrap(), "Be");
-        assert!(request.ask().token_limit.as_ref().unwrap().ends_with(" = 7"));
+        assert_eq!(request.ask().token_limit.unwrap().1, 7);
     }
     assert!(Request::compose(named("ollama-generate").unwrap(), &conversation).is_none());
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::kit::{Proxy, Script, Upstream, asking, call, completion, plain, tool, with};
+use crate::kit::{Proxy, Script, Upstream, asking, call, chunk, completion, plain, tool, with};
 
 const OPEN: &str = r#"{"city":"Oslo""#;
 
@@ -74,6 +74,8 @@ fn another_cause_in_the_choice_outranks_a_normal_finish() {
         ("native_finish_reason", json!("SAFETY"), "skipped"),
         ("native_finish_reason", json!("MALFORMED_FUNCTION_CALL"), "rejected"),
         ("native_finish_reason", json!("OTHER"), "rejected"),
+        ("provider_specific_fields", json!({ "native_finish_reason": "MAX_TOKENS" }), "rejected"),
+        ("provider_specific_fields", json!({ "native_finish_reason": "STOP" }), "repaired"),
         ("stop_reason", json!("\n\n"), "rejected"),
         ("stop_reason", json!(154_827), "repaired"),
     ] {
@@ -104,4 +106,60 @@ fn a_refusal_beside_whole_json_is_a_refusal() {
     let request = with(plain(), "response_format", json!({ "type": "json_object" }));
     let reply = json!({ "finish_reason": "ERROR_TOXIC", "message": { "content": [text] } });
     assert_eq!(outcome("/v2/chat", &request, &reply), "skipped");
+}
+
+#[test]
+fn usage_at_the_limit_counts_in_any_dialect() {
+    let format =
+        json!({ "format": { "type": "json_schema", "schema": { "type": ["object", "integer"] } } });
+    let request = with(with(plain(), "output_config", format), "max_tokens", 50);
+    for (text, used, expected) in [
+        (OPEN, 50, "rejected"),
+        (OPEN, 49, "repaired"),
+        ("12", 50, "rejected"),
+        ("{}", 50, "valid"),
+    ] {
+        let content = json!([{ "type": "text", "text": text }]);
+        let reply = json!({ "content": content, "stop_reason": "end_turn", "usage": { "output_tokens": used } });
+        assert_eq!(outcome("/v1/messages", &request, &reply), expected, "{text} {used}");
+    }
+}
+
+#[test]
+fn a_later_normal_finish_does_not_erase_a_cause() {
+    for (cause, expected) in
+        [("length", "rejected"), ("content_filter", "skipped"), ("stop", "repaired")]
+    {
+        let upstream = Upstream::new(move |_, _| {
+            Script::stream().text(OPEN).event(chunk(json!({}), Some(cause))).finish("stop")
+        });
+        let reply = Proxy::start(&upstream, "").chat(&with(asking(&object()), "stream", true));
+        assert_eq!(reply.outcome(), expected);
+    }
+}
+
+#[test]
+fn the_copy_of_the_text_in_a_last_chunk_is_the_good_answer() {
+    let (bad, good) = (r#"{"city":[]}"#, r#"{"city":"Oslo"}"#);
+    for config in ["", "defaults.stream = 'live'"] {
+        let mut last = chunk(json!({}), Some("stop"));
+        last["choices"][0]["message"] = json!({ "role": "assistant", "content": bad });
+        let first = Script::stream().text(bad).event(last).event("[DONE]").raw("0\r\n\r\n");
+        let upstream = Upstream::plays([first, Script::stream().text(good).finish("stop")]);
+        let reply = Proxy::start(&upstream, config).chat(&with(asking(&object()), "stream", true));
+        let events = reply.events();
+        let copies = events.iter().filter_map(|it| it["choices"][0]["message"]["content"].as_str());
+        assert_eq!(copies.collect::<Vec<_>>(), [good], "{}", reply.text());
+    }
+}
+
+#[test]
+fn a_guardrail_on_invoke_model_is_a_refusal() {
+    let format = json!({ "format": { "type": "json_schema", "schema": object() } });
+    let request = with(with(plain(), "output_config", format), "anthropic_version", "v");
+    for (action, expected) in [("INTERVENED", "skipped"), ("NONE", "valid")] {
+        let content = json!([{ "type": "text", "text": "{}" }]);
+        let reply = json!({ "content": content, "stop_reason": "end_turn", "amazon-bedrock-guardrailAction": action });
+        assert_eq!(outcome("/model/m/invoke", &request, &reply), expected);
+    }
 }

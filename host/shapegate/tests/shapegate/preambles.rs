@@ -26,8 +26,8 @@ fn response(output: &[Value]) -> Value {
     json!({ "id": "r", "status": "completed", "output": output })
 }
 
-/// The outcome in each of three dialects, with the texts that the app gets.
-fn outcomes(texts: &[&str]) -> [(String, Vec<String>); 3] {
+/// The outcome in each of five dialects, with the texts that the app gets.
+fn outcomes(texts: &[&str]) -> [(String, Vec<String>); 5] {
     let blocks = |tool: Value, text: fn(&str) -> Value| -> Vec<Value> {
         texts.iter().map(|it| if *it == TOOL { tool.clone() } else { text(it) }).collect()
     };
@@ -37,7 +37,26 @@ fn outcomes(texts: &[&str]) -> [(String, Vec<String>); 3] {
     let parts = blocks(json!({ "executableCode": { "code": "1" } }), |it| json!({ "text": it }));
     let output =
         blocks(json!({ "type": "web_search_call" }), |it| message("m", "final_answer", it));
+    let tool = json!({ "toolUse": { "type": "server_tool_use", "toolUseId": "s", "name": "n", "input": {} } });
+    let converse = blocks(tool, |it| json!({ "text": it }));
+    let structure = json!({ "jsonSchema": { "name": "A", "schema": r#"{"type":"object"}"# } });
+    let steps = blocks(
+        json!({ "type": "google_search_call" }),
+        |it| json!({ "type": "model_output", "content": [{ "type": "text", "text": it }] }),
+    );
     [
+        (
+            "/model/m/converse",
+            json!({ "messages": [{ "role": "user", "content": [{ "text": "Hi" }] }], "outputConfig": { "textFormat": { "type": "json_schema", "structure": structure } } }),
+            json!({ "output": { "message": { "role": "assistant", "content": converse } }, "stopReason": "end_turn" }),
+            "/output/message/content",
+        ),
+        (
+            "/v1beta/interactions",
+            json!({ "model": "m", "input": "Hi", "store": false, "response_format": { "type": "text", "mime_type": "application/json", "schema": { "type": "object" } } }),
+            json!({ "id": "i", "status": "completed", "steps": steps }),
+            "/steps",
+        ),
         (
             "/v1/messages",
             with(plain(), "output_config", format),
@@ -67,6 +86,9 @@ fn the_answer_is_the_text_after_the_last_tool() {
         &["I'll look it up.", TOOL, OSLO][..],
         &["調べます", TOOL, "That failed, so I cannot say yet.", TOOL, &OSLO[..5], &OSLO[5..]],
         &[OSLO, TOOL, OSLO],
+        &["I couldn't find it, let me search again.", TOOL, OSLO],
+        &["[Searching the web]", TOOL, OSLO],
+        &["I cannot tell from [1] or [this page](x).", TOOL, OSLO],
     ] {
         for got in outcomes(texts) {
             assert_eq!(got, ("repaired".into(), vec![OSLO.into()]), "{texts:?}");
@@ -80,6 +102,9 @@ fn json_before_a_tool_is_no_answer_and_no_part_of_one() {
         &[ROME, TOOL][..],
         &[ROME, TOOL, "It is Oslo."],
         &[ROME, TOOL, OSLO],
+        &["So far: { 'city': 'Rome' }", TOOL, OSLO],
+        &["From memory: [\"Rome\", \"Bern\"]. Searching for the rest.", TOOL, OSLO],
+        &["Here: {\n  \"city\": \"Rome\", \"next\":", TOOL, " {\"city\": \"Oslo\"}\n}"],
         &[r#"{"days":3"#, TOOL, "4}"],
     ] {
         for (outcome, _) in outcomes(texts) {
@@ -122,4 +147,44 @@ fn an_answer_that_replaces_commentary_is_a_final_one() {
     let reply = Proxy::start(&upstream, "").post("/v1/responses", &responses_request());
     assert_eq!(reply.outcome(), "reasked");
     assert_eq!(reply.json()["output"], json!([message("a", "final_answer", OSLO)]));
+}
+
+#[test]
+fn commentary_casts_doubt_unless_a_tool_follows_it() {
+    let (search, answer) =
+        (json!({ "type": "web_search_call" }), message("b", "final_answer", OSLO));
+    let aside = |text| message("a", "commentary", text);
+    for (output, expected) in [
+        (vec![aside("The following is a made-up example."), answer.clone()], "rejected"),
+        (vec![aside("I cannot tell yet."), search, aside("Found it."), answer.clone()], "repaired"),
+        (vec![aside("I'll read the text and name the city."), answer], "repaired"),
+    ] {
+        let reply = exchange("/v1/responses", &responses_request(), response(&output));
+        assert_eq!(reply.outcome(), expected, "{output:?}");
+    }
+}
+
+#[test]
+fn messages_run_together_only_within_json() {
+    let format = json!({ "format": { "type": "json_schema", "name": "A", "schema": { "type": ["object", "integer"] } } });
+    let request = with(responses_request(), "text", format);
+    for (texts, expected) in [
+        (["42", "42"], "rejected"),
+        (["Let me work this out.", OSLO], "repaired"),
+        ([r#"{"a":"Go."#, r#"{b}"}"#], "valid"),
+    ] {
+        let output = texts.map(|text| message("m", "final_answer", text));
+        assert_eq!(exchange("/v1/responses", &request, response(&output)).outcome(), expected);
+    }
+}
+
+#[test]
+fn reasoning_before_a_tool_is_no_answer() {
+    let thought =
+        json!({ "type": "reasoning", "content": [{ "type": "reasoning_text", "text": OSLO }] });
+    let output = [thought, json!({ "type": "web_search_call" })];
+    for (output, expected) in [(&output[..1], "repaired"), (&output[..], "rejected")] {
+        let reply = exchange("/v1/responses", &responses_request(), response(output));
+        assert_eq!(reply.outcome(), expected);
+    }
 }

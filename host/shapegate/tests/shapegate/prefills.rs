@@ -26,6 +26,8 @@ fn a_lead_in_is_the_apps_own_and_is_not_judged() {
         ("```json\n", "{\"city\": \"Oslo\"}\n"),
         ("Here is an example:\n{", r#""city": "Oslo"}"#),
         ("Voici le JSON :", r#" {"city": "Oslo"}"#),
+        ("Based on [1], the answer is:", r#" {"city": "Oslo"}"#),
+        ("Fill in {city}: {", r#""city": "Oslo"}"#),
         ("<think>\n\n</think>\n\n", CITY),
     ] {
         let config = "[defaults]\nprose = \"reject\"";
@@ -75,4 +77,17 @@ fn an_unmarked_prefill_counts_where_the_reply_goes_on_from_it() {
     }
     let rest = r#""city":"Oslo"}"#;
     assert_gets(&prefilled("{", false), "", &[r#""city": ?}"#, CITY], ("reasked", rest));
+}
+
+#[test]
+fn a_slip_does_not_make_a_new_answer_of_a_reply_that_closes_the_prefill() {
+    for (prefill, said, rest) in [
+        (r#"{"city":"Rome","next":"#, r#" {"open": True}}"#, r#"{"open":true}}"#),
+        (r#"{"stops": ["#, r#"{"city": "}",}]}"#, r#"{"city":"}"}]}"#),
+    ] {
+        assert_gets(&prefilled(prefill, false), "", &[said], ("repaired", rest));
+    }
+    let list = asking(&json!({ "type": "array", "items": { "type": "object" } }));
+    let request = with(list, "messages", prefilled(r#"[{"a":1},"#, false)["messages"].clone());
+    assert_gets(&request, "", &[CITY, "{}]"], ("reasked", "{}]"));
 }

@@ -227,3 +227,13 @@ fn gemini_gets_the_prompt_only_for_what_the_request_does_not_say() {
         assert_eq!(sent.to_string().contains("Respond in JSON"), is_prompted, "{sent}");
     }
 }
+
+#[test]
+fn the_prompt_goes_beside_content_that_is_one_block() {
+    let block = json!({ "type": "text", "text": "Hi" });
+    let messages = json!([{ "role": "user", "content": block }]);
+    let upstream = Upstream::says(&["{}"]);
+    Proxy::start(&upstream, "").chat(&with(asking(&review()), "messages", messages));
+    let content = &upstream.body(0)["messages"][0]["content"];
+    assert_eq!((&content[0], &content[1]["type"]), (&block, &json!("text")));
+}

@@ -228,7 +228,7 @@ fn role(kind: Json<'_>, events: &mut Events<'_>) -> Role {
         other => {
             if other.ends_with("_tool_use") {
                 events.server_tool();
-                events.end_preamble(0);
+                events.tool_boundary(0);
             }
             Role::Other
         }

@@ -2,7 +2,7 @@
 //! the path and the events in AWS's frames.
 
 use crate::{
-    Ask, CallRules, Dialect, Failure, Unjudgeable, WireSchema,
+    Ask, CallRules, Dialect, Ending, Failure, Unjudgeable, WireSchema,
     dialect::{Framing, Replies, Requests, Tools, Wire},
     dialects::anthropic::Anthropic,
     json::{Json, Raw},
@@ -93,6 +93,9 @@ impl Replies for Invoke {
 
     fn decode(&self, frame: Json<'_>, events: &mut Events<'_>) {
         Anthropic.decode(frame, events);
+        if frame.get("amazon-bedrock-guardrailAction").is("INTERVENED") {
+            events.overrule(0, Ending::Refusal);
+        }
     }
 
     fn assemble(&self, block: Json<'_>, pieces: &[Json<'_>]) -> Raw {

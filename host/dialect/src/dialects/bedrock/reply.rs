@@ -231,7 +231,7 @@ fn role(block: Json<'_>, events: &mut Events<'_>) -> Role {
     match block.fields(["text", "citationsContent", "toolUse"]) {
         [.., call] if call.get("type").is("server_tool_use") => {
             events.server_tool();
-            events.end_preamble(0);
+            events.tool_boundary(0);
             Role::Other
         }
         [.., call] if call.exists() => Role::Call,

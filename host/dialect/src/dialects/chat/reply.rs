@@ -13,12 +13,16 @@ use crate::{
     reply::{Draft, Events, Role},
 };
 
+const LITELLM_REASON: &str = "provider_specific_fields.native_finish_reason";
+
 impl Replies for Chat {
     fn wire(&self) -> Wire {
         Wire {
             sentinel: "data: [DONE]\n\n",
             input_tokens: &["prompt_tokens"],
             output_tokens: &["completion_tokens"],
+            // vLLM says `tool_calls` at the token limit too.
+            may_hide_cut_call: true,
             ..Wire::events(Stream::Chunks(blank))
         }
     }
@@ -41,15 +45,6 @@ impl Replies for Chat {
             decode_message(message, candidate, events);
             if reason.is_filled() {
                 events.finish(candidate, choice_ending(choice));
-            }
-        }
-        // vLLM says `tool_calls` at the token limit too. A count above it shows a limit that was ignored.
-        if let Some(used) = usage.get("completion_tokens").count() {
-            let request = events.request.members();
-            if request.get("max_completion_tokens").or(request.get("max_tokens")).count()
-                == Some(used)
-            {
-                events.reach_limit();
             }
         }
     }
@@ -118,7 +113,11 @@ impl Replies for Chat {
                 message = with_parts(message, parts);
             }
             if edit.has_new_text(candidate) {
-                message = message.reset("annotations", Json::EMPTY_LIST);
+                message = message.reset("annotations", Json::EMPTY_LIST).remove("parsed");
+                // Perplexity repeats all the text so far in each chunk.
+                if edit.streamed && choice.json().get("message.content").is_filled() {
+                    choice = choice.set("message.content", edit.final_text(candidate));
+                }
             }
             if edit.has_new_text(candidate) || edit.parts(candidate).is_some() {
                 choice = choice.reset("logprobs", Json::NULL).reset("token_ids", Json::NULL);
@@ -127,7 +126,8 @@ impl Replies for Chat {
                 choice = choice
                     .set("finish_reason", finish_reason(calls, edit))
                     .remove("error")
-                    .remove("native_finish_reason");
+                    .remove("native_finish_reason")
+                    .remove(LITELLM_REASON);
             }
             if edit.is_cut_off(candidate) {
                 if ending(&choice.json().get("finish_reason").text()) != Ending::Length {
@@ -282,7 +282,8 @@ fn choice_ending(choice: Json<'_>) -> Ending {
     // OpenRouter gives its provider's reason, and vLLM the stop string. A token's number there says
     // nothing, since many models have several tokens with which they stop.
     let reasons = choice.fields(["finish_reason", "native_finish_reason", "stop_reason"]);
-    let words = reasons.into_iter().filter(|reason| reason.is_string() && reason.is_filled());
+    let reasons = reasons.into_iter().chain([choice.get(LITELLM_REASON)]);
+    let words = reasons.filter(|reason| reason.is_string() && reason.is_filled());
     let endings = words.map(|reason| ending(&reason.text()));
     let weight = |ending: &Ending| match ending {
         Ending::Stop => 2,

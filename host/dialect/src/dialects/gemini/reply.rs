@@ -136,7 +136,7 @@ fn decode_part(part: Json<'_>, candidate: usize, events: &mut Events<'_>) {
         }
     } else {
         if part.fields(["executableCode", "toolCall"]).iter().any(|tool| tool.exists()) {
-            events.end_preamble(candidate);
+            events.tool_boundary(candidate);
         }
         // An empty text only carries a signature, which stays where it is.
         events.whole(candidate, Role::Other, "", part, [text]);

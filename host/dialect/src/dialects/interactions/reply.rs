@@ -170,7 +170,7 @@ fn role(step: Json<'_>, events: &mut Events<'_>) -> Role {
                 events.server_tool();
                 // The last event of a stream only repeats the step.
                 if !events.is_done() {
-                    events.end_preamble(0);
+                    events.tool_boundary(0);
                 }
             }
             Role::Other

@@ -12,7 +12,8 @@ use crate::{
 
 impl Replies for Responses {
     fn wire(&self) -> Wire {
-        Wire::events(Stream::Blocks(&Responses))
+        // llama.cpp says `completed` at the token limit too.
+        Wire { may_hide_cut_call: true, ..Wire::events(Stream::Blocks(&Responses)) }
     }
 
     fn decode(&self, frame: Json<'_>, events: &mut Events<'_>) {
@@ -271,7 +272,7 @@ struct Item {
     role: Role,
     name: String,
     text: String,
-    ends_preamble: bool,
+    is_server_tool: bool,
 }
 
 impl Item {
@@ -310,16 +311,17 @@ impl Item {
                 (Role::Other, String::new())
             }
         };
-        let ends_preamble =
-            is_commentary(item) || role == Role::Other && kind.text().ends_with("_call");
-        Self { role, name, text, ends_preamble }
+        let is_server_tool = role == Role::Other && kind.text().ends_with("_call");
+        Self { role, name, text, is_server_tool }
     }
 
     fn start(&self, block: Json<'_>, events: &mut Events<'_>) -> usize {
         let part = events.start(0, self.role, &self.name, block);
         // SDKs add a stream's deltas to what the item starts with.
         events.grow_by(part, &self.text);
-        if self.ends_preamble {
+        if self.is_server_tool {
+            events.tool_boundary(0);
+        } else if is_commentary(block) {
             events.end_preamble(0);
         }
         part
@@ -418,11 +420,8 @@ fn decode_response(response: Json<'_>, events: &mut Events<'_>) {
             events.piece(part, block);
         }
     }
-    // llama.cpp says `completed` at the token limit too.
-    let limit = events.request.members().get("max_output_tokens").count();
-    let is_at_limit = limit.is_some() && usage.get("output_tokens").count() >= limit;
     let ending = match (&*status.text(), &*details.get("reason").text()) {
-        ("completed" | "", _) if !is_at_limit && !has_cut_answer => Ending::Stop,
+        ("completed" | "", _) if !has_cut_answer => Ending::Stop,
         ("completed" | "", _)
         | (
             "incomplete",
