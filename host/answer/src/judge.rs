@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{
     AnswerJson, Change, Context, Objection, Rule, Schema, Stage, Violation,
@@ -195,19 +194,19 @@ async fn deliverable(
     }
     let mut budget = Budget::new(terms.limits.time);
     let checks = terms.rules_for(Stage::Check);
+    let flat = budget.run(|| plain(text, finish, terms))?;
+    if flat.is_some() && checks.is_empty() {
+        return Ok(None);
+    }
     let subschemas = &Subschemas::root(&terms.schema);
-    let (answer, is_valid, mends, mut spellings) = match budget
-        .run(|| plain(text, finish, terms, subschemas))?
-    {
-        Some(_) if checks.is_empty() => return Ok(None),
+    let (answer, is_valid, mends, mut spellings) = match flat {
         Some(flat) => (flat.into(), true, Vec::new(), Spellings::default()),
         None => {
             let Reading { value, changes, spellings, .. } =
                 budget.run(|| read::read(text, finish, terms))??;
-            budget.run(|| match changes.is_empty() {
-                true => read::check_escapes(text),
-                false => check_comments(subschemas, &changes),
-            })??;
+            if changes.is_empty() {
+                budget.run(|| read::check_escapes(text))??;
+            }
             let is_valid = budget.run(|| {
                 subschemas.accepts(&value) && strays::find(terms, subschemas, &value, "").is_none()
             })?;
@@ -223,7 +222,7 @@ async fn deliverable(
     let mut outcome =
         if is_valid { Ok(()) } else { mender.repair(&terms.rules_for(Stage::Repair)).await };
     if outcome.is_ok() && !mender.changes.is_empty() {
-        outcome = check_mended(unsearched, &mut mender);
+        outcome = mender.doubt(unsearched);
     }
     if outcome.is_ok() {
         outcome = mender.check(&checks).await;
@@ -237,48 +236,8 @@ async fn deliverable(
     Ok(Some(budget.run(|| json::write(&answer, spellings))?))
 }
 
-/// Objects to a comment in a map, where it may stand for members as it may in a list.
-fn check_comments(root: &Subschemas<'_>, mends: &[Change]) -> Result<(), Violation> {
-    let is_in_map = |mend: &&Change| {
-        let place = json::segments(&mend.path).fold(root.with_every_branch(), |outer, step| {
-            outer.member_or_item(&step).with_every_branch()
-        });
-        place.keys().next().is_none() && strays::is_rest_governed(&place)
-    };
-    let Some(comment) = mends.iter().filter(|mend| mend.code == "comment").find(is_in_map) else {
-        return Ok(());
-    };
-    let message = "expected every member written out, got a comment";
-    Err(Violation::new(&comment.path, "placeholder", message))
-}
-
-/// No app would have got this answer without the mends, so a doubt is enough to refuse it.
-fn check_mended(unsearched: &str, mender: &mut Mender<'_>) -> Result<(), Unmended> {
-    let Mender { terms, subschemas, answer, budget, .. } = mender;
-    Ok(budget.run(|| {
-        read::check_slips(unsearched)?;
-        let expected = Expected::of(terms);
-        let is_other = Value::as_object(answer).is_some_and(|members| {
-            !members.is_empty() && !members.keys().any(|key| expected.declares(key))
-        });
-        if is_other
-            && subschemas.keys().next().is_some()
-            && !strays::is_rest_governed(&subschemas.with_every_branch())
-        {
-            let message = format!("expected the schema's keys, got {}", json::quote(answer));
-            return Err(Violation::new("", "no-json", message));
-        }
-        Ok(())
-    })??)
-}
-
 /// The answer, if it is valid as it stands and there would be no doubt about it.
-fn plain<'t>(
-    text: &'t str,
-    finish: Finish,
-    terms: &Terms,
-    subschemas: &Subschemas<'_>,
-) -> Option<Flat<'t>> {
+fn plain<'t>(text: &'t str, finish: Finish, terms: &Terms) -> Option<Flat<'t>> {
     let flat = (finish == Finish::Stop).then(|| Flat::parse(text, terms.limits.depth()))??;
     let expected = Expected::of(terms);
     let may_wrap = |value: FlatValue<'_>| match value.token() {
@@ -292,6 +251,6 @@ fn plain<'t>(
     });
     let is_valid = || terms.schema.roots().all(|root| root.is_sure_to_accept(flat.root()));
     let is_clear =
-        || read::check_escapes(text).is_ok() && !strays::may_be_in(subschemas, &[flat.root()]);
+        || read::check_escapes(text).is_ok() && !strays::may_be_in(&terms.schema, flat.root());
     (!may_be_other && is_valid() && is_clear()).then_some(flat)
 }

@@ -1,6 +1,9 @@
 //! The keys that some subschemas name, indexed so that each key of an answer costs one look-up.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
 
 use serde_json::{Map, Value};
 
@@ -26,15 +29,25 @@ impl Keys {
         self.required.contains(key)
     }
 
+    /// `key`, without marks that no declared key accounts for, and the entry of its folded form.
+    fn find<'k>(&self, key: &'k str) -> Option<(Cow<'k, str>, Option<&str>)> {
+        let entry = |key: Cow<'k, str>| {
+            let name = self.folded.get(&json::fold(&key))?;
+            Some((key, name.as_deref()))
+        };
+        entry(key.into()).or_else(|| entry(unmarked(key)?.into()))
+    }
+
     /// Whether `key` is declared, in this spelling or another.
     pub fn knows(&self, subschemas: &Subschemas<'_>, key: &str) -> bool {
-        self.folded.contains_key(&json::fold(key)) || has_pattern(subschemas, key)
+        self.find(key).is_some() || has_pattern(subschemas, key)
     }
 
     /// The one declared key that `key`, which is not declared, is a spelling of.
     pub fn spelling(&self, subschemas: &Subschemas<'_>, key: &str) -> Option<&str> {
-        let name = self.folded.get(&json::fold(key))?.as_deref().filter(|name| *name != key)?;
-        let is_symbol = name.chars().nth(1).is_some() && symbol::may_differ(key, name);
+        let (bare, name) = self.find(key)?;
+        let name = name.filter(|name| *name != key)?;
+        let is_symbol = name.chars().nth(1).is_some() && symbol::may_differ(&bare, name);
         (!is_symbol && !has_pattern(subschemas, key)).then_some(name)
     }
 
@@ -51,7 +64,7 @@ impl Keys {
 
     /// Whether a declared key other than `key` folds as it does.
     pub fn has_other_spelling(&self, key: &str) -> bool {
-        self.folded.get(&json::fold(key)).is_some_and(|name| name.as_deref() != Some(key))
+        self.find(key).is_some_and(|(_, name)| name != Some(key))
     }
 
     /// Whether a null that fails under `key` stands for leaving an optional field out. In a tool's
@@ -59,6 +72,17 @@ impl Keys {
     pub fn may_omit_null(&self, subschemas: &Subschemas<'_>, key: &str, terms: &Terms) -> bool {
         !terms.arguments && is_property(subschemas, key) && !self.requires(key)
     }
+}
+
+/// `key` without the spaces, quotes and colon that belong around a key, and without Markdown's `\_`.
+/// None if it has no such marks.
+fn unmarked(key: &str) -> Option<String> {
+    let is_mark = |letter: char| letter.is_whitespace() || matches!(letter, '"' | '\'' | '`');
+    let bare = key.trim_start_matches(is_mark).trim_end_matches(|it| is_mark(it) || it == ':');
+    // A lone prime is a part of a name, as in `x'`.
+    let is_paired =
+        key.matches('\'').count() == bare.matches('\'').count() || key.starts_with('\'');
+    (is_paired && (bare != key || key.contains("\\_"))).then(|| bare.replace("\\_", "_"))
 }
 
 pub(crate) fn is_property(subschemas: &Subschemas<'_>, key: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Aligns, repairs, validates and checks a value: the whole answer, or one value of a live stream.
 
+mod doubts;
+
 use std::{sync::Arc, time::Duration};
 
 use crate::{
@@ -11,6 +13,7 @@ use crate::{
     finding::MAX_RECORDED_BYTES,
     json,
     number::Spellings,
+    read,
     subschemas::Subschemas,
     validate,
 };
@@ -81,6 +84,16 @@ impl Mender<'_> {
         // What a repair rule says of a value that it could not repair helps the model too.
         objections.violations.splice(..0, violations.iter().cloned());
         Err(Unmended::Rejected(objections))
+    }
+
+    /// Objects to a whole answer that was mended, if it is in [`doubts`] or `unsearched` has a slip.
+    pub fn doubt(&mut self, unsearched: &str) -> Result<(), Unmended> {
+        let Self { terms, subschemas, answer, budget, changes, .. } = self;
+        Ok(budget.run(|| {
+            doubts::check_comments(subschemas, changes)?;
+            read::check_slips(unsearched)?;
+            doubts::check_keys(terms, subschemas, answer)
+        })??)
     }
 
     /// Has the rules check a value that meets its schema.

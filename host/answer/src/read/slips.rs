@@ -100,6 +100,7 @@ fn slip<T>(expected: &str, got: &str) -> Result<T, Violation> {
 
 /// Whether the string `text` at `span` is a key such as `"..."`, or a later item such as `"… 47 more"`.
 fn is_ellipsis(text: &str, brackets: &[char], written: &str, span: &Range<usize>) -> bool {
+    let text = text.trim_matches(['[', ']', '(', ')']);
     let Some(rest) = text.strip_prefix("...").or_else(|| text.strip_prefix('…')) else {
         return false;
     };
@@ -134,8 +135,22 @@ fn is_two_strings(written: &str) -> bool {
         || [('“', '”'), ('「', '」'), ('『', '』')].into_iter().any(closes_first)
         || lex::seam(written).is_some_and(|rest| {
             let next = rest.trim_start_matches(lex::is_separator);
-            next.starts_with(prose::is_quote) && next.chars().nth(1).is_some()
+            let mut before = written[..written.len() - rest.len()].trim_end().chars();
+            let _quotes = (before.next(), before.next_back());
+            next.starts_with(prose::is_quote)
+                && next.chars().nth(1).is_some()
+                && !is_within_code(before.as_str())
         })
+}
+
+/// Whether a quote after `before` belongs to the text: it stands where a quotation opens, within
+/// brackets, after an escaped quote, or among lines that have other quotes.
+fn is_within_code(before: &str) -> bool {
+    let count = |brackets: [char; 3]| before.matches(brackets).count();
+    before.ends_with([' ', '='])
+        || count(['(', '[', '{']) > count([')', ']', '}'])
+        || before.contains("\\\"")
+        || before.contains("\\n") && before.contains(prose::is_quote)
 }
 
 /// Two of a list's `words` that may be one number, though only a comma is between their digits. The

@@ -99,6 +99,19 @@ fn a_number_where_a_string_belongs() {
 }
 
 #[test]
+fn a_number_that_may_mean_another_type_does_not_become_a_string() {
+    expect_field(
+        json!({"type": ["boolean", "string"]}),
+        &[("0", "type/x"), ("1", "type/x"), ("2", r#""2""#)],
+    );
+    let mut schema = field(json!({"type": "string"}));
+    schema["$defs"] = json!({"Level": {"enum": [1, 2]}});
+    expect(&terms(schema.clone()), &[(r#"{"x":2}"#, "type/x"), (r#"{"x":3}"#, r#"{"x":"3"}"#)]);
+    schema["properties"]["level"] = json!({"$ref": "#/$defs/Level"});
+    expect(&terms(schema), &[(r#"{"x":2}"#, r#"{"x":"2"}"#)]);
+}
+
+#[test]
 fn json_inside_a_string() {
     expect_field(
         json!({"type": "array", "items": {"type": "integer"}}),

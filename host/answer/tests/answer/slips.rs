@@ -31,6 +31,19 @@ fn a_sure_slip_of_an_escape_is_never_delivered() {
         r"p \neq q",
         r"A \rightarrow B",
         r"Z\u0000fcrich",
+        r"it\u0019s",
+        r"d\u000e9j\u000e0",
+        r"said \u001cno\u001d",
+        r"it\u00002019s",
+        r"$$f = c\nu$$",
+        r"$$ \rho g h $$",
+        r"\\(p \ne 1\\)",
+        r"\\left[ y \right]",
+        r"\textsl{a}",
+        r"in \ref{eq:2}",
+        r"$p \trianglelefteq q$",
+        r"\b(a|b)\b",
+        r"\b\\w+",
     ] {
         expect_value(&format!("\"{text}\""), "syntax", Some("syntax"));
     }
@@ -45,7 +58,8 @@ fn an_answer_that_is_one_string_is_searched_too() {
 #[test]
 fn a_doubtful_escape_is_refused_however_the_answer_is_mended() {
     for text in [
-        r"\b(a|b)\b",
+        r"end\b",
+        r"a\u001eb",
         r"E:\f2",
         r"e:\news",
         r"so\n\tan(a)",
@@ -76,6 +90,21 @@ fn lines_and_columns_pass() {
         r"Rome\nwww.example.it",
         r"\\frac{1}{2} \\times 3",
         r"a\u0000b",
+        r"x\u0000about\u0000date",
+        r"\u001b[1mok\u001b[m\u000fdone\u0007",
+        r"l\bls\bs _\bf",
+        r"one\n\f\ntwo\fThree",
+        r"n=$2\ni=$#",
+        r"3$\ne.g. 4$",
+        r"cost ($)\tweight ($)",
+        r"k = 2\ni = 0\nu = 1",
+        r"p {\n\text{\n}\n\tbody{margin:0}\n}\nh1{x}",
+        r"\tvalues{1, 2}",
+        r"AS $$\n\tselect 1\n$$",
+        r"\\begin{align}\nu = 0\n\\end{align}",
+        r"cut -d ',' -f 1 | tr ':' ';'",
+        r"log(f'{n}:', 'done')",
+        r"# it's\nx = b'a', 'b'",
     ] {
         expect_value(&format!("\"{text}\""), "valid", None);
     }
@@ -156,6 +185,14 @@ fn a_value_is_not_left_under_an_undeclared_key() {
         (r#"{"title":"Order","properties":{"title":"a"}}"#, "ambiguous/properties"),
         (r#"{"lines":[],"note":"x","parent":{"title":"b"}}"#, "valid"),
         (r#"{"dry_run":true,"dryRun":true}"#, "valid"),
+        (r#"{" title ":"a","dry\\_run:":true}"#, r#"{"title":"a","dry_run":true}"#),
+        (r#"{"title":"a","\"dry_run\"":true}"#, r#"{"title":"a","dry_run":true}"#),
+        (r#"{"title'":"a","Lines":"two"}"#, "valid"),
+        (r#"{"title":"a","data":{"title":"b"}}"#, "valid"),
+        (r#"{"title":"ok","data":{"title":"b","lines":[]}}"#, "ambiguous/data"),
+        (r#"{"output":{"order":{"title":"a"}}}"#, "ambiguous/output"),
+        (r#"{"lines":[{"line":{"unit_price":2}}]}"#, "ambiguous/lines/0/line"),
+        (r#"{"lines":[{"unit_price":1,"old":{"unit_price":2}},{"a":{"b":1}}]}"#, "valid"),
         ("```json\n{\"error\":\"unreadable\"}\n```", "no-json"),
     ];
     let terms = terms(order());
@@ -165,6 +202,19 @@ fn a_value_is_not_left_under_an_undeclared_key() {
         let pieces = text.split_inclusive(|_| true);
         assert_eq!(agrees_with_judge(&terms, text, Finish::Stop, pieces), is_good, "{text}");
     }
+}
+
+#[test]
+fn a_call_is_not_taken_for_its_arguments() {
+    expect(
+        &terms(json!({"title": "Pet", "properties": {"name": {}, "age": {}}})),
+        &[
+            (r#"{"name":"add_pet","arguments":"{\"name\":\"Rex\"}"}"#, "ambiguous/arguments"),
+            (r#"{"name":"Pet","input":{"age":2}}"#, "ambiguous/input"),
+            (r#"{"name":"Rex","parameters":{"name":"x"}}"#, "valid"),
+            (r#"{"name":"rex","args":{"loud":true}}"#, "valid"),
+        ],
+    );
 }
 
 #[test]
