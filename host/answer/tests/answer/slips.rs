@@ -100,6 +100,8 @@ fn lines_and_columns_pass() {
         r"k = 2\ni = 0\nu = 1",
         r"p {\n\text{\n}\n\tbody{margin:0}\n}\nh1{x}",
         r"\tvalues{1, 2}",
+        r"# Options:\n# \tname\n#\top\tthe action",
+        r"\tadd\t$A,$B\n\tret",
         r"AS $$\n\tselect 1\n$$",
         r"\\begin{align}\nu = 0\n\\end{align}",
         r"cut -d ',' -f 1 | tr ':' ';'",

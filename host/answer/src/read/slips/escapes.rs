@@ -88,7 +88,9 @@ impl Escape<'_> {
             // A page break has a line of its own, or comes before a capital.
             [b'f'] => !self.is_indented(),
             [b'f' | b'r', b'a'..=b'z', ..] => true,
-            [b'n' | b't', b'a'..=b'z', ..] => self.may_be_command() || self.may_be_in_path(),
+            [b'n' | b't', b'a'..=b'z', ..] => {
+                self.may_be_command() || !self.is_indented() && self.may_be_in_path()
+            }
             _ => false,
         }
     }
@@ -216,14 +218,16 @@ impl Escape<'_> {
         let Self { before, name, after } = *self;
         let is_tab = name.starts_with('t');
         if !self.is_short_command() {
-            return self.follows_space() && (is_tab || self.is_in_formula());
+            // Among lines, a space and a tab are untidy layout.
+            let is_lone_tab = is_tab && !before.contains(r"\n") && !after.contains(r"\n");
+            return self.follows_space() && (is_lone_tab || self.is_in_formula());
         }
         let word = before.rsplit(|letter: char| !letter.is_alphanumeric()).next();
         let follows_operand = word.is_some_and(|word| word.len() == 1) && !self.is_indented();
         before.is_empty()
             || self.follows_space()
             || before.ends_with(['(', '{', '=', '$'])
-            || after.starts_with(['(', '_', '^', '\\']) && is_tab
+            || (after.starts_with(['(', '_', '^']) || after.starts_with(r"\\")) && is_tab
             || follows_operand && after.starts_with(|next: char| next == ' ' || next.is_numeric())
     }
 
