@@ -37,15 +37,19 @@ fn corrects(call: &Found<'_>, failed: &AnswerState, first: &Reply) -> bool {
     call.kind == failed.kind && members(failed.said(first)).iter().all(is_kept)
 }
 
-/// Whether `calls` are the `failed` ones over again, and are silent on the `good` ones.
+/// Whether `calls` are the `failed` ones over again, or some of them, and are silent on the `good` ones.
 pub fn are_only_corrections(
     calls: &[Found<'_>],
     failed: &[&AnswerState],
     good: &[&AnswerState],
+    first: &Reply,
 ) -> bool {
     let fits = |call: &Found<'_>, failed: &AnswerState| {
         call.kind == failed.kind || [&call.kind, &failed.kind].contains(&&Kind::MissingCall)
     };
+    if (1..failed.len()).contains(&calls.len()) {
+        return calls.iter().all(|call| failed.iter().any(|it| corrects(call, it, first)));
+    }
     // Two calls that were glued together come again as two.
     let may_be_good = |call: &Found<'_>| good.iter().any(|it| it.kind == call.kind);
     (calls.len() == failed.len() || calls.len() > failed.len() && !calls.iter().any(may_be_good))
@@ -92,6 +96,19 @@ pub fn places(open: &[&AnswerState], new: &[Found<'_>]) -> Vec<Option<usize>> {
         }
     }
     places
+}
+
+/// Whether the first turn's prose speaks of a tool that is `gone`, or has a number where the `new`
+/// prose has another, and that none of the `arguments` have.
+pub fn is_stale(prose: &str, new: &str, gone: &[&str], arguments: &[&str]) -> bool {
+    let numbers = |text| -> HashSet<&str> {
+        str::split(text, |it: char| !it.is_ascii_digit()).filter(|it| !it.is_empty()).collect()
+    };
+    let (old, new) = (numbers(prose), numbers(new));
+    let made: HashSet<_> = arguments.iter().flat_map(|it| numbers(it)).collect();
+    gone.iter().any(|tool| prose.to_lowercase().contains(&tool.to_lowercase()))
+        || old.difference(&new).any(|it| !made.contains(it))
+            && new.difference(&old).any(|it| made.contains(it))
 }
 
 fn members(arguments: &str) -> Map<String, Value> {

@@ -3,7 +3,7 @@
 //! A good call stays if the model repeats it, or is silent on it and does nothing that bears on it.
 //! Otherwise it gives way like a failed one, so that the app never gets half of each of two plans.
 //!
-//! Calls that come again in the same places each stand for themselves. The model may also change
+//! Calls that come again in the same order each stand for themselves. The model may also change
 //! course: call other tools, or more or fewer, or talk to the user. Then the old answers give way
 //! together, and only once all that is new is good.
 
@@ -16,6 +16,7 @@ use crate::{
     outcome::Reason,
     record::{AttemptKind, Judged},
     round::Round,
+    settings::Prose,
     turn::{Found, Turn, feedback, one_at_a_time},
 };
 
@@ -35,6 +36,9 @@ pub struct Replacing<'a> {
 /// The app must get the re-ask's reply itself, in the place of the first.
 pub struct StartOver;
 
+/// A call of the re-ask, with the id of the good call that it repeats, if it does.
+type Compared<'a> = (Found<'a>, Option<usize>);
+
 impl Replacing<'_> {
     pub async fn run(mut self) -> Option<StartOver> {
         let (round, ask) = (self.round, self.round.plan.request.ask());
@@ -43,40 +47,60 @@ impl Replacing<'_> {
             open.iter().for_each(|id| self.answers[*id].reason = Some(reason));
             return None;
         }
-        let turn = Turn::new(round.plan, round.reply, 0);
+        // A fresh sample knows nothing of the turn before.
+        let is_told = round.attempt.kind == AttemptKind::Feedback;
+        let told = self.answers.iter().filter(|it| is_told && it.candidate == self.candidate);
+        let turn = Turn::new(round.plan, round.reply, 0).after_feedback(told);
         let found = turn.answers(0);
         let (prose, place) = (turn.prose(&found).trim(), found.first().map_or(0, |it| it.place));
         if !ask.offers_tools && found.iter().any(|found| found.tool().is_some()) {
             return self.stand_still(place, "the answer must be text");
         }
-        let (mut new, mut withdrawn) = self.compare(&turn, found).await;
+        let spoken = markup::lead_in(prose, prose.len());
+        let (mut compared, mut withdrawn) = self.compare(&turn, found).await;
+        let mut new = only_new(&compared);
+        let has_failed_call = self.states(&open).iter().any(|it| it.tool().is_some());
+        if new.is_empty() && has_failed_call && turn.shows_arguments(spoken) {
+            return self.stand_still(place, "the correction is only text");
+        }
         if !withdrawn.is_empty() {
             let (failed, good) = (self.states(&open), self.states(&withdrawn));
             let is_cut = round.stopped.is_some()
                 || matches!(round.reply.ending(0), Some(Ending::Length | Ending::Failed));
-            // A fresh sample knows nothing of the turn before, so it is always a whole one.
-            let omits_all =
-                round.attempt.kind == AttemptKind::Feedback && withdrawn == self.good_calls();
-            let is_partial = omits_all && calls::are_only_corrections(&new, &failed, &good);
+            let omits_all = is_told && withdrawn == self.good_calls();
+            let is_partial =
+                omits_all && calls::are_only_corrections(&new, &failed, &good, round.first);
             let has_tool_of = |old: &[&AnswerState]| {
                 new.iter().any(|call| old.iter().any(|it| it.kind == call.kind))
             };
             let is_silent =
                 is_partial || omits_all && !(has_tool_of(&good) && has_tool_of(&failed));
             let stands = |it: &&AnswerState| {
-                !it.is_outdated && calls::leave_standing(&new, &failed, it, round.first)
+                // Prose may take a call back in words that are not known.
+                let is_wary = compared.is_empty() && it.contract.settings.prose == Prose::Reject;
+                !it.is_outdated && !is_wary && calls::leave_standing(&new, &failed, it, round.first)
             };
-            if is_silent && good.iter().all(stands) && !markup::withholds(prose) {
+            if is_silent && good.iter().all(stands) && !markup::withholds(spoken) {
                 withdrawn.clear();
-            } else if is_partial || is_cut || (new.is_empty() && prose.is_empty()) {
+            } else if is_partial || is_cut || (new.is_empty() && spoken.is_empty()) {
                 return self.stand_still(place, "it is not clear what becomes of the good calls");
             } else {
                 let own = self.answers.iter_mut().filter(|it| it.candidate == self.candidate);
                 own.for_each(|answer| answer.is_outdated = true);
             }
         }
+        // One call may prepare for the next, so a whole turn keeps its own order.
+        let is_reordered = self.is_reordered(&compared, &[&open[..], &withdrawn].concat());
+        if is_reordered {
+            let own = (0..self.answers.len()).filter(|id| {
+                self.answers[*id].candidate == self.candidate && !self.answers[*id].is_dropped
+            });
+            let in_place = own.zip(&compared).take_while(|(id, it)| it.1 == Some(*id)).count();
+            withdrawn.extend(compared[in_place..].iter_mut().filter_map(|it| it.1.take()));
+            new = only_new(&compared);
+        }
         if withdrawn.iter().any(|id| self.answers[*id].has_left) {
-            self.stand_still(place, "a call that has left is changed or left out");
+            self.stand_still(place, "a call that has left is changed, moved or left out");
             let left = self.describe_left();
             self.answers[open[0]].feedback.push((place, left));
             return None;
@@ -88,27 +112,35 @@ impl Replacing<'_> {
             new.iter_mut().for_each(|found| found.violations.push(one_at_a_time()));
         }
 
-        let places = calls::places(&self.states(&open), &new);
-        let mut ids: Vec<_> = places.iter().map(|place| place.map(|index| open[index])).collect();
+        let mut ids = self.places(&open, &new);
+        let tools: Vec<_> =
+            self.states(&open).iter().filter_map(|it| it.tool().map(String::from)).collect();
+        // Where both turns wrote their calls as text, the provider's copy of neither has them.
+        let is_stored = ask.stored
+            && (round.plan.call_rules.is_continued
+                || new.is_empty()
+                || new.iter().any(|it| it.written_at.is_none())
+                || self.states(&open).iter().any(|it| it.written.is_none()));
         // The provider's copy of the first reply lacks the call that the app goes on to answer.
         let needs_own_reply =
-            ask.stored && (!round.sent.headers || round.plan.call_rules.is_continued);
+            is_stored && (!round.sent.headers || round.plan.call_rules.is_continued);
         let keeps_course = |(found, id): (&Found<'_>, &Option<usize>)| {
             id.map(|id| &self.answers[id]).is_some_and(|answer| {
                 let is_any = answer.kind == Kind::MissingCall && !needs_own_reply;
                 answer.kind == found.kind || found.kind == Kind::MissingCall || is_any
             })
         };
-        if new.len() == open.len() && new.iter().zip(&ids).all(keeps_course) {
+        if !is_reordered && new.len() == open.len() && new.iter().zip(&ids).all(keeps_course) {
             for (id, answer) in self.try_out(&open, &new, &ids).await {
                 self.answers[id] = answer;
             }
+            self.renew_prose(open[0], &tools, prose);
             return None;
         }
 
         let has_stopped =
             matches!(round.reply.ending(0), Some(Ending::Stop | Ending::StopSequence));
-        let talks = !prose.is_empty() && (ask.tool_choice == ToolChoice::Offered || has_kept);
+        let talks = !spoken.is_empty() && (ask.tool_choice == ToolChoice::Offered || has_kept);
         // Leaving out what a rule forbade obeys the rule. Leaving out anything else loses an action.
         let obeys = has_kept && open.iter().all(|id| self.answers[*id].is_forbidden);
         if new.is_empty() && !(has_stopped && (talks || obeys)) {
@@ -122,7 +154,7 @@ impl Replacing<'_> {
         let orphans_reasoning =
             !has_kept && new.iter().all(|it| it.kind == Kind::Text) && open.iter().any(is_tied);
         // The provider's copy of a stored first reply would wait for the failed calls' results.
-        if (ask.stored && ask.offers_tools) || orphans_reasoning {
+        if (is_stored && ask.offers_tools) || orphans_reasoning {
             // The app could not go on from a reply that another upstream keeps.
             let is_own = round.attempt.other_upstream.is_none();
             let is_possible = !round.sent.headers && is_own;
@@ -134,10 +166,48 @@ impl Replacing<'_> {
             };
         }
         tracing::debug!(failed = open.len(), new = new.len(), "the model changes course");
-        // One new call may prepare for the next, so they keep their order.
         ids.sort_by_key(|id| (id.is_none(), *id));
         self.change_course(&open, &new, &ids, prose).await;
+        if new.iter().any(|it| it.tool().is_some()) {
+            self.renew_prose(open[0], &tools, prose);
+        }
         None
+    }
+
+    /// For each of `new`, the one of the answers `open` whose place it takes, if there is one.
+    fn places(&self, open: &[usize], new: &[Found<'_>]) -> Vec<Option<usize>> {
+        let places = calls::places(&self.states(open), new);
+        places.iter().map(|place| place.map(|index| open[index])).collect()
+    }
+
+    /// Whether a whole turn would reach the app in another order, if its new calls only took the
+    /// places of those `leaving`.
+    fn is_reordered(&self, compared: &[Compared<'_>], leaving: &[usize]) -> bool {
+        let mut leaving = leaving.to_vec();
+        leaving.sort_unstable();
+        let repeated = compared.iter().filter(|it| it.1.is_some()).count();
+        let mut places = self.places(&leaving, &only_new(compared)).into_iter();
+        let ids = compared.iter().map(|it| it.1.or_else(|| places.next()?).unwrap_or(usize::MAX));
+        repeated == self.kept_calls(&leaving).len() && !Vec::from_iter(ids).is_sorted()
+    }
+
+    /// Once all is good, `prose` takes the place of a first one that tells of other calls, unless
+    /// that has left. The answer `id` carries the edit, and `tools` are those of the old calls.
+    fn renew_prose(&mut self, id: usize, tools: &[String], prose: &str) {
+        let Round { plan, first, sent, .. } = self.round;
+        let own = || self.answers.iter().filter(|it| it.candidate == self.candidate);
+        if sent.headers || own().any(AnswerState::has_failed) {
+            return;
+        }
+        let old = Turn::new(plan, first, self.candidate).prose(&[]);
+        let end = own().filter_map(|it| Some(it.prose.as_ref()?.keep)).fold(old.len(), usize::min);
+        let is_gone = |tool: &&str| own().all(|it| it.tool() != Some(*tool));
+        let gone: Vec<_> = tools.iter().map(String::as_str).filter(is_gone).collect();
+        let arguments: Vec<_> = self.kept_calls(&[]).iter().map(|it| it.delivered(first)).collect();
+        let spoken = |text| markup::lead_in(text, str::len(text));
+        if calls::is_stale(spoken(&old[..end]), spoken(prose), &gone, &arguments) {
+            self.answers[id].prose = Some(ProseEdit { keep: 0, more: prose.into() });
+        }
     }
 
     /// The ids of the candidate's open answers, or of its others.
@@ -161,12 +231,12 @@ impl Replacing<'_> {
         ))
     }
 
-    /// What is new in `found`, and the ids of the good calls that it does not repeat.
+    /// The calls in `found`, each once, and the ids of the good calls that it does not repeat.
     async fn compare<'f>(
         &self,
         turn: &Turn<'_>,
         mut found: Vec<Found<'f>>,
-    ) -> (Vec<Found<'f>>, Vec<usize>) {
+    ) -> (Vec<Compared<'f>>, Vec<usize>) {
         let (round, first, good) = (self.round, self.round.first, self.good_calls());
         let failed = self.states(&self.ids(true));
         let is_missing = |it: &Found<'_>| round.reply.answers()[it.place].kind == Kind::MissingCall;
@@ -175,7 +245,7 @@ impl Replacing<'_> {
             Kind::Text => round.plan.text.is_some(),
             _ => !is_missing(found) || failed.iter().all(|it| it.tool().is_none()),
         });
-        let (mut new, mut absent) = (Vec::new(), good.clone());
+        let (mut compared, mut absent) = (Vec::new(), good.clone());
         for (index, call) in found.iter().enumerate() {
             let among = |ids: &[usize], arguments: &str| {
                 let is_it =
@@ -196,16 +266,18 @@ impl Replacing<'_> {
                     && !failed.iter().any(|it| calls::is_twin(call, it, first))
             };
             if let Some(at) = repeated {
-                absent.remove(at);
+                compared.push((call.clone(), Some(absent.remove(at))));
             } else if !is_double() {
-                new.push(call.clone());
+                compared.push((call.clone(), None));
             }
         }
         let earlier = || self.answers.iter().filter(|it| it.candidate == self.candidate);
-        for call in new.iter_mut().filter(|call| !earlier().any(|it| it.kind == call.kind)) {
+        for (call, _) in
+            compared.iter_mut().filter(|it| !earlier().any(|old| old.kind == it.0.kind))
+        {
             turn.check_choice(call);
         }
-        (new, absent)
+        (compared, absent)
     }
 
     /// Tells the model which calls the app has already.
@@ -214,7 +286,9 @@ impl Replacing<'_> {
         let calls = left
             .filter_map(|it| Some(format!("{} {}", it.tool()?, it.delivered(self.round.first))));
         let calls = Vec::from_iter(calls).join("; ");
-        format!("These calls will be run and can no longer change, so repeat them exactly: {calls}")
+        format!(
+            "These calls will be run and can no longer change, so repeat them first, exactly: {calls}"
+        )
     }
 
     /// The open answers stay as they are, and the model is told again what is wrong with them.
@@ -262,8 +336,10 @@ impl Replacing<'_> {
 
         let has_text = tried.iter().any(|(_, answer)| answer.kind == Kind::Text);
         // What the model said of calls that are all gone would mislead, and so would a failed text.
+        // Prose that has begun to flow is not cut short.
+        let has_flowed = self.round.sent.headers && self.round.plan.text.is_none();
         let is_stale = self.answers[open[0]].kind == Kind::Text
-            || (new.is_empty() && self.kept_calls(open).is_empty());
+            || (new.is_empty() && self.kept_calls(open).is_empty() && !has_flowed);
         open.iter().for_each(|id| self.answers[*id].drop_out());
         for (id, answer) in tried {
             match open.contains(&id) {
@@ -308,4 +384,8 @@ impl Replacing<'_> {
         }
         tried
     }
+}
+
+fn only_new<'a>(compared: &[Compared<'a>]) -> Vec<Found<'a>> {
+    compared.iter().filter(|it| it.1.is_none()).map(|it| it.0.clone()).collect()
 }

@@ -9,7 +9,9 @@ use shapegate_answer::{
 };
 use shapegate_dialect::{Ending, Kind, Reply, ToolChoice, is_json};
 
-use crate::{host::OtherCall, judge::read_change, plan::Plan, settings::Prose};
+use crate::{
+    answers::AnswerState, host::OtherCall, judge::read_change, plan::Plan, settings::Prose,
+};
 
 /// The code of a written call that the model may not have meant to be run.
 const IN_DOUBT: &str = "call-in-doubt";
@@ -50,11 +52,22 @@ pub struct Turn<'a> {
     reply: &'a Reply,
     candidate: usize,
     tool_names: OnceLock<Vec<String>>,
+    /// The calls that the model was told were not run. A `MissingCall` may have been any call.
+    not_run: Vec<Kind>,
 }
 
 impl<'a> Turn<'a> {
     pub fn new(plan: &'a Plan, reply: &'a Reply, candidate: usize) -> Self {
-        Self { plan, reply, candidate, tool_names: OnceLock::new() }
+        Self { plan, reply, candidate, tool_names: OnceLock::new(), not_run: Vec::new() }
+    }
+
+    /// The same turn, as the reply to feedback on `answers`.
+    pub fn after_feedback<'b>(self, answers: impl Iterator<Item = &'b AnswerState>) -> Self {
+        let kind = |answer: &AnswerState| {
+            let was_doubted = answer.last_violations().iter().any(|it| it.code == IN_DOUBT);
+            if was_doubted { Kind::MissingCall } else { answer.kind.clone() }
+        };
+        Self { not_run: answers.map(kind).collect(), ..self }
     }
 
     /// Its answers, from the place `from` on. Text beside calls is prose, and no answer.
@@ -81,6 +94,17 @@ impl<'a> Turn<'a> {
     pub fn prose(&self, found: &[Found<'_>]) -> &'a str {
         let text = self.text_place().map_or("", |place| &self.reply.answers()[place].text);
         &text[..found.iter().find_map(|found| found.written_at).unwrap_or(text.len())]
+    }
+
+    /// Whether `prose` tells, and does not ask, with a call or a tool's arguments as JSON in it.
+    pub fn shows_arguments(&self, prose: &str) -> bool {
+        let Some((start, end)) = prose.find('{').zip(prose.rfind('}')) else { return false };
+        let json = prose.get(start..=end).unwrap_or_default();
+        let Ok(Value::Object(members)) = serde_json::from_str(json) else { return false };
+        let is_call =
+            members.get("name").is_some_and(|name| self.names().iter().any(|it| name == it));
+        !prose[end..].contains(['?', '？'])
+            && (is_call || !members.is_empty() && self.may_be_arguments(json))
     }
 
     /// The call that the provider made at `place`.
@@ -280,7 +304,12 @@ impl<'a> Turn<'a> {
             contract.settings.prose == Prose::Reject && self.plan.enforces(&contract)
         };
         let is_rejected = !lead_in.is_empty() && calls.iter().any(rejects_prose);
-        let prose = markup::doubt(lead_in).or_else(|| is_rejected.then(|| "other text".into()))?;
+        let is_insisted = calls.iter().all(|call| {
+            let is_it = |kind: &Kind| *kind == Kind::MissingCall || kind.tool() == Some(&call.tool);
+            self.not_run.iter().any(is_it)
+        });
+        let prose = markup::doubt(lead_in, is_insisted)
+            .or_else(|| is_rejected.then(|| "other text".into()))?;
         let message = format!(
             "No tool was called, because the call was written after {prose}. If it should be run \
              now, send the call alone. If not, answer without it, or put it in a code block"

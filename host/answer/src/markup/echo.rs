@@ -42,7 +42,7 @@ pub fn repeats(call: &WrittenCall, request_text: &str) -> bool {
         previous = word.text;
     }
     let last_gap = request_text.rsplit(is_word_letter).next().unwrap_or_default();
-    passage.is_call(own.len(), last_gap)
+    passage.is_call(own.len(), &format!("{last_gap};"))
 }
 
 /// Templates print null in either way.
@@ -59,6 +59,8 @@ struct Passage<'a> {
     is_member: bool,
     has_arguments: bool,
     has_bracket: bool,
+    /// How many brackets have been opened since the name, less those that were closed.
+    depth: Option<isize>,
 }
 
 impl Passage<'_> {
@@ -67,6 +69,7 @@ impl Passage<'_> {
         self.has_bracket |= has_bracket(gap) || word.text == "lt";
         self.has_arguments |=
             matches!(&*word.text, "arguments" | "parameters" | "invoke" | "tool_call");
+        self.depth = self.depth.map(|depth| depth + opened(gap)).or(is_name.then_some(0));
         if is_name {
             let follows_markup = MARKUP_WORDS.contains(previous)
                 && (gap.contains([':', '=', '>', ']', ';']) || gap == ".");
@@ -77,10 +80,18 @@ impl Passage<'_> {
 
     /// `gap` is what comes after its last word.
     fn is_call(&self, own_words: usize, gap: &str) -> bool {
+        // A call whose arguments go on with other words is another call.
+        let goes_on = self.depth.is_some_and(|depth| depth + opened(gap) > 0)
+            && !gap.contains(['}', ')', '>', ';']);
         self.seen.len() == own_words
+            && !goes_on
             && (self.is_named || self.is_member && self.has_arguments)
             && (self.has_bracket || has_bracket(gap))
     }
+}
+
+fn opened(gap: &str) -> isize {
+    gap.chars().map(|it| isize::from("{(".contains(it)) - isize::from("})".contains(it))).sum()
 }
 
 fn has_bracket(gap: &str) -> bool {

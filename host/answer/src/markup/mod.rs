@@ -97,9 +97,10 @@ pub fn lead_in(text: &str, start: usize) -> &str {
     text[scanner.prose_start()..text.len() - text[start..].trim_ascii_start().len()].trim_start()
 }
 
-/// What in `lead_in` declines the call after it, or only shows it, in quotes.
-pub fn doubt(lead_in: &str) -> Option<String> {
-    read::doubt_about_call(lead_in)
+/// What in `lead_in` declines the call after it, or only shows it, in quotes. A call `is_insisted`
+/// if the model was told that it was not run. Then only declining it counts.
+pub fn doubt(lead_in: &str, is_insisted: bool) -> Option<String> {
+    read::doubt_about_call(lead_in, is_insisted)
 }
 
 /// Whether `prose` says that some call is not to be run.

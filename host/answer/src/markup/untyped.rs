@@ -44,6 +44,10 @@ impl<'a> Arguments<'a> {
         let other = || serde_json::from_str::<Value>(other_than_string(text.trim_ascii())?).ok();
         let is_string = match fits(&text.into()) {
             Some(false) => false,
+            // It may well mean that there is no value, so it must not pass for the word.
+            Some(true) if self.is_optional(key) && other() == Some(Value::Null) => {
+                fits(&"".into()) != Some(true)
+            }
             // Digits are as good a string as a number, but a template writes null as it does "None".
             Some(true) => other().is_none_or(|value| {
                 value.is_number() || value.is_string() || fits(&value) != Some(true)
@@ -56,6 +60,11 @@ impl<'a> Arguments<'a> {
         };
         self.typed(key, text, is_string);
         is_string
+    }
+
+    fn is_optional(&self, key: &str) -> bool {
+        let mut required = self.schema["required"].as_array().into_iter().flatten();
+        self.schema["properties"].get(key).is_some() && !required.any(|name| name == key)
     }
 
     pub fn into_json(self) -> String {

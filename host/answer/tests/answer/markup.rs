@@ -189,7 +189,7 @@ fn prose_that_mentions_a_tag_is_prose() {
 #[track_caller]
 fn is_doubted(before: &str) -> bool {
     let text = format!("{before}{CALL}");
-    doubt(lead_in(&text, calls(&text).0.len())).is_some()
+    doubt(lead_in(&text, calls(&text).0.len()), false).is_some()
 }
 
 #[test]
@@ -210,6 +210,14 @@ fn a_call_that_is_declined_or_only_shown_is_in_doubt() {
         "I must not call ",
         "One may write ",
         "The user sent:\n",
+        "May I drop the table? There is no way back.\n",
+        "Is that all right? (y/n)\n",
+        "Do you think I should?\n",
+        "Are you sure?\n\nThis is the call:\n",
+        "Dois-je continuer ? Merci.\n",
+        "要继续吗？请回复。\n",
+        "[TOOL_RESULTS]{}[/TOOL_RESULTS]\nIt is saved.\n",
+        "<tool_response>ok</tool_response>\nLet me go on.\n",
         "<draft>\n",
         "<inner_monologue>\nLet me try.\n",
         "<!-- ",
@@ -241,8 +249,31 @@ fn an_agents_ordinary_words_leave_a_call_standing() {
         "<think>I must not guess. For example, would A1 do?</think>\n",
         "I will not guess.\n</think>\n\n",
         "<plan>Look it up.</plan>\n",
+        "It looks like the stub returns placeholder data.\n",
+        "I'd like to open the draft, so you can review it later.\n",
+        "Let me find an example of such a test.\n",
+        "The hook is not calling it, and the tests don't run.\n",
+        "I won't touch the tests. First I'll read the source.\n",
+        "Here's the tool call:\n",
+        "It returns Promise<User>, or `a ? b : c`.\n",
+        "```yaml\nuser: root\nassistant: off\n```\nNow the rest.\n",
+        "**User:** root\n\nNext is /orders?id=7.\n",
+        "The call was not executed. Sorry, here is the corrected call:\n",
+        "Lo siento, otra vez.\n",
+        "让我看看示例文件。\n",
+        "Let me check the weather",
     ];
     assert_eq!(Vec::from_iter(lead_ins.into_iter().filter(|it| is_doubted(it))), [""; 0]);
+}
+
+#[test]
+fn a_call_that_is_written_again_is_meant_unless_it_is_declined() {
+    for lead_in in ["For example:\n", "Is this better?\n", "I won't guess. Corrected:\n"] {
+        assert_eq!(doubt(lead_in, true), None);
+    }
+    for lead_in in ["I will not run this:\n", "Let me see. I cannot do that.\n"] {
+        assert!(doubt(lead_in, true).is_some(), "{lead_in}");
+    }
 }
 
 fn fault(text: &str) -> String {
@@ -323,7 +354,7 @@ fn the_schema_types_what_the_markup_does_not() {
         (union(["string", "null"]), "null", "null"),
         (union(["string", "null"]), "None", "null"),
         (union(["string", "boolean"]), "False", "false"),
-        (json!({"type": "string"}), "None", r#""None""#),
+        (json!({"enum": ["None", "Some"]}), "None", r#""None""#),
         (json!({"type": "string"}), "\r\n/a\r\n", r#""/a""#),
         (json!({"type": "integer"}), "\n    3\n  ", "3"),
         (union(["string", "array"]), "[1]", "[1]"),
@@ -345,6 +376,18 @@ fn the_schema_types_what_the_markup_does_not() {
             let written = Written::Calls { start: 0, calls: vec![call] };
             assert_eq!(read_calls(&markup, &offering(schema)), written, "{property}");
         }
+    }
+}
+
+#[test]
+fn none_is_a_word_only_where_the_string_is_required() {
+    for (required, expected) in [(json!(["it"]), json!("None")), (json!([]), Value::Null)] {
+        let schema = json!({"properties": {"it": {"type": "string"}}, "required": required});
+        let text = "<function=find><parameter=it>None</parameter></function>";
+        let call =
+            WrittenCall { tool: "find".into(), arguments: json!({"it": expected}).to_string() };
+        let written = Written::Calls { start: 0, calls: vec![call] };
+        assert_eq!(read_calls(text, &offering(schema)), written);
     }
 }
 
@@ -464,6 +507,10 @@ fn an_echo_is_found_in_any_family_and_under_any_escaping() {
             assert!(!repeats(&call("cancel", &find.arguments), request));
         }
     }
+    for arguments in ["{}", r#"{"code": "."}"#] {
+        assert!(!repeats(&call("find", arguments), &CALL.replace('7', "src")), "{arguments}");
+    }
+    assert!(repeats(&find, r#"[TOOL_CALLS]find[ARGS]{"code": "00417", "limit": 3"#));
     assert!(repeats(&call("ring", "{}"), "Do <function=ring></function>"));
     assert!(repeats(
         &call("find", r#"{"code":"松"}"#),

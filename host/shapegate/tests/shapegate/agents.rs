@@ -54,7 +54,7 @@ fn what_the_model_does_instead_takes_the_failed_calls_place() {
         (&[BAD_REFUND], &[LOOKUP], &[LOOKUP]),
         (&[glued], &[LOOKUP, OTHER_LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
         (&[BAD_REFUND, BAD_REFUND], &[REFUND], &[REFUND]),
-        (&[BAD_REFUND, OTHER_LOOKUP], &[OTHER_LOOKUP, LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
+        (&[BAD_REFUND, OTHER_LOOKUP], &[OTHER_LOOKUP, LOOKUP], &[OTHER_LOOKUP, LOOKUP]),
         (&[BAD_REFUND, OTHER_LOOKUP], &[LOOKUP], &[LOOKUP, OTHER_LOOKUP]),
         (
             &[OTHER_LOOKUP, BAD_REFUND],
@@ -145,6 +145,8 @@ fn a_good_call_gives_way_if_the_new_turn_bears_on_it() {
         ("credit Ann 5, credit Bob 99", "", "credit Bob 5, credit Cy 5"),
         ("credit Ann 50, credit Ann 100", "", "credit Ann 50, credit Ann 50, credit Ann 50"),
         ("debit Ann 1, debit Cy 2, credit Bob 99", "", "debit Ann 1, credit Bob 3"),
+        ("debit Ann 7, credit Bob 99", "Cancel both. It is too much.", ""),
+        ("debit Ann 7, credit Bob 99", "Nothing is done yet. Should I proceed?", ""),
     ] {
         for (reply, _) in run("", &bank(), &[transferring("", first), transferring(text, again)]) {
             assert_eq!(
@@ -160,6 +162,7 @@ fn a_correction_alone_keeps_the_good_calls_only_if_it_has_no_bearing_on_them() {
     for (first, again, wanted) in [
         ("debit Ann 7, credit Bob 99", "credit Bob 9", "debit Ann 7, credit Bob 9"),
         ("credit Ann 3, credit Bob 99", "credit Bob 3", "credit Ann 3, credit Bob 3"),
+        ("credit Ann 3, credit Bob 99, credit Cy 98", "credit Bob 9", "credit Ann 3, credit Bob 9"),
     ] {
         for (reply, _) in run(
             "",
@@ -179,6 +182,68 @@ fn a_correction_alone_keeps_the_good_calls_only_if_it_has_no_bearing_on_them() {
             assert_eq!(reply.ending(), "422 rejected attempts", "{first}");
             assert!(upstream.body(2).to_string().contains("of that turn again, in the same order"));
         }
+    }
+}
+
+#[test]
+fn a_whole_new_turn_keeps_its_own_order() {
+    for (first, again) in [
+        ("debit Ann 7, credit Bob 99", "credit Bob 9, debit Ann 7"),
+        ("debit Ann 7, credit Bob 99", "search Bob 0, debit Ann 7, credit Bob 9"),
+        ("credit Bob 99, debit Ann 7", "credit Bob 50, credit Bob 49, debit Ann 7"),
+        ("search Cy 0, credit Bob 99, debit Ann 7", "search Cy 0, debit Ann 7, credit Bob 9"),
+        ("search Cy 1, credit Bob 99", "credit Bob 9, search Cy 0"),
+    ] {
+        for (reply, _) in run("", &bank(), &[transferring("", first), transferring("", again)]) {
+            assert_eq!(reply.calls(), transfers(again));
+        }
+    }
+}
+
+#[test]
+fn a_correction_that_is_only_text_is_asked_for_again() {
+    let fenced = format!("```json\n{{\"name\": \"refund\", \"arguments\": {}}}\n```", REFUND.1);
+    for text in [REFUND.1, &format!("Now: {}", REFUND.1), &fenced, "<think>A number.</think>"] {
+        let turns = [turn("", &[BAD_REFUND]), turn(text, &[]), turn("", &[REFUND])];
+        for (reply, _) in run("", &shop(), &turns) {
+            assert_eq!((reply.calls(), reply.content()), (parsed(&[REFUND]), String::new()));
+        }
+    }
+}
+
+#[test]
+fn prose_that_tells_of_another_call_is_replaced() {
+    for (first, again, call, wanted) in [
+        ("I will pay 500.", "I will pay 5.", REFUND, "I will pay 5."),
+        ("It is refunded.", "I must look first.", LOOKUP, "I must look first."),
+        ("Step 2: the refund.", "Sorry.", REFUND, "Step 2: the refund."),
+    ] {
+        let [(reply, _), _] = run("", &shop(), &[turn(first, &[BAD_REFUND]), turn(again, &[call])]);
+        assert_eq!((reply.calls(), reply.content()), (parsed(&[call]), wanted.into()));
+    }
+}
+
+#[test]
+fn under_rejected_prose_a_turn_of_words_alone_takes_the_good_calls_back() {
+    let strict = "contracts.it = { match = { tool = 'lookup' }, prose = 'reject' }";
+    let turns = [turn("", &[OTHER_LOOKUP, BAD_REFUND]), turn("Forget it.", &[])];
+    for (reply, _) in run(strict, &shop(), &turns) {
+        assert_eq!((reply.calls(), reply.content()), (Vec::new(), "Forget it.".into()));
+    }
+}
+
+#[test]
+fn a_doubted_call_is_run_once_the_model_writes_it_again() {
+    let asking = turn(&format!("Is it there?\n{MARKUP}"), &[]);
+    for (reply, upstream) in run("", &shop(), std::slice::from_ref(&asking)) {
+        assert_eq!((reply.calls(), upstream.calls()), (parsed(&[LOOKUP]), 2));
+    }
+    // The feedback was about another call.
+    for (reply, _) in run("", &shop(), &[turn("", &[BAD_REFUND]), asking, turn("No.", &[])]) {
+        assert_eq!((reply.calls(), reply.content()), (Vec::new(), "No.".into()));
+    }
+    for (reply, _) in run("", &shop(), &[turn(&format!("I will not run it.\n{MARKUP}"), &[])]) {
+        assert_eq!((reply.final_outcome(), reply.calls()), ("rejected".into(), Vec::new()));
     }
 }
 
