@@ -37,14 +37,18 @@ fn calls(reply: &Message) -> Vec<(String, Value)> {
 
 #[test]
 fn a_reasked_call_takes_the_failed_ones_place_and_id() {
-    for again in [&[GOOD, OTHER][..], &[OTHER, GOOD], &[OTHER]] {
+    for (again, wanted) in [
+        (&[GOOD, OTHER][..], [GOOD, OTHER]),
+        (&[OTHER], [GOOD, OTHER]),
+        (&[OTHER, GOOD], [OTHER, GOOD]),
+    ] {
         let again: Vec<_> = again.iter().map(|arguments| ("rate", *arguments)).collect();
         let upstream =
             Upstream::plays([calling("a", &[("rate", GOOD), ("rate", BAD)]), calling("b", &again)]);
         let reply = Proxy::start(&upstream, "").chat(&offering());
         assert_eq!(
             calls(&reply),
-            [("a0".into(), parse(GOOD)), ("a1".into(), parse(OTHER))],
+            [("a0".into(), parse(wanted[0])), ("a1".into(), parse(wanted[1]))],
             "{again:?}"
         );
         assert_eq!(upstream.body(0), offering());
@@ -179,8 +183,8 @@ fn a_good_call_in_another_spelling_or_place_is_still_known() {
         ]);
         let reply = Proxy::start(&upstream, "").chat(&offering());
         assert_eq!(
-            (reply.status() == 200).then(|| calls(&reply).remove(1).1),
-            wanted.map(parse),
+            (reply.status() == 200).then(|| calls(&reply).into_iter().map(|it| it.1).collect()),
+            wanted.map(|it| vec![parse(it), parse(GOOD)]),
             "{again:?}"
         );
     }
