@@ -26,6 +26,10 @@ use crate::budget;
 const LINKS: &str = "is, are, was, be, it s, it, as, equals, gives, makes, get, reads, comes out, \
     comes to, set to, ist, sind, ergibt, est, sont, es, son, é, è, jest, ni, это, 是, 为, 為, は, 은, 는";
 
+/// What begins the last step of some working.
+const INFERENCES: &str = "so, thus, therefore, hence, also, daher, donc, tanto, entonces, quindi, \
+    portanto, значит, итак, 因 此, 所 以";
+
 /// What comes before a value that is denied.
 const DENIALS: &str = "not, isn t, rather than, instead of, nicht, statt, anstatt, et non, \
     au lieu de, y no, lugar de, vez de, invece di, plaats van, zamiast, wala si, вместо, не, 不 是, 而 非";
@@ -270,11 +274,12 @@ impl<'a> Sentence<'a> {
         };
         let start = at - words[..at].iter().rev().take_while(|word| is_lead(word)).count();
         // Where the answer is one number, a unit or a noun may follow the one that the work arrives at.
-        let is_sole = whole.values.len() == 1 && self.claims.lists.is_empty();
+        let is_inferred =
+            whole.values.len() == 1 && (1..=at).any(|at| self.follows(at, INFERENCES));
         let is_stated = (start..=at).any(|at| self.follows(at, LINKS))
             || numbers().count() == 1
                 && (at + 2 == words.len()
-                    || is_sole && length(&words[at..]) <= SHORT_WORDS - 2
+                    || is_inferred && length(&words[at..]) <= SHORT_WORDS - 2
                     || self.is_after && is_fragment(self.text) && at == 0);
         let is_other = is_stated
             && !self.follows(at, DENIALS)
