@@ -32,7 +32,7 @@ use self::parse::{Parser, Step};
 pub(crate) use self::{
     expected::Expected,
     filler::lacks_data,
-    intent::{doubt_about_call, withholding},
+    intent::{doubt_about_call, withholds},
     parse::Container,
     prose::REASONING,
     scan::{Event, Reader},

@@ -105,7 +105,7 @@ pub fn doubt(lead_in: &str, is_insisted: bool) -> Option<String> {
 
 /// Whether `prose` says that some call is not to be run.
 pub fn withholds(prose: &str) -> bool {
-    read::withholding(prose).is_some()
+    read::withholds(prose)
 }
 
 /// Reads calls up to the end of the message.

@@ -9,7 +9,6 @@ use super::{
     placement::MARK,
     words::{QUOTES, SHORT_WORDS, is_fragment, is_name, is_number, length, terms, words},
 };
-use crate::budget;
 
 /// A larger number is rather a year or a code.
 const MOST_COUNTED: usize = 1000;
@@ -56,21 +55,19 @@ fn is_other_list(items: &[&str], claims: &impl Deref<Target = Claims>) -> bool {
     let items: Vec<_> = items.iter().map(|item| vec![item.join(" ")]).collect();
     // One item makes a list only where the answer is nothing else.
     let is_list = items.len() > 1 || items.len() == 1 && claims.fields.keys().eq([""]);
-    let shares_item = |list: &Vec<Vec<String>>| {
-        budget::spend(list.len() * items.len() / 8);
-        items.iter().any(|item| list.contains(item))
-    };
-    is_list && claims.lists.iter().any(shares_item) && !claims.lists.contains(&items)
+    is_list
+        && items.iter().any(|item| claims.items.contains(item))
+        && !claims.lists.contains(&items)
 }
 
-/// The line that presents a list of `length` items, if it ends by counting more: "I found 3 people:".
-pub(super) fn larger_count(before: &str, length: usize) -> Option<&str> {
+/// The line that presents the answer, if it ends by counting several of something: "I found 3 people:".
+pub(super) fn several(before: &str) -> Option<&str> {
     let line = before.lines().rfind(|line| !line.trim().is_empty() && !line.contains("```"))?;
     let said = words(open_label(line)?.rsplit(COMMAS).next()?);
     let at = said.iter().position(|word| is_number(word))?;
     let is_count = !said[at + 1..].iter().any(|word| is_number(word))
         && (2..SHORT_WORDS).contains(&(said.len() - at))
-        && said[at].parse().is_ok_and(|count: usize| (length + 1..MOST_COUNTED).contains(&count));
+        && said[at].parse().is_ok_and(|count: usize| (2..MOST_COUNTED).contains(&count));
     is_count.then_some(line)
 }
 

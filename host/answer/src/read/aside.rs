@@ -4,7 +4,6 @@
 //! [`REASONING`](super::REASONING), so they are not left out, but a value in one is never the answer.
 
 use super::{
-    Expected,
     phrases::{Place, has_phrase, introduction},
     prose,
 };
@@ -65,24 +64,22 @@ pub(super) fn around<'a>(before: &'a str, after: &'a str) -> Option<&'a str> {
     (left_open(before).or_else(|| Some(closing()?.text)))
         .or_else(|| enclosure(before, after))
         .or_else(|| other_speaker(before))
+        .or_else(|| foreign_token(before))
         .or_else(|| end_of_turn(before))
 }
 
-/// A tag, token or fence that opens right before a value, and whose name does not say that this is the
-/// answer. It may mark a call, a sample or another speaker, in any template.
-pub(super) fn foreign<'a>(before: &'a str, expected: &Expected) -> Option<&'a str> {
+/// A chat template's token right before a value, whose name does not say that this is the answer. It
+/// may mark a call or another speaker.
+fn foreign_token(before: &str) -> Option<&str> {
     let mut rest = introduction(before).trim_end();
     let marks: Vec<_> = marks(rest).collect();
-    let touching = marks.iter().rev().map_while(|mark| {
+    let mut touching = marks.iter().rev().map_while(|mark| {
         rest = rest.strip_suffix(mark.text.trim_end())?.trim_end();
-        Some(mark).filter(|mark| !mark.is_closing && !mark.text.ends_with("/>"))
+        (!mark.is_closing).then_some(mark.text)
     });
-    let is_plain = |mark: &&Mark<'_>| {
-        mark.name.is_empty()
-            || expected.is_wrapper(&mark.name)
-            || has_phrase(&words(mark.text).join(" "), &[Place::Wrapper, Place::Conclusion])
-    };
-    touching.filter(|mark| mark.form != Form::Heading).find(|it| !is_plain(it)).map(|it| it.text)
+    touching.find(|text| {
+        text.contains(['|', '｜']) && !has_phrase(&words(text).join(" "), &[Place::Reply])
+    })
 }
 
 fn enclosure(before: &str, after: &str) -> Option<&'static str> {
@@ -116,7 +113,7 @@ fn other_speaker(before: &str) -> Option<&str> {
 }
 
 /// Whether `name` speaks of thinking, a draft or the like.
-fn is_name(name: &str) -> bool {
+pub(super) fn is_name(name: &str) -> bool {
     has_phrase(&words(name).join(" "), &[Place::Aside])
 }
 

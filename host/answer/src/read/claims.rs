@@ -29,6 +29,8 @@ pub(super) struct Claims {
     pub options: HashSet<String>,
     /// For each list, the strings of each item.
     pub lists: Vec<Vec<Vec<String>>>,
+    /// The items of all of `lists`.
+    pub items: HashSet<Vec<String>>,
     pub dates: Vec<Date>,
     /// Every word of its keys and values, but for those of its texts.
     words: HashSet<String>,
@@ -52,6 +54,7 @@ impl Claims {
     pub fn of(answer: &Value, expected: &Expected) -> Self {
         let mut claims = Self::default();
         claims.gather("", answer, &expected.subschemas(), &mut HashSet::new());
+        claims.items = claims.lists.iter().flatten().cloned().collect();
         claims
     }
 

@@ -21,12 +21,11 @@ use super::{
 use crate::Violation;
 
 /// Whether a short lead-in may cast doubt on an answer that is yet to come.
-pub(super) fn is_in_lead_in(before: &str, expected: &Expected) -> bool {
+pub(super) fn is_in_lead_in(before: &str) -> bool {
     let places = [Anywhere, Before, Short, Unexplained, Absent];
     before.lines().any(|line| opens_with_sign(line) || has_phrase(line, &places))
         || doubtful_label(before).is_some()
         || aside::around(before, "").is_some()
-        || aside::foreign(before, expected).is_some()
 }
 
 /// Whether the prose `before` and `after` `answer`, and the `comments` in it, leave it standing.
@@ -43,7 +42,8 @@ pub(super) fn check(
         |prose: &&str| prose.contains(char::is_alphanumeric) && prose.trim() != "```json";
     let all = || comments.iter().copied().chain(before.lines()).chain(after.lines());
     let is_comparable = |it: &&str| has_words(it) && dissent::is_possible(it, answer, expected);
-    let later = || comments.iter().copied().chain([after]).filter(is_comparable);
+    let later = || comments.iter().copied().chain([after]);
+    let is_later_comparable = || is_comparable(&&*Vec::from_iter(later()).join("\n"));
     let nearby = || comments.iter().copied().chain(near.lines()).chain(after.lines());
 
     let (is_blank, has_list) = (filler::is_blank(answer), anywhere(answer, &Value::is_array));
@@ -54,14 +54,17 @@ pub(super) fn check(
         let mut places = vec![Anywhere];
         places.extend(has_list.then_some(Short));
         places.extend(is_blank.then_some(Failure));
-        places.extend((!is_blank && !is_about_null(line, answer)).then_some(Unexplained));
-        opens_with_sign(line) || has_phrase(&unquoted(line), &places)
+        let own = unquoted(line);
+        opens_with_sign(line)
+            || has_phrase(&own, &places)
+            || !is_blank && has_phrase(&own, &[Unexplained]) && !is_about_null(line, answer)
     };
     let approves = anywhere(answer, &|value| value == true);
     let takes_back: &[_] = if approves { &[After, Rejection] } else { &[After] };
     let rejects = |line: &&str| {
         approves && has_phrase(line, &[Rejection]) && !anywhere(answer, &|value| value == false)
     };
+    let is_at_most_one = || is_blank && has_list || expected.likeness(answer) == Likeness::Item;
     let is_scale = |line: &&str| has_phrase(line, &[Scale]) && claims.may_be_scaled_by(line);
     let may_stand_for_values = |comment: &&str| match comment.strip_prefix(['(', '（']) {
         Some(aside) => has_list && !aside.starts_with(char::is_uppercase),
@@ -71,7 +74,6 @@ pub(super) fn check(
         .or_else(|| near.lines().find(|line| has_phrase(line, &[Before])))
         .or_else(|| doubtful_label(before))
         .or_else(|| aside::around(before, after))
-        .or_else(|| aside::foreign(before, expected))
         .or_else(|| after.lines().find(|line| has_phrase(line, takes_back)))
         .or_else(|| near.lines().rfind(has_words).filter(rejects))
         .or_else(|| after.lines().find(has_words).filter(|line| has_phrase(line, &[Retort])))
@@ -79,10 +81,13 @@ pub(super) fn check(
         .or_else(|| after.lines().find(|line| has_list && line.starts_with("//")))
         .or_else(|| near.lines().chain(after.lines()).find(is_scale))
         .or_else(|| nearby().find(|line| !shows_absence && has_phrase(line, &[Absent])))
-        .or_else(|| later().find_map(|prose| dissent::after(prose, &claims)))
+        .or_else(|| {
+            is_later_comparable()
+                .then(|| later().filter(has_words).find_map(|it| dissent::after(it, &claims)))?
+        })
         .or_else(|| Some(after).filter(has_words).and_then(|it| additions::new_value(it, &claims)))
         .or_else(|| has_list.then(|| additions::other_list(after, &claims)).flatten())
-        .or_else(|| additions::larger_count(near, count_items(answer, expected)?))
+        .or_else(|| additions::several(near).filter(|_| is_at_most_one()))
         .or_else(|| additions::continuation(after, &claims))
         .or_else(|| announcement(before, after))
         .or_else(|| Some(near).filter(is_comparable).and_then(|it| dissent::before(it, &claims)))
@@ -90,18 +95,6 @@ pub(super) fn check(
     let Some(got) = doubtful.map(placement::quote) else { return Ok(()) };
     let message = format!("expected a real, whole and final answer, got one with the text {got}");
     Err(Violation::new("", "disclaimed", message))
-}
-
-/// How many items `answer` has, if it is nothing but a list, or one item in the place of a list.
-fn count_items(answer: &Value, expected: &Expected) -> Option<usize> {
-    match answer {
-        Value::Array(items) => Some(items.len()),
-        _ if expected.likeness(answer) == Likeness::Item => Some(1),
-        Value::Object(members) if members.len() == 1 => {
-            members.values().next()?.as_array().map(Vec::len)
-        }
-        _ => None,
-    }
 }
 
 /// `line` without what it quotes after words of its own, since that is the source speaking.

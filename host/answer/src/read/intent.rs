@@ -44,16 +44,18 @@ pub(crate) fn doubt_about_call(prose: &str, is_insisted: bool) -> Option<String>
         rest.trim_end_matches(' ').ends_with(|it: char| it.is_alphanumeric() || it == ',');
     let lesser_doubt = || {
         (rest.lines().find(|line| has_question(line)))
+            .or_else(|| rest.lines().find(|line| has_phrase(line, &[Reluctant])))
             .or_else(|| (runs_on || has_phrase(sentence, &[Showing])).then_some(sentence))
             .or_else(|| invented_turn(&prose))
             .or_else(|| aside::around(&prose, "-->"))
     };
-    withholding(rest).or_else(|| (!is_insisted).then(lesser_doubt)?).map(placement::quote)
+    let refusal = rest.lines().find(|line| has_phrase(line, &[Withheld]));
+    refusal.or_else(|| (!is_insisted).then(lesser_doubt)?).map(placement::quote)
 }
 
-/// The line of `prose` in which the model declines to act, or waits for leave to.
-pub(crate) fn withholding(prose: &str) -> Option<&str> {
-    prose.lines().find(|line| has_phrase(line, &[Withheld]))
+/// Whether `prose` declines to act or waits for leave to, and announces no action after that.
+pub(crate) fn withholds(prose: &str) -> bool {
+    after_last_action(prose).lines().any(|line| has_phrase(line, &[Withheld, Reluctant]))
 }
 
 fn without_code(prose: &str) -> String {
@@ -78,7 +80,7 @@ fn after_last_action(prose: &str) -> &str {
     for end in ends.chain([prose.len()]) {
         let clause = &prose[std::mem::replace(&mut start, end)..end];
         if has_phrase(clause, &[Intent])
-            && !has_phrase(clause, &[Withheld, Showing])
+            && !has_phrase(clause, &[Withheld, Showing, Talk])
             && !has_question(clause)
         {
             rest = &prose[end..];

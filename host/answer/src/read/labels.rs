@@ -33,9 +33,9 @@ pub(super) fn is_other(label: &str, rest: &str, claims: &Claims) -> bool {
         _ if said == ["none"] => is_conclusion,
         // A share may be put in other words: "Confidence: high".
         _ if !is_verdict && !field.has_text && field.has_share && first.len() > 1 => false,
-        _ if is_conclusion => length(&said) <= SHORT_WORDS / 2 || is_name(last),
+        _ if is_conclusion && !rest.ends_with('.') && length(&said) <= SHORT_WORDS / 2 => true,
         true => tokens.len() == 1 || is_name(last),
-        false => is_name(first) && is_name(last) && length(&said) <= SHORT_WORDS,
+        false => is_name(last) && (is_conclusion || is_name(first) && length(&said) <= SHORT_WORDS),
     };
     // "New York" is not "York", but "5 apples" is 5.
     let is_repeat = field.is_in(&said) && !tokens.iter().all(|token| is_name(token));

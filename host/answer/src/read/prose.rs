@@ -2,11 +2,7 @@
 
 use std::ops::Range;
 
-use super::{
-    mend,
-    phrases::{Place, has_phrase},
-    placement::MARK,
-};
+use super::{aside, mend, phrases, placement::MARK};
 use crate::Change;
 
 /// How models mark their reasoning, in any letter case.
@@ -142,8 +138,10 @@ pub(super) fn unfenced(text: &str, start: usize) -> Range<usize> {
         // Another word may be prose, as in "```not true```" or "```example".
         let is_language = !body.is_empty()
             && (language.eq_ignore_ascii_case("json")
-                || after_language.starts_with(['\r', '\n'])
-                    && has_phrase(language, &[Place::Wrapper]));
+                || language.starts_with(char::is_alphabetic)
+                    && after_language.starts_with(['\r', '\n'])
+                    && !phrases::is_in_comment(language)
+                    && !aside::is_name(language));
         rest = if is_language { body } else { rest };
     }
     let start = text.len() - rest.len();

@@ -131,12 +131,14 @@ impl<'a> Placed<'a> {
                     && !self.after.contains(char::is_alphanumeric)
                     || self.after.trim_start().starts_with(placement::MARK))
         };
+        let label = || phrases::introduction(self.before).rsplit(['\n', '.']).next().unwrap_or("");
+        let is_concluded = || self.is_set_apart && phrases::is_conclusion(label());
         if likeness == Likeness::Echo || is_debris() {
             true
         } else if json::same(value, answer) {
             // Two items that are alike may be a list of two.
             leader.likeness == Likeness::Answer
-        } else if self.found.is_slight() && self.is_citation(value, answer) {
+        } else if self.found.is_slight() && !is_concluded() && self.is_citation(value, answer) {
             true
         } else {
             // A part that is offered as an answer may be a correction.
@@ -148,7 +150,11 @@ impl<'a> Placed<'a> {
             let is_offered = likeness == leader.likeness && (self.is_set_apart || is_final());
             let is_picked = (self.is_set_apart || phrases::is_choice(self.before))
                 && anywhere(answer, &|list| is_among_others(value, list));
-            !is_offered && !is_picked && holds(answer, value)
+            // After a label that ends in a key, it is a value for that key.
+            let key = label().trim_end_matches(|it: char| !it.is_alphanumeric()).rsplit(' ').next();
+            let named =
+                key.filter(|_| self.is_set_apart).and_then(|key| answer.get(key.to_lowercase()));
+            !is_offered && !is_picked && holds(named.unwrap_or(answer), value)
         }
     }
 

@@ -110,7 +110,7 @@ impl Reader {
             && self.brackets == 0
             && !prose::ends_in_key(before)
             && placement::opens_line(before)
-            && !doubt::is_in_lead_in(before, &self.expected)
+            && !doubt::is_in_lead_in(before)
             && (!self.reject_prose || is_bare())
     }
 

@@ -205,6 +205,8 @@ fn a_call_that_is_declined_or_only_shown_is_in_doubt() {
         "I cannot do that. Let me show you the syntax:\n",
         "I won't run it. I'll leave it here.\n",
         "I can't help with that.\n",
+        "Shall I remove it? I'll wait for your word.\n",
+        "I will not run this. Let me explain what it does:\n",
         "Ich darf das nicht ausführen. Beispiel:\n",
         "以下只是示例，我不会执行：\n",
         "I must not call ",
@@ -232,6 +234,8 @@ fn an_agents_ordinary_words_leave_a_call_standing() {
     let lead_ins = [
         "",
         "One moment.",
+        "Let me open the file before I proceed.\n",
+        "I'll look first so I won't break anything.\n",
         "Sure!\n",
         "I couldn't find the file, let me search.\n",
         "I couldn't find the file. Searching the parent folder.\n",
@@ -268,7 +272,12 @@ fn an_agents_ordinary_words_leave_a_call_standing() {
 
 #[test]
 fn a_call_that_is_written_again_is_meant_unless_it_is_declined() {
-    for lead_in in ["For example:\n", "Is this better?\n", "I won't guess. Corrected:\n"] {
+    for lead_in in [
+        "For example:\n",
+        "Is this better?\n",
+        "I won't guess. Corrected:\n",
+        "I'll read it. I will not change it.\n",
+    ] {
         assert_eq!(doubt(lead_in, true), None);
     }
     for lead_in in ["I will not run this:\n", "Let me see. I cannot do that.\n"] {

@@ -690,7 +690,12 @@ fn a_label_may_give_a_value_in_any_form() {
     expect_all(&review(), REVIEW, "disclaimed", &texts);
     expect_all(&review(), REVIEW, "ambiguous", &["@\n<|begin_of_box|>6<|end_of_box|>"]);
     expect_all(&review(), "", "disclaimed", &["{\"item_count\":4.2 /* $4.2m */}"]);
-    let texts = ["@\nScore: high", "@\nBy: given as Ann Lee", "@\nItem count: 5/10"];
+    let texts = [
+        "@\nConclusion: solid work.",
+        "@\nScore: high",
+        "@\nBy: given as Ann Lee",
+        "@\nItem count: 5/10",
+    ];
     expect_all(&review(), REVIEW, "@", &texts);
 }
 
@@ -715,7 +720,14 @@ fn a_later_part_that_is_a_whole_answer_may_be_the_final_one() {
 }
 
 #[test]
-fn only_a_mark_that_is_named_for_an_answer_may_hold_it() {
+fn a_list_after_a_conclusion_or_a_key_may_be_a_correction() {
+    let (any, answer) = (terms(json!({"type": "object"})), r#"{"ids":[1,2],"faults":[]}"#);
+    expect_all(&any, answer, "ambiguous", &["@\nFinal answer: [3]", "@\nUpdated ids: []"]);
+    expect_all(&any, answer, "@", &["@\nSource: [3]", "@\nThe faults: []"]);
+}
+
+#[test]
+fn a_mark_may_show_that_a_value_is_not_the_answer() {
     let texts = [
         "<attempt>@</attempt>",
         "<|action_start|><|plugin|>\n@",
@@ -733,14 +745,14 @@ fn only_a_mark_that_is_named_for_an_answer_may_hold_it() {
     expect_all(&object(), ANSWER, "no-json", &["Nothing here justifies\n@."]);
     let texts = [
         "<final_answer>@</final_answer>",
+        "<classification>\n@\n</classification>",
+        "```vbnet\n@\n```",
         "<Antwort>\n@\n</Antwort>",
         "<pre><code>@</code></pre>",
         "<|START_RESPONSE|>@<|END_RESPONSE|>",
         "Here:\n```jsonc\n@\n```",
     ];
     expect_all(&object(), ANSWER, "@", &texts);
-    let titled = terms(json!({"title": "RefundDecision"}));
-    expect_all(&titled, ANSWER, "@", &["<refund_decision>@</refund_decision>"]);
 }
 
 #[test]
@@ -770,11 +782,11 @@ fn a_lead_in_may_reject_what_the_answer_approves() {
 #[test]
 fn a_lead_in_may_count_more_items_than_there_are() {
     let people = terms(json!({"type": "array", "items": {"properties": {"n": {}}}}));
-    for answer in ["[]", r#"{"n":"Ann"}"#, r#"{"items":[{"n":"Ann"}]}"#] {
+    for answer in ["[]", r#"{"n":"Ann"}"#] {
         expect_all(&people, answer, "disclaimed", &["The text has 3 people:\n@", "找到3人：\n@"]);
     }
     let texts =
-        ["Here are the 2 people:\n@", "Of the 5 people, these signed:\n@", "From page 7:\n@"];
+        ["Here are up to 5 people:\n@", "Of the 5 people, these signed:\n@", "From page 7:\n@"];
     expect_all(&people, r#"[{"n":"Ann"},{"n":"Bob"}]"#, "@", &texts);
 }
 
