@@ -67,7 +67,9 @@ def test_thinking_before_a_text_answer_survives_to_the_next_turn(exchange, first
 def test_a_good_call_never_takes_a_failed_ones_place(exchange, app, streamed):
     turns = calls(OTHER, BAD), calls(OTHER), calls(GOOD, OTHER)
     seen = exchange(app, *turns, tool="offered", streamed=streamed)
-    assert (seen.error, seen.calls) == (None, [GOOD, OTHER])
+    assert seen.error is None
+    # In a stream, the good call may have left before the other one failed.
+    assert seen.calls == [GOOD, OTHER] or (streamed and seen.calls == [OTHER, GOOD])
 
 
 @pytest.mark.parametrize("app", apps.INSTRUCTABLE)

@@ -59,27 +59,38 @@ pub fn are_only_corrections(
         && failed.iter().all(|it| calls.iter().any(|call| fits(call, it)))
 }
 
-/// Whether `corrections`, which replace the `failed` calls, have no bearing on the `good` one. They have if one
-/// may be that call reworded, or if they give up a value that it shares, as a debit does a credit's.
+/// Whether `call` may be the `good` one reworded.
+fn may_reword(
+    call: &Found<'_>,
+    good: &AnswerState,
+    failed: &[&AnswerState],
+    first: &Reply,
+) -> bool {
+    let (own, of_good) = (words(&call.text), words(good.delivered(first)));
+    let alike = failed.iter().filter(|it| it.kind == good.kind);
+    let of_failed: HashSet<_> = alike.flat_map(|it| words(it.said(first))).collect();
+    let takes = |from: &HashSet<_>, other| from.difference(other).any(|it| own.contains(it));
+    let is_correction =
+        takes(&of_failed, &of_good) && failed.iter().any(|it| corrects(call, it, first));
+    call.kind == good.kind && takes(&of_good, &of_failed) && !is_correction
+}
+
+/// Whether `new`, which replace the `failed` calls, have no bearing on the `good` one. They have if
+/// one may be that call reworded, or if they give up a value that it shares, as a debit does a credit's.
 pub fn leave_standing(
-    corrections: &[Found<'_>],
+    new: &[Found<'_>],
     failed: &[&AnswerState],
     good: &AnswerState,
     first: &Reply,
 ) -> bool {
-    let of_good = words(good.delivered(first));
-    let of_failed: HashSet<_> = failed.iter().flat_map(|it| words(it.said(first))).collect();
-    let may_reword = |call: &Found<'_>| {
-        let own = words(&call.text);
-        let takes = |from: &HashSet<_>, other| from.difference(other).any(|it| own.contains(it));
-        let is_correction =
-            takes(&of_failed, &of_good) && failed.iter().any(|it| corrects(call, it, first));
-        call.kind == good.kind && takes(&of_good, &of_failed) && !is_correction
-    };
-    let stay: HashSet<_> = corrections.iter().flat_map(|call| words(&call.text)).collect();
+    let stay: HashSet<_> = new.iter().flat_map(|call| values(&call.text)).collect();
     let others = failed.iter().filter(|it| it.kind != good.kind);
-    let mut given_up = others.flat_map(|it| words(it.said(first))).filter(|it| !stay.contains(it));
-    !corrections.iter().any(may_reword) && !given_up.any(|word| of_good.contains(&word))
+    let mut given_up = others.flat_map(|it| values(it.said(first))).filter(|it| !stay.contains(it));
+    // A text of the good call may tell of an amount.
+    let mut of_good = values(good.delivered(first));
+    of_good.extend(Vec::from_iter(of_good.iter().flat_map(|value| amounts(value))));
+    !new.iter().any(|call| may_reword(call, good, failed, first))
+        && !given_up.any(|value| of_good.contains(&value))
 }
 
 /// For each of `new`, the index in `open` of the answer whose place it takes, if there is one.
@@ -115,23 +126,33 @@ fn members(arguments: &str) -> Map<String, Value> {
     serde_json::from_str(arguments).unwrap_or_default()
 }
 
-/// The words and numbers in a call's values, in lower case. Text that is no JSON is one value.
-fn words(arguments: &str) -> HashSet<String> {
+/// The strings and numbers in a call's arguments, in lower case. Text that is no JSON is one string.
+fn values(arguments: &str) -> HashSet<String> {
     let mut pending = vec![serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into())];
-    let mut words = HashSet::new();
+    let mut values = HashSet::new();
     while let Some(value) = pending.pop() {
         match value {
             Value::Object(members) => pending.extend(members.into_values()),
             Value::Array(items) => pending.extend(items),
-            Value::Number(number) => {
-                pending.extend(number.as_f64().map(|it| it.to_string().into()))
-            }
-            Value::String(text) => {
-                let each = text.split(|letter: char| !letter.is_alphanumeric() && letter != '.');
-                words.extend(each.filter(|word| !word.is_empty()).map(str::to_lowercase));
-            }
-            Value::Bool(_) | Value::Null => {}
+            Value::Number(number) => values.extend(number.as_f64().map(|it| it.to_string())),
+            Value::String(text) if !text.is_empty() => drop(values.insert(text.to_lowercase())),
+            _ => {}
         }
     }
-    words
+    values
+}
+
+fn words(arguments: &str) -> HashSet<String> {
+    let values = values(arguments);
+    let words =
+        values.iter().flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '.'));
+    words.filter(|word| !word.is_empty()).map(String::from).collect()
+}
+
+/// The numbers in `text` that are no part of a code, spelled as [`values`] spells them.
+fn amounts(text: &str) -> impl Iterator<Item = String> {
+    let figures = text.split(|it: char| !it.is_ascii_alphanumeric() && !".,".contains(it));
+    let numbers =
+        figures.map(|figure| figure.trim_end_matches('.').replace(',', "").parse::<f64>());
+    numbers.flatten().map(|number| number.to_string())
 }

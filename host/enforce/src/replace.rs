@@ -39,6 +39,12 @@ pub struct StartOver;
 /// A call of the re-ask, with the id of the good call that it repeats, if it does.
 type Compared<'a> = (Found<'a>, Option<usize>);
 
+enum Fate {
+    Stay,
+    GiveWay,
+    Unclear,
+}
+
 impl Replacing<'_> {
     pub async fn run(mut self) -> Option<StartOver> {
         let (round, ask) = (self.round, self.round.plan.request.ask());
@@ -63,40 +69,17 @@ impl Replacing<'_> {
         if new.is_empty() && has_failed_call && turn.shows_arguments(spoken) {
             return self.stand_still(place, "the correction is only text");
         }
-        if !withdrawn.is_empty() {
-            let (failed, good) = (self.states(&open), self.states(&withdrawn));
-            let is_cut = round.stopped.is_some()
-                || matches!(round.reply.ending(0), Some(Ending::Length | Ending::Failed));
-            let omits_all = is_told && withdrawn == self.good_calls();
-            let is_partial =
-                omits_all && calls::are_only_corrections(&new, &failed, &good, round.first);
-            let has_tool_of = |old: &[&AnswerState]| {
-                new.iter().any(|call| old.iter().any(|it| it.kind == call.kind))
-            };
-            let is_silent =
-                is_partial || omits_all && !(has_tool_of(&good) && has_tool_of(&failed));
-            let stands = |it: &&AnswerState| {
-                // Prose may take a call back in words that are not known.
-                let is_wary = compared.is_empty() && it.contract.settings.prose == Prose::Reject;
-                !it.is_outdated && !is_wary && calls::leave_standing(&new, &failed, it, round.first)
-            };
-            if is_silent && good.iter().all(stands) && !markup::withholds(spoken) {
-                withdrawn.clear();
-            } else if is_partial || is_cut || (new.is_empty() && spoken.is_empty()) {
+        let mut keeps_unrepeated = false;
+        match self.fate(&withdrawn, &compared, spoken) {
+            Fate::Stay => keeps_unrepeated = !std::mem::take(&mut withdrawn).is_empty(),
+            Fate::GiveWay => self.own_mut().for_each(|answer| answer.is_outdated = true),
+            Fate::Unclear => {
                 return self.stand_still(place, "it is not clear what becomes of the good calls");
-            } else {
-                let own = self.answers.iter_mut().filter(|it| it.candidate == self.candidate);
-                own.for_each(|answer| answer.is_outdated = true);
             }
         }
-        // One call may prepare for the next, so a whole turn keeps its own order.
         let is_reordered = self.is_reordered(&compared, &[&open[..], &withdrawn].concat());
         if is_reordered {
-            let own = (0..self.answers.len()).filter(|id| {
-                self.answers[*id].candidate == self.candidate && !self.answers[*id].is_dropped
-            });
-            let in_place = own.zip(&compared).take_while(|(id, it)| it.1 == Some(*id)).count();
-            withdrawn.extend(compared[in_place..].iter_mut().filter_map(|it| it.1.take()));
+            withdrawn.extend(self.unseat_moved(&mut compared));
             new = only_new(&compared);
         }
         if withdrawn.iter().any(|id| self.answers[*id].has_left) {
@@ -157,7 +140,7 @@ impl Replacing<'_> {
         if (is_stored && ask.offers_tools) || orphans_reasoning {
             // The app could not go on from a reply that another upstream keeps.
             let is_own = round.attempt.other_upstream.is_none();
-            let is_possible = !round.sent.headers && is_own;
+            let is_possible = !round.sent.headers && is_own && !keeps_unrepeated;
             tracing::debug!(is_possible, "the model changes course, and the first reply cannot");
             return if is_possible {
                 Some(StartOver)
@@ -174,6 +157,48 @@ impl Replacing<'_> {
         None
     }
 
+    /// What becomes of the good calls `absent`, which the re-ask with the prose `spoken` does not repeat.
+    fn fate(&self, absent: &[usize], compared: &[Compared<'_>], spoken: &str) -> Fate {
+        if absent.is_empty() {
+            return Fate::Stay;
+        }
+        let (round, new) = (self.round, only_new(compared));
+        let (failed, good) = (self.states(&self.ids(true)), self.states(absent));
+        let omits_all = round.attempt.kind == AttemptKind::Feedback && absent == self.good_calls();
+        let is_partial =
+            omits_all && calls::are_only_corrections(&new, &failed, &good, round.first);
+        let has_tool_of =
+            |old: &[&AnswerState]| new.iter().any(|call| old.iter().any(|it| it.kind == call.kind));
+        let is_silent = is_partial || omits_all && !(has_tool_of(&good) && has_tool_of(&failed));
+        let stands = |it: &&AnswerState| {
+            // Prose may take a call back in words that are not known.
+            let is_wary = compared.is_empty() && it.contract.settings.prose == Prose::Reject;
+            !it.is_outdated && !is_wary && calls::leave_standing(&new, &failed, it, round.first)
+        };
+        let is_cut = round.stopped.is_some()
+            || matches!(round.reply.ending(0), Some(Ending::Length | Ending::Failed));
+        if is_silent && good.iter().all(stands) && !markup::withholds(spoken) {
+            Fate::Stay
+        } else if is_partial || is_cut || (new.is_empty() && spoken.is_empty()) {
+            Fate::Unclear
+        } else {
+            Fate::GiveWay
+        }
+    }
+
+    /// Makes new calls of the repeats that are not in their old places, and gives the ids of those.
+    fn unseat_moved(&self, compared: &mut [Compared<'_>]) -> Vec<usize> {
+        let own = (0..self.answers.len()).filter(|id| {
+            self.answers[*id].candidate == self.candidate && !self.answers[*id].is_dropped
+        });
+        let in_place = own.zip(&*compared).take_while(|(id, it)| it.1 == Some(*id)).count();
+        compared[in_place..].iter_mut().filter_map(|it| it.1.take()).collect()
+    }
+
+    fn own_mut(&mut self) -> impl Iterator<Item = &mut AnswerState> {
+        self.answers.iter_mut().filter(|it| it.candidate == self.candidate)
+    }
+
     /// For each of `new`, the one of the answers `open` whose place it takes, if there is one.
     fn places(&self, open: &[usize], new: &[Found<'_>]) -> Vec<Option<usize>> {
         let places = calls::places(&self.states(open), new);
@@ -181,14 +206,20 @@ impl Replacing<'_> {
     }
 
     /// Whether a whole turn would reach the app in another order, if its new calls only took the
-    /// places of those `leaving`.
+    /// places of those `leaving`. One call may prepare for the next, so that order is kept. Only
+    /// where the same calls have changed places, and some have begun to leave, it cannot be.
     fn is_reordered(&self, compared: &[Compared<'_>], leaving: &[usize]) -> bool {
         let mut leaving = leaving.to_vec();
         leaving.sort_unstable();
         let repeated = compared.iter().filter(|it| it.1.is_some()).count();
         let mut places = self.places(&leaving, &only_new(compared)).into_iter();
         let ids = compared.iter().map(|it| it.1.or_else(|| places.next()?).unwrap_or(usize::MAX));
-        repeated == self.kept_calls(&leaving).len() && !Vec::from_iter(ids).is_sorted()
+        let ids = Vec::from_iter(ids);
+        let has_begun =
+            !self.round.sent.text.is_empty() || self.answers.iter().any(|answer| answer.has_left);
+        repeated == self.kept_calls(&leaving).len()
+            && !ids.is_sorted()
+            && (!has_begun || ids.contains(&usize::MAX))
     }
 
     /// Once all is good, `prose` takes the place of a first one that tells of other calls, unless

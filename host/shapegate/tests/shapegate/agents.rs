@@ -141,6 +141,8 @@ fn a_good_call_gives_way_if_the_new_turn_bears_on_it() {
         (transfer, "", "search limits 0"),
         ("debit Ann 7, credit Bob 99", "Then I will not debit anyone.", ""),
         (transfer, "", "debit Ann 50"),
+        ("debit Ann 9, search Ann 1", "", "debit Ann 8"),
+        ("debit Ann 7, credit Bob 99", "Do you still want me to debit Ann?", ""),
         ("credit Ann 75, credit Bob 25", "", "credit Ann 50, credit Bob 50"),
         ("credit Ann 5, credit Bob 99", "", "credit Bob 5, credit Cy 5"),
         ("credit Ann 50, credit Ann 100", "", "credit Ann 50, credit Ann 50, credit Ann 50"),
@@ -161,19 +163,21 @@ fn a_good_call_gives_way_if_the_new_turn_bears_on_it() {
 fn a_correction_alone_keeps_the_good_calls_only_if_it_has_no_bearing_on_them() {
     for (first, again, wanted) in [
         ("debit Ann 7, credit Bob 99", "credit Bob 9", "debit Ann 7, credit Bob 9"),
+        ("debit shop/a 7, credit shop 99", "credit Bob 9", "debit shop/a 7, credit Bob 9"),
         ("credit Ann 3, credit Bob 99", "credit Bob 3", "credit Ann 3, credit Bob 3"),
         ("credit Ann 3, credit Bob 99, credit Cy 98", "credit Bob 9", "credit Ann 3, credit Bob 9"),
     ] {
         for (reply, _) in run(
             "",
             &bank(),
-            &[transferring("", first), transferring("Sorry, let me fix it.", again)],
+            &[transferring("", first), transferring("I won't guess. Let me fix it.", again)],
         ) {
             assert_eq!(reply.calls(), transfers(wanted));
         }
     }
     for (first, text, again) in [
         ("debit Ann 100, credit Bob 100", "", "credit Bob 50"),
+        ("debit $1,200.00 7, credit Bob 1200", "", "credit Bob 50"),
         ("credit Ann 3, credit Bob 99", "", "credit Ann 4"),
         ("debit Ann 7, credit Bob 99", "I will not debit Ann.", "credit Bob 9"),
     ] {
