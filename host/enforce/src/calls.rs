@@ -67,9 +67,12 @@ fn may_reword(
     first: &Reply,
 ) -> bool {
     let (own, of_good) = (words(&call.text), words(good.delivered(first)));
-    let alike = failed.iter().filter(|it| it.kind == good.kind);
-    let of_failed: HashSet<_> = alike.flat_map(|it| words(it.said(first))).collect();
-    let takes = |from: &HashSet<_>, other| from.difference(other).any(|it| own.contains(it));
+    let takes =
+        |from: &HashSet<_>, other: &HashSet<_>| from.difference(other).any(|it| own.contains(it));
+    // A failed call of another tool explains a shared word only if `call` has more of it.
+    let failed_words = failed.iter().map(|it| (it.kind == good.kind, words(it.said(first))));
+    let sources = failed_words.filter(|(is_alike, words)| *is_alike || takes(words, &of_good));
+    let of_failed: HashSet<_> = sources.flat_map(|(_, words)| words).collect();
     let is_correction =
         takes(&of_failed, &of_good) && failed.iter().any(|it| corrects(call, it, first));
     call.kind == good.kind && takes(&of_good, &of_failed) && !is_correction

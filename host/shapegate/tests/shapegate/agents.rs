@@ -163,6 +163,7 @@ fn a_good_call_gives_way_if_the_new_turn_bears_on_it() {
 fn a_correction_alone_keeps_the_good_calls_only_if_it_has_no_bearing_on_them() {
     for (first, again, wanted) in [
         ("debit Ann 7, credit Bob 99", "credit Bob 9", "debit Ann 7, credit Bob 9"),
+        ("credit Ann 3, pay Bob 3", "credit Bob 3", "credit Ann 3, credit Bob 3"),
         ("debit shop/a 7, credit shop 99", "credit Bob 9", "debit shop/a 7, credit Bob 9"),
         ("credit Ann 3, credit Bob 99", "credit Bob 3", "credit Ann 3, credit Bob 3"),
         ("credit Ann 3, credit Bob 99, credit Cy 98", "credit Bob 9", "credit Ann 3, credit Bob 9"),
