@@ -4,9 +4,8 @@ import enum
 import json
 import re
 import subprocess
-from typing import Annotated
+from typing import Annotated, Literal
 
-import anthropic
 import pydantic
 import pytest
 
@@ -120,44 +119,33 @@ def test_a_format_still_refuses_what_is_wrong(name, refused):
     assert refused(schema, WRONG[name]) == WRONG[name]
 
 
-class Named(pydantic.BaseModel):
-    name: str
+class Cat(pydantic.BaseModel):
+    kind: Literal["cat"] = "cat"
 
 
-class Aged(Named):
-    age: int
+class Dog(pydantic.BaseModel):
+    kind: Literal["dog"] = "dog"
 
 
-Person = Annotated[
-    Annotated[Named, pydantic.Tag("named")] | Annotated[Aged, pydantic.Tag("aged")],
-    pydantic.Discriminator(lambda person: "aged" if "age" in person else "named"),
-]
+class Nothing(pydantic.BaseModel, extra="forbid"):
+    pass
 
 
 @pytest.mark.parametrize(
     ("kind", "right", "wrong"),
     [
-        (Person, [{"name": "Ann"}, {"name": "Ann", "age": 30}], [{"age": 30}]),
-        (dict[enum.IntEnum("Rank", "LOW HIGH"), str], [{"1": "a"}], [["a"]]),
-        (Annotated[int | float, pydantic.Field(ge=0)], [0, 0.5], [-1]),
-        (Annotated[float, pydantic.Field(multiple_of=0.1)], [0.3, 0.1 + 0.2], [0.35]),
+        (Annotated[Cat | Dog, pydantic.Field(discriminator="kind")], [{"kind": "dog"}], [{}]),
+        (Cat | Nothing, [{"kind": "cat"}, {}], [{"kind": "bird"}]),
+        (dict[enum.IntEnum("Rank", "LOW HIGH"), str], [{"1": "a"}], [{"9": "a"}]),
     ],
 )
-def test_pydantics_unions_keys_and_bounds(kind, right, wrong, refused):
+def test_pydantics_unions_and_keys(kind, right, wrong, refused):
     model = pydantic.create_model("Answer", values=(list[kind], ...))
     model(values=right)
     with pytest.raises(pydantic.ValidationError):
         model(values=wrong)
     assert refused(model.model_json_schema(), right) == []
     assert refused(model.model_json_schema(), wrong) == wrong
-
-
-def test_a_map_that_anthropics_sdk_has_closed_keeps_its_keys(refused):
-    model = pydantic.create_model("Answer", values=(list[dict[str, float]], ...))
-    schema = anthropic.transform_schema(model)
-    assert schema["properties"]["values"]["items"]["additionalProperties"] is False
-    assert refused(schema, [{"tea": 3.5}, {}]) == []
-    assert refused(schema, [3.5]) == [3.5]
 
 
 def test_zods_pipes_and_intersections(refused):

@@ -130,7 +130,7 @@ impl<'a> Aligner<'a> {
                 if kinds.has(Kinds::STRING)
                     && !kinds.has(Kinds::NUMBER)
                     && !self.spellings.lost
-                    && !may_mean_other(self.terms, kinds, value) =>
+                    && !may_mean_other(subschemas, value) =>
             {
                 Some(("number-to-string", self.spellings.spell(number.as_str()).into()))
             }
@@ -336,25 +336,12 @@ fn respelling(path: &str, key: &str, name: &str) -> Change {
     Change::new("align", &json::join(path, name), "key-spelling", Some(&from), Some(&to))
 }
 
-/// Whether `number` may stand for something else than its digits: a boolean, or a member of an enum
-/// that the schema defines and never uses. Ollama's SDK writes a parameter of such an enum as a string.
-fn may_mean_other(terms: &Terms, kinds: Kinds, number: &Value) -> bool {
-    let is_in_unused_enum = |schema: &Value| {
-        let mut definitions = schema.get("$defs").and_then(Value::as_object).into_iter().flatten();
-        definitions.any(|(name, definition)| {
-            budget::spend(1);
-            json::children(&definition["enum"]).any(|member| json::same(member, number))
-                && !refers_to(schema, name)
+/// Whether `number` may stand for something else than its digits: a boolean, or a moment.
+fn may_mean_other(subschemas: &Subschemas<'_>, number: &Value) -> bool {
+    subschemas.kinds().has(Kinds::BOOLEAN) && matches!(number.as_f64(), Some(0.0 | 1.0))
+        || subschemas.with_every_branch().nodes().any(|node| {
+            matches!(node.json()["format"].as_str(), Some("date" | "date-time" | "time"))
         })
-    };
-    kinds.has(Kinds::BOOLEAN) && matches!(number.as_f64(), Some(0.0 | 1.0))
-        || terms.schema.documents().any(is_in_unused_enum)
-}
-
-fn refers_to(schema: &Value, name: &str) -> bool {
-    budget::spend(1);
-    schema["$ref"].as_str().is_some_and(|target| target.rsplit('/').next() == Some(name))
-        || json::children(schema).any(|inner| refers_to(inner, name))
 }
 
 /// Whether `members` is one item of the list that belongs at `subschemas`, and surely nothing else.

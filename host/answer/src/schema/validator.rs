@@ -11,7 +11,7 @@ use std::{
 
 use jsonschema::{
     Keyword, PatternOptions, Retrieve, ValidationError, ValidationOptions, Validator,
-    json::{JsonNumber as _, Node as _},
+    json::Node as _,
 };
 use percent_encoding::utf8_percent_encode;
 use serde_json::{Map, Value, json};
@@ -230,8 +230,7 @@ fn options<'a>(document: &Document) -> ValidationOptions<'a, Arc<dyn Retrieve>, 
         // Under draft 7 the library checks these, and wants padding and spare bits that Zod does not.
         options = options
             .without_content_encoding_support("base64")
-            .without_content_encoding_support("base64url")
-            .with_keyword("multipleOf", |_, step, _| Ok(Box::new(Multiple::of(step)?)));
+            .without_content_encoding_support("base64url");
     }
     formats::checks(lenient)
         .fold(options, |options, (name, check)| options.with_format(name, check))
@@ -251,39 +250,6 @@ impl<'a> Keyword<'a, Metering> for Matches {
 
     fn is_valid(&self, value: Metered<'a>) -> bool {
         value.as_string().is_none_or(|text| self.0.is_match(&text))
-    }
-}
-
-/// `multipleOf`, which also takes what floating point makes of a multiple, such as 3 times 0.1.
-struct Multiple {
-    exact: Validator<Metering>,
-    /// The step, if it is not a whole number.
-    fraction: Option<f64>,
-}
-
-impl Multiple {
-    fn of(step: &Value) -> Result<Self, ValidationError<'static>> {
-        let exact = jsonschema::options_for::<Metering>().build(&json!({ "multipleOf": step }));
-        let exact = exact.map_err(|_| ValidationError::schema("a step is a positive number"))?;
-        Ok(Self { exact, fraction: step.as_f64().filter(|step| step.fract() != 0.0) })
-    }
-}
-
-impl<'a> Keyword<'a, Metering> for Multiple {
-    fn validate(&self, value: Metered<'a>) -> Result<(), ValidationError<'a>> {
-        self.is_valid(value)
-            .then_some(())
-            .ok_or_else(|| ValidationError::custom("it is no multiple"))
-    }
-
-    fn is_valid(&self, value: Metered<'a>) -> bool {
-        let is_near = |step: f64| {
-            let steps = value.as_number().and_then(|it| it.as_f64()).map(|float| float / step);
-            steps.is_some_and(|steps| {
-                (steps - steps.round()).abs() < (4.0 * f64::EPSILON * steps.abs()).min(1e-6)
-            })
-        };
-        self.exact.is_valid(value) || self.fraction.is_some_and(is_near)
     }
 }
 

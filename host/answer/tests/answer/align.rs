@@ -104,10 +104,14 @@ fn a_number_that_may_mean_another_type_does_not_become_a_string() {
         json!({"type": ["boolean", "string"]}),
         &[("0", "type/x"), ("1", "type/x"), ("2", r#""2""#)],
     );
+    for format in ["date", "date-time", "time"] {
+        let moment = json!({"type": "string", "format": format});
+        for schema in [json!({"anyOf": [moment, {"type": "null"}]}), moment] {
+            expect_field(schema, &[("1706659200000", "type/x")]);
+        }
+    }
     let mut schema = field(json!({"type": "string"}));
     schema["$defs"] = json!({"Level": {"enum": [1, 2]}});
-    expect(&terms(schema.clone()), &[(r#"{"x":2}"#, "type/x"), (r#"{"x":3}"#, r#"{"x":"3"}"#)]);
-    schema["properties"]["level"] = json!({"$ref": "#/$defs/Level"});
     expect(&terms(schema), &[(r#"{"x":2}"#, r#"{"x":"2"}"#)]);
 }
 

@@ -49,13 +49,6 @@ fn nullable_spellings() -> Vec<Value> {
         json!({"type": ["string", "null"], "enum": ["a", "b"]}),
         json!({"type": ["string", "null"], "const": "a"}),
         json!({"type": "string", "enum": ["a", null]}),
-        json!({"type": ["string", "null"], "$ref": "#/definitions/text"}),
-        json!({"type": ["string", "null"], "allOf": [{"$ref": "#/definitions/text"}]}),
-        json!({"type": ["string", "null"], "anyOf": [{"$ref": "#/definitions/text"}]}),
-        json!({"type": ["string", "null"], "oneOf": [{"const": "a"}, {"const": "b"}]}),
-        json!({"enum": ["a", null], "allOf": [{"$ref": "#/definitions/text"}]}),
-        json!({"type": "string", "anyOf": [{"type": "string"}, {"type": "null"}]}),
-        json!({"type": "string", "oneOf": [{"const": "a"}, {"const": null}]}),
         json!({"allOf": [{"$ref": "#/definitions/text"}, {"nullable": true, "title": "T"}]}),
         json!({"oneOf": [{"type": "string", "nullable": true}, {"type": "array", "nullable": true}]}),
     ];
@@ -134,6 +127,8 @@ fn null_is_not_allowed_where_nothing_says_so() {
     expect(json!([
         [{"type": "string", "nullable": false, "default": null}, ["a"], [null]],
         [{"type": "string", "default": "a"}, ["a"], [null]],
+        [{"type": "string", "anyOf": [{"format": "email"}, {"enum": ["", null]}]}, [""], [null]],
+        [{"type": ["string", "null"], "oneOf": [{"const": "a"}, {"const": "b"}]}, ["a"], [null]],
         [{"allOf": [{"type": "string"}, {"type": "string", "nullable": true}]}, ["a"], [null]],
         [{"type": "object", "properties": {"nullable": true, "default": null}}, [{}], [null]],
         [{"const": {"type": "STRING", "nullable": true}}, [{"type": "STRING", "nullable": true}], [null]],
@@ -163,10 +158,8 @@ fn older_and_sloppy_spellings_are_enforced() {
         [{"type": "integer", "enum": ["1", "2"]}, [1], [3, "1"]],
         [{"type": "integer", "const": "1"}, [1], [2, "1"]],
         [{"type": "string", "const": null, "default": null}, ["a", null], [1]],
-        [{"ge": 1, "lt": 5}, [1, 4], [0, 5]],
-        [{"anyOf": [{"type": "integer"}, {"type": "number"}], "gt": 0, "le": 2}, [0.5, 2], [0, 3]],
-        [{"items": [{"type": "string"}]}, [["a", "b"]], [["a", 1]]],
-        [{"$schema": DRAFT_7, "items": [{"type": "string"}]}, [["a", "b"]], [["a", 1]]],
+        [{"items": [{"type": "string"}]}, [["a", 1]], [[1]]],
+        [{"$schema": DRAFT_7, "items": [{"type": "string"}]}, [["a", 1]], [[1]]],
         [{"items": [{"type": "string"}], "additionalItems": {"type": "null"}}, [["a", null]], [["a", "b"]]],
         [{"type": "array", "items": {"type": "string"}, "enum": ["a", "b"]}, [["a", "b"]], [["c"], "a"]],
         [{"type": "OBJECT", "anyOf": [{"type": "INTEGER"}, {"type": "STRING"}]}, [7, "a"], [{}, null]],
@@ -178,16 +171,19 @@ fn older_and_sloppy_spellings_are_enforced() {
 }
 
 #[test]
-fn a_union_of_types_may_overlap_but_one_of_conditions_may_not() {
-    let needs = |keys| json!({"type": "object", "required": keys});
+fn the_branches_of_a_one_of_overlap_only_as_numbers_or_as_times() {
+    let needs = |key| json!({"type": "object", "required": [key]});
+    let pet = |tag| json!({"type": "object", "properties": {"k": {"const": tag, "default": tag}}});
+    let both = json!({"a": 1, "b": 1});
     expect(json!([
-        [{"oneOf": [needs(json!(["a"])), needs(json!(["a", "b"]))]}, [{"a": 1}, {"a": 1, "b": 1}], [{"b": 1}]],
         [{"oneOf": [{"type": "integer"}, {"type": "number"}]}, [3, 0.5], ["a"]],
         [{"type": "string", "oneOf": [{"format": "date"}, {"format": "date-time"}]},
             ["2024-01-31", "2024-01-31T00:00:00Z"], ["soon"]],
-        [{"oneOf": [{"properties": {"a": {"type": "string"}}}, {"properties": {"a": {"type": "null"}}}]},
-            [{}, {"a": "x"}], [{"a": 1}]],
-        [{"oneOf": [{"type": "string"}, {"enum": ["auto", 0]}]}, ["auto", 0], [1]],
+        [{"type": "string", "oneOf": [{"format": "date"}, {"maxLength": 10}]}, ["soon"], ["2024-01-31"]],
+        [{"type": "integer", "oneOf": [{"multipleOf": 3}, {"multipleOf": 5}]}, [3], [15]],
+        [{"oneOf": [needs("a"), needs("b")]}, [{"a": 1}], [both]],
+        [{"oneOf": [{"anyOf": [needs("a")]}, {"$ref": "#/$defs/b"}], "$defs": {"b": needs("b")}}, [{"b": 1}], [both]],
+        [{"oneOf": [pet("cat"), pet("dog")], "discriminator": {"propertyName": "k"}}, [{"k": "cat"}], [{}, {"lives": 3}]],
         [{"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}, [{"a": 1}], [{"a": 1, "b": 1}, {}]],
     ]));
 }
@@ -203,19 +199,25 @@ fn what_nothing_can_meet_gives_way_and_is_listed() {
         [{"allOf": [{"type": ["string", "null"]}, {"type": ["number", "null"]}]}, ["5", null], [5], "/allOf/1"],
         [{"type": "object", "$ref": "#/$defs/a", "$defs": {"a": text}}, ["a"], [{}], "/type"],
         [{"type": "string", "const": 1}, [1], [2], "/type"],
-        [{"type": "string", "enum": ["a", 1]}, ["a", 1], [2, "b"], "/type"],
+        [{"type": "string", "enum": ["a", 1]}, ["a"], [1, "b"]],
         [{"type": "null", "$ref": "#/$defs/a", "$defs": {"a": text}}, ["a"], [1], "/type"],
         [{"additionalProperties": text, "propertyNames": {"$ref": "#/$defs/a"}, "$defs": {"a": {"enum": [1, 2]}}},
-            [{"1": "a"}], [{"1": 1}], "/propertyNames"],
-        [{"allOf": [{"properties": {"a": text}}, {"anyOf": [closed("b"), closed("c")]}]},
-            [{"a": "x", "b": 1}], [{"a": 1, "b": 1}, {"a": "x"}],
+            [{"1": "a"}], [{"1": 1}, {"9": "a"}, {"a": "a"}], "/propertyNames"],
+        [{"propertyNames": number}, [{"-1.5": 1}], [{"a": 1}], "/propertyNames"],
+        [{"allOf": [closed("a"), closed("b")]}, [{"a": 1, "b": 1}], [{"a": 1, "b": "x"}, {"a": 1, "b": 1, "z": 1}],
+            "/allOf/0/additionalProperties /allOf/1/additionalProperties"],
+        [{"allOf": [{"properties": {"a": text}, "required": ["a"]}, {"anyOf": [closed("b"), closed("c")]}]},
+            [{"a": "x", "b": 1}], [{"a": 1, "b": 1}, {"a": "x"}, {"a": "x", "b": 1, "z": 1}],
             "/allOf/1/anyOf/0/additionalProperties /allOf/1/anyOf/1/additionalProperties"],
-        [{"$ref": "#/$defs/a", "properties": {"b": text}, "$defs": {"a": closed("a")}},
-            [{"a": 1, "b": "x"}], [{"b": "x"}], "/$defs/a/additionalProperties"],
         [{"properties": {"a": text}, "required": ["a", "b"], "additionalProperties": false},
             [{"a": "x"}, {"a": "x", "b": 1}], [{}, {"a": "x", "c": 1}], "/required"],
         [{"type": "string", "minLength": 2, "maxLength": 0}, ["abc"], [1], "/minLength /maxLength"],
         // These mean what they say.
+        [{"properties": {"x": {"$ref": "#/$defs/a"}, "y": {"allOf": [{"$ref": "#/$defs/a"}, {"properties": {"b": text}, "required": ["b"]}]}},
+            "$defs": {"a": closed("a")}}, [{"x": {"a": 1}}], [{"x": {"a": 1, "b": "x"}}, {"x": {"a": 1, "z": 1}}]],
+        [{"properties": {"a": number, "b": number}, "allOf": [{"anyOf": [closed("a"), closed("b")]}]},
+            [{"a": 1}], [{"a": 1, "b": 1}, {"a": 1, "z": 1}]],
+        [{"multipleOf": 0.1}, [0.3], [0.1 + 0.2]],
         [{"properties": {"a": false, "b": {"allOf": [false]}}}, [{}], [{"a": 1}, {"b": 1}]],
         [{"allOf": [{"anyOf": [closed("b"), closed("c")]}, {"type": "object"}]}, [{"b": 1}], [{"b": 1, "c": 1}]],
         [{"allOf": [closed("a"), {"required": ["a"]}]}, [{"a": 1}], [{"a": 1, "b": 1}]],
@@ -224,30 +226,22 @@ fn what_nothing_can_meet_gives_way_and_is_listed() {
 }
 
 #[test]
-fn an_inner_object_that_allows_no_key_is_a_map() {
-    let closed = json!({"type": "object", "properties": {}, "additionalProperties": false});
-    let (map, refer) = (json!({"tea": 3.5}), json!({"$ref": "#/$defs/a"}));
+fn an_object_that_allows_no_key_stays_closed() {
+    let empty = json!({"type": "object", "properties": {}, "additionalProperties": false});
+    let click = json!({"properties": {"index": {"type": "integer"}}, "required": ["index"]});
     expect(json!([
-        [{"properties": {"v": closed}}, [{"v": map}], [{"v": 1}], "/properties/v/additionalProperties"],
-        [{"items": {"anyOf": [closed, {"type": "null"}]}}, [[map]], [[1]], "/items/anyOf/0/additionalProperties"],
-        [{"items": refer, "$defs": {"a": closed}}, [[map]], [[1]], "/$defs/a/additionalProperties"],
-        [{"items": {"patternProperties": {"^a": {}}, "additionalProperties": false}}, [[{"a": 1}]], [[map]]],
-        // A tool with these parameters takes no arguments.
-        [closed, [{}], [map]],
-        [{"allOf": [closed]}, [{}], [map]],
-        [{"$ref": "#/$defs/a", "$defs": {"a": closed}}, [{}], [map]],
+        [{"properties": {"v": empty}}, [{"v": {}}], [{"v": {"a": 1}}]],
+        [{"items": {"anyOf": [click, empty]}}, [[{}, {"index": 3}]], [[{"index": "three"}], [{"idx": 3}]]],
+        [{"items": {"$ref": "#/$defs/a"}, "$defs": {"a": empty}}, [[{}]], [[{"a": 1}]]],
     ]));
 }
 
 #[test]
-fn a_format_or_pattern_gives_way_to_the_schemas_own_samples() {
+fn a_default_or_an_example_that_fails_switches_nothing_off() {
     expect(json!([
-        [{"type": "string", "format": "duration", "default": "30s"}, ["5m"], [1], "/format"],
-        [{"format": "date", "pattern": "yyyy-MM-dd", "example": "2024-01-31"}, ["2025-03-02"], ["yyyy-MM-dd"], "/pattern"],
-        [{"type": "string", "format": "time", "examples": ["9 am"]}, ["10 am"], [1], "/format"],
-        [{"format": "email", "default": ""}, ["a@b.de"], ["a"]],
-        [{"format": "date", "default": "N/A", "example": "YYYY-MM-DD"}, ["2024-01-31"], ["soon"]],
-        [{"pattern": "^A[0-9]$", "default": "0", "examples": ["A1"]}, ["A2"], ["B2"]],
+        [{"pattern": "^#[0-9a-f]{6}$", "default": "#3B82F6"}, ["#3b82f6"], ["blue"]],
+        [{"format": "date", "examples": ["03/15/2024"]}, ["2024-03-15"], ["next Friday", "03/15/2024"]],
+        [{"format": "uuid", "example": "0"}, [], ["unknown"]],
     ]));
 }
 
@@ -261,21 +255,11 @@ fn a_format_gives_way_only_to_a_pattern_of_another_notation() {
         [both("duration", r"^\d+[smh]$"), ["5m"], ["PT5M"], "/format"],
         [both("date", r"^\d{4}-\d{2}-\d{2}$"), ["2024-02-29"], ["2024-02-30"]],
         [both("date", r"^(19|21)\d+-.*$"), ["1999-02-28"], ["1999-02-30"]],
+        [both("duration", r"^\d\d:\d\d:\d\d$"), ["10:30:00"], ["10:99:00"]],
         [both("date", "^1999"), ["1999-02-28"], ["1999-02-30"]],
         [both("date", "-02-"), ["1999-02-28"], ["1999-02-30"]],
         [both("time", r"^\d\d:[03]0$"), ["10:30"], ["25:30"]],
     ]));
-}
-
-#[test]
-fn a_multiple_may_be_off_by_the_rounding_of_a_float() {
-    let sum = json!(0.1 + 0.2);
-    expect(json!([
-        [{"multipleOf": 0.1}, [sum, 0.3, 0, -0.7, "a"], [0.35, 0.3000001, 1e-20]],
-        [{"multipleOf": 0.01}, [sum, 1.1 * 1.1], [0.005, 1234567890123.455]],
-        [{"multipleOf": 2}, [4], [3, 9007199254740993_u64]],
-    ]));
-    assert!(!compile(json!({"multipleOf": 0.1})).is_met_by(&sum));
 }
 
 #[test]
@@ -293,6 +277,7 @@ fn properties_with_nothing_around_them_are_those_of_an_object() {
 fn a_keyword_that_is_not_enforced_is_listed() {
     expect(json!([
         [{"type": "array", "min_items": 1, "any_of": [false], "regex": "a"}, [[]], [1], "/min_items /any_of /regex"],
+        [{"type": "number", "ge": 1, "le": 100}, [0.5], ["a"], "/ge /le"],
         [{"type": "string", "ge": "2024-01-01", "format": "uuid4"}, ["a"], [1], "/ge /format"],
         [{"$schema": DRAFT_7, "type": "object", "unevaluatedProperties": false}, [{"a": 1}], [1], "/unevaluatedProperties"],
         [{"$schema": DRAFT_7, "$ref": "#/definitions/a", "maxLength": 1, "title": "T", "definitions": {"a": {"type": "string"}}},

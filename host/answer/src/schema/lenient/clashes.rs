@@ -2,7 +2,8 @@
 //!
 //! They are found in the compiled document, where references are resolved.
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
+use serde_json::{Value, json};
 
 use super::Cause;
 use crate::{
@@ -16,11 +17,19 @@ pub(in crate::schema) struct Clash {
     pub(super) path: String,
     pub(super) keyword: String,
     pub(super) cause: Cause,
+    pub(super) remedy: Remedy,
+}
+
+pub(super) enum Remedy {
+    Remove,
+    Replace(Value),
+    /// The closed object takes these keys too.
+    Declare(Vec<String>),
 }
 
 impl Clash {
     fn new(path: &str, keyword: &str, cause: Cause) -> Self {
-        Self { path: path.into(), keyword: keyword.into(), cause }
+        Self { path: path.into(), keyword: keyword.into(), cause, remedy: Remedy::Remove }
     }
 
     /// A quick test that spares most subschemas [`Clash::all_in`].
@@ -37,11 +46,7 @@ impl Clash {
         if clashes.is_empty() && is_intersection(node) {
             clashes = of_keys(node);
         }
-        // Pydantic describes the keys of a `dict` as they are once it has converted them.
-        let keys = node.child("propertyNames").map_or(Kinds::NONE, Node::kinds);
-        if keys != Kinds::NONE && !keys.has(Kinds::STRING) {
-            clashes.push(Self::new(node.pointer(), "propertyNames", "it allows no string"));
-        }
+        clashes.extend(of_numbered_keys(node));
         clashes
     }
 }
@@ -86,35 +91,68 @@ fn of_types(node: Node<'_>) -> Vec<Clash> {
     clashes
 }
 
-/// An object is not closed to the keys that another side of an intersection declares.
+/// Libraries describe the keys of a map as they are once they have been converted to numbers.
+fn of_numbered_keys(node: Node<'_>) -> Option<Clash> {
+    let keys = node.child("propertyNames")?;
+    if !keys.kinds().has(Kinds::NUMBER) || keys.kinds().has(Kinds::STRING) {
+        return None;
+    }
+    let spelled = match Subschemas::new([keys]).choices() {
+        Some(members) => json!({"enum": Value::from_iter(members.iter().map(Value::to_string))}),
+        None if keys.kinds().has(Kinds::FRACTION) => json!({"pattern": r"^-?[0-9]+(\.[0-9]+)?$"}),
+        None => json!({"pattern": "^-?[0-9]+$"}),
+    };
+    let cause = "it allows no string, so the keys are read as numbers";
+    let clash = Clash::new(node.pointer(), "propertyNames", cause);
+    Some(Clash { remedy: Remedy::Replace(spelled), ..clash })
+}
+
+/// Where an intersection forbids a key that it requires, its closed objects take the keys that the
+/// other sides declare.
 fn of_keys(node: Node<'_>) -> Vec<Clash> {
+    let whole = Subschemas::new([node]);
+    let is_forbidden = |key| {
+        let forbids = |branch| Subschemas::new([branch]).forbids(key);
+        whole.forbids(key) || whole.unions().any(|union| union.branches().all(forbids))
+    };
+    if !whole.required().any(is_forbidden) {
+        return Vec::new();
+    }
     let parts = node.list("allOf").chain(node.static_target());
     let parts = parts.map(|part| Subschemas::new([part]).with_every_branch().nodes().collect());
     let sides: Vec<Vec<_>> = parts.chain([vec![node]]).collect();
-    // For each key, the side that declares it, or none if several do.
-    let mut owners = IndexMap::new();
-    for (side, nodes) in sides.iter().enumerate() {
-        for node in nodes {
-            for key in node.named("properties").map(|(key, _)| key).chain(node.required()) {
-                budget::spend(1);
-                owners.entry(key).or_insert(Some(side)).take_if(|owner| *owner != side);
-            }
-        }
-    }
     let mut clashes = Vec::new();
     for (side, nodes) in sides.iter().enumerate() {
-        let is_closed = |node: &&Node<'_>| {
-            node.get("additionalProperties").is_some_and(|others| others == false)
+        let is_closed = |part: &&Node<'_>| {
+            part.get("additionalProperties").is_some_and(|others| others == false)
         };
-        for closed in nodes.iter().filter(is_closed) {
-            budget::spend(owners.len());
-            let lacks =
-                |key| closed.property(key).or_else(|| closed.patterned(key).next()).is_none();
-            if owners.iter().any(|(key, owner)| *owner != Some(side) && lacks(key)) {
-                let cause = "it forbids a key that another part of the object declares";
-                clashes.push(Clash::new(closed.pointer(), "additionalProperties", cause));
+        for closed in nodes.iter().filter(is_closed).filter(|part| !is_shared(**part, node)) {
+            let others = sides.iter().enumerate().filter(|(other, _)| *other != side);
+            let lacking: IndexSet<_> = (others.flat_map(|(_, nodes)| nodes))
+                .flat_map(|other| other.named("properties").map(|(key, _)| key))
+                .inspect(|_| budget::spend(1))
+                .filter(|key| closed.property(key).or(closed.patterned(key).next()).is_none())
+                .collect();
+            if !lacking.is_empty() {
+                let cause = "it gives way to the keys that other parts of the object declare";
+                let clash = Clash::new(closed.pointer(), "additionalProperties", cause);
+                let keys = lacking.into_iter().map(String::from).collect();
+                clashes.push(Clash { remedy: Remedy::Declare(keys), ..clash });
             }
         }
     }
     clashes
+}
+
+/// Whether a reference leads to `part` apart from `whole`, so that a change would show elsewhere.
+fn is_shared(part: Node<'_>, whole: Node<'_>) -> bool {
+    let entries = &whole.document.entries;
+    budget::spend(entries.len());
+    entries.iter().filter_map(|entry| entry.target).any(|target| {
+        let holds = |node: Node<'_>| {
+            let rest = node.pointer().strip_prefix(&*entries[target].pointer);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        holds(part) && !holds(whole)
+    })
 }

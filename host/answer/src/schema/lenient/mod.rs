@@ -16,7 +16,7 @@ use jsonschema::Draft;
 use serde_json::{Map, Value, json};
 
 pub(super) use self::clashes::Clash;
-use self::{names::name_in, references::References};
+use self::{clashes::Remedy, names::name_in, references::References};
 use super::{Ignored, Kinds, SchemaError, pattern::Patterns};
 use crate::{budget, json};
 
@@ -85,15 +85,24 @@ impl Reading {
         Err(error)
     }
 
-    /// Leaves out what gives way in `clash`.
-    pub fn settle(&mut self, Clash { path, keyword, cause }: Clash) {
-        let left_out = match self.json.pointer_mut(&path) {
-            Some(Value::Object(keywords)) => keywords.shift_remove(&keyword),
-            Some(branches) => (keyword.parse::<usize>().ok())
+    /// Changes what gives way in a clash.
+    pub fn settle(&mut self, Clash { path, keyword, cause, remedy }: Clash) {
+        let gave_way = match (self.json.pointer_mut(&path), remedy) {
+            (Some(Value::Object(keywords)), Remedy::Remove) => keywords.shift_remove(&keyword),
+            (Some(Value::Object(keywords)), Remedy::Replace(new)) => {
+                keywords.insert(keyword.clone(), new)
+            }
+            (Some(closed), Remedy::Declare(keys)) => {
+                for key in keys {
+                    closed["properties"][key] = json!({});
+                }
+                closed.get(&keyword).cloned()
+            }
+            (Some(branches), _) => (keyword.parse::<usize>().ok())
                 .and_then(|index| Some(std::mem::replace(branches.get_mut(index)?, json!({})))),
-            None => None,
+            (None, _) => None,
         };
-        if left_out.is_some() {
+        if gave_way.is_some() {
             report(&mut self.ignored, &path, &keyword, cause);
         }
     }
@@ -200,20 +209,13 @@ impl<'a> Reader<'a> {
                 self.ignore(rest, "it depends on a keyword that is ignored");
             }
         }
-        if let Some(items) = read.get_mut("items").filter(|_| names::lists_one_item(written)) {
-            *items = items[0].take();
-        }
         values::require_flagged(written, &mut read);
         if let Err(cause) = values::admit_required(&mut read) {
             self.ignore("required", cause);
         }
-        // SDKs close every object for a provider's strict mode, even a map. Its data must not be lost.
-        if values::allows_no_key(&read) && self.is_inside_answer() {
-            read.shift_remove("additionalProperties");
-            self.ignore("additionalProperties", "it allows no key, so the object is read as a map");
-        }
-        for (keyword, cause) in strings::take_contradicted(&mut read, &self.patterns) {
-            self.ignore(keyword, cause);
+        if strings::pattern_rules_out_format(&read, &self.patterns) {
+            read.shift_remove("format");
+            self.ignore("format", "the pattern beside it asks for another notation");
         }
         for (bound, flag) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
             if let Err(cause) = values::apply_exclusive_flag(&mut read, bound, flag) {
@@ -233,17 +235,6 @@ impl<'a> Reader<'a> {
         null::allow_if_marked(written, &mut read);
         self.list_unenforced(&read);
         read
-    }
-
-    /// Whether the subschema at hand is sure to describe a member or an item, and not the whole answer.
-    fn is_inside_answer(&self) -> bool {
-        let root = self.references.root();
-        let has_parts = ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|it| root.get(it).is_some());
-        self.path.split('/').any(|segment| match segment {
-            "properties" | "additionalProperties" | "items" | "prefixItems" => true,
-            "$defs" | "definitions" => !has_parts,
-            _ => false,
-        })
     }
 
     /// The keywords that the validator passes over. They stay, as a reference may lead into them.

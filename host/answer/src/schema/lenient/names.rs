@@ -1,5 +1,7 @@
 //! What the keywords of a schema are called, and which of them ask something of a value.
 
+use std::collections::HashSet;
+
 use jsonschema::Draft;
 use serde_json::Value;
 
@@ -67,34 +69,17 @@ pub(super) fn is_format(name: &str) -> bool {
 /// What `draft` calls a keyword of `written`.
 pub(super) fn name_in<'a>(draft: Draft, written: &Keywords, keyword: &'a str) -> &'a str {
     let is_list = |keyword| written.get(keyword).is_some_and(Value::is_array);
-    let is_tuple = |own, other| is_list(own) && !is_list(other) && !lists_one_item(written);
+    let is_tuple = |own, other| is_list(own) && !is_list(other);
     let is_latest = draft == Draft::Draft202012;
-    // Pydantic leaves its own name on a bound of a union, or on one that follows a validator.
-    let bound = |name| {
-        let is_number = written.get(keyword).is_some_and(Value::is_number);
-        if is_number && !written.contains_key(name) { name } else { keyword }
-    };
     match keyword {
         "items" if is_latest && is_tuple("items", "prefixItems") => "prefixItems",
         "additionalItems" if is_latest && is_tuple("items", "prefixItems") => "items",
         "prefixItems" if !is_latest && is_tuple("prefixItems", "items") => "items",
         "items" if !is_latest && is_tuple("prefixItems", "items") => "additionalItems",
         "id" if draft == Draft::Draft4 => "$id",
-        "oneOf" if !is_list("anyOf") && written.get(keyword).is_some_and(lists_types) => "anyOf",
-        "ge" => bound("minimum"),
-        "le" => bound("maximum"),
-        "gt" => bound("exclusiveMinimum"),
-        "lt" => bound("exclusiveMaximum"),
+        "oneOf" if !is_list("anyOf") && overlaps_only_by_reading(written) => "anyOf",
         _ => keyword,
     }
-}
-
-/// Whether `items` is a list of one with no sign of a tuple. People write that for every item.
-pub(super) fn lists_one_item(written: &Keywords) -> bool {
-    let is_set = |keyword: &&str| written.get(*keyword).is_some_and(|value| !value.is_null());
-    written.get("items").and_then(Value::as_array).is_some_and(|items| items.len() == 1)
-        && !["prefixItems", "additionalItems", "unevaluatedItems"].iter().any(is_set)
-        && written.get("maxItems").is_none_or(|most| most != 1)
 }
 
 /// Whether `root` is the properties of an object with nothing around them, as Google's SDK may write.
@@ -113,14 +98,23 @@ pub(super) fn is_bare_properties(root: &Keywords) -> bool {
     !root.is_empty() && root.iter().all(is_property)
 }
 
-/// Libraries write a union of types as `oneOf` though the types overlap. Branches that only add
-/// conditions, such as which key is required, are meant to exclude each other.
-fn lists_types(branches: &Value) -> bool {
-    let is_type = |branch: &Value| {
+/// Whether each branch of its `oneOf` has a type of its own, or a format of time of its own. A value
+/// then fits two only as an integer is a number too, or as the lenient formats overlap.
+fn overlaps_only_by_reading(written: &Keywords) -> bool {
+    const TIMES: [&str; 4] = ["date", "date-time", "time", "duration"];
+    let Some(Value::Array(branches)) = written.get("oneOf") else { return false };
+    let mut seen = HashSet::new();
+    let all_differ = branches.iter().all(|branch| {
         budget::spend(1);
-        let has = |name: &str| branch.get(name).is_some();
-        ["type", "$ref", "anyOf", "oneOf", "format", "enum", "const"].into_iter().any(has)
-            || has("properties") && !has("required")
-    };
-    branches.as_array().is_some_and(|branches| branches.iter().all(is_type))
+        let shared = written.get("type").filter(|name| *name == "string");
+        let name = branch.get("type").or(shared).and_then(Value::as_str);
+        let time = branch["format"].as_str().filter(|format| TIMES.contains(format));
+        let name = match name {
+            Some("string") => time.unwrap_or("string"),
+            Some(name @ ("integer" | "number" | "boolean" | "null" | "array" | "object")) => name,
+            _ => return false,
+        };
+        branch.get("$ref").is_none() && seen.insert(name)
+    });
+    all_differ && !(seen.contains("string") && TIMES.iter().any(|time| seen.contains(time)))
 }

@@ -2,19 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{Keywords, names, types, values};
+use super::{Keywords, names, values};
 use crate::schema::Kinds;
 
 /// The keywords that may refuse null through other subschemas.
 const APPLICATORS: [&str; 8] = ["$ref", "allOf", "oneOf", "not", "if", "then", "else", "anyOf"];
 
-/// Whether its `type`, its `enum` or a branch of its union names null.
+/// Whether its `type` or its `enum` names null.
 pub(super) fn is_listed(read: &Keywords) -> bool {
-    let lists = |keywords: &Keywords| {
-        keywords.get("type").is_some_and(names_null) || has_null_member(keywords)
-    };
-    let mut union = branches(read, "anyOf").chain(branches(read, "oneOf"));
-    lists(read) || union.any(|branch| lists(branch) || branch.get("const") == Some(&Value::Null))
+    read.get("type").is_some_and(names_null)
+        || read
+            .get("enum")
+            .and_then(Value::as_array)
+            .is_some_and(|members| members.contains(&Value::Null))
 }
 
 /// Makes `type`, `enum` and `const` agree that null is allowed.
@@ -67,26 +67,15 @@ fn is_marked(written: &Keywords) -> bool {
             Some(flag) if !flag.is_null() => values::is_true(flag),
             _ => keywords.get("default").is_some_and(Value::is_null),
         };
-    let has_parts = ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|it| written.contains_key(*it));
-    // A type of null alone is no mark: it contradicts the parts, and gives way.
-    let adds_null = |kinds: Kinds| kinds.has(Kinds::NULL) && kinds != Kinds::NULL;
-    let names = || types::names(written.get("type")?).ok();
+    let parts = |keyword| {
+        let listed = written.get(keyword).and_then(Value::as_array).into_iter().flatten();
+        listed.filter_map(Value::as_object)
+    };
     says_so(written)
-        || has_parts && has_null_member(written)
-        || has_parts && names().is_some_and(|names| adds_null(Kinds::named(&names)))
         // Null would fail a `oneOf` in which two branches allow it.
-        || branches(written, "oneOf").any(says_so)
+        || parts("oneOf").any(says_so)
         // A part that says nothing else speaks of the whole.
-        || branches(written, "allOf").any(|part| says_so(part) && !part.iter().any(names::constrains))
-}
-
-fn branches<'a>(keywords: &'a Keywords, keyword: &str) -> impl Iterator<Item = &'a Keywords> {
-    let listed = keywords.get(keyword).and_then(Value::as_array).into_iter().flatten();
-    listed.filter_map(Value::as_object)
-}
-
-fn has_null_member(keywords: &Keywords) -> bool {
-    keywords.get("enum").and_then(Value::as_array).is_some_and(|all| all.contains(&Value::Null))
+        || parts("allOf").any(|part| says_so(part) && !part.iter().any(names::constrains))
 }
 
 fn names_null(names: &Value) -> bool {

@@ -6,7 +6,7 @@ use jsonschema::Draft;
 use percent_encoding::{percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{Cause, name_in, names::lists_one_item, null, values};
+use super::{Cause, name_in, null, values};
 use crate::{
     budget, json,
     schema::document::{POINTER_ESCAPES, address, has_ids},
@@ -109,12 +109,7 @@ impl<'a> References<'a> {
 fn locate(root: &Value, path: String, draft: Draft) -> Option<Target<'_>> {
     budget::spend(16 + path.len());
     let (mut json, mut new_path) = (root, String::new());
-    let mut is_unwrapped = false;
     for segment in json::segments(&path) {
-        if std::mem::take(&mut is_unwrapped) {
-            json = json.get(segment.parse::<usize>().ok()?)?;
-            continue;
-        }
         let mut name = segment.as_str();
         json = match json {
             Value::Object(keywords) => {
@@ -122,7 +117,6 @@ fn locate(root: &Value, path: String, draft: Draft) -> Option<Target<'_>> {
                     new_path += "/anyOf/0";
                 }
                 let child = keywords.get(name)?;
-                is_unwrapped = name == "items" && lists_one_item(keywords);
                 // A property may be called `id` too.
                 name = if name == "id" { name } else { name_in(draft, keywords, name) };
                 child

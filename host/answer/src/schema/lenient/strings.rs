@@ -1,60 +1,28 @@
-//! A `format` or a `pattern` that its own subschema shows not to be meant as it stands.
+//! A `format` that the `pattern` beside it rules out.
 
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use serde_json::Value;
 
-use super::{Cause, Keywords};
+use super::Keywords;
 use crate::{
     budget,
-    schema::{
-        formats,
-        pattern::{Pattern, Patterns},
-    },
+    schema::pattern::{Pattern, Patterns},
 };
 
-/// Formats that people also name for a notation of their own. Each has a usual value, and the way
-/// that its values start, with 0 for any digit.
-const NOTATIONS: [(&str, &str, &str); 4] = [
-    ("date", "2024-01-31", "0000-00-00"),
-    ("date-time", "2024-01-31T10:00:00Z", "0000-00-00"),
-    ("time", "10:00:00", "00:00"),
-    ("duration", "PT1H", "P"),
+/// Formats that people also name for a notation of their own. Each has values in the notations that
+/// it takes, and the way that its usual values start, with 0 for any digit.
+const NOTATIONS: [(&str, &[&str], &str); 4] = [
+    ("date", &["2024-01-31", "1706659200", "1706659200000"], "0000-00-00"),
+    ("date-time", &["2024-01-31T10:00:00Z", "1706659200", "1706659200000"], "0000-00-00"),
+    ("time", &["10:00:00"], "00:00"),
+    ("duration", &["PT1H", "10:00:00", "10:00", "3 days"], "P"),
 ];
 
-/// Takes out each of the two keywords that is contradicted, and says why.
-pub(super) fn take_contradicted(
-    read: &mut Keywords,
-    patterns: &Patterns,
-) -> Vec<(&'static str, Cause)> {
-    const SAMPLES: Cause = "the default or the examples beside it do not meet it";
-    let mut taken = Vec::new();
-    let source = read.get("pattern").and_then(Value::as_str);
-    let mut pattern = source.and_then(|source| Some((source, patterns.get(source).ok()?)));
-    if pattern.take_if(|(_, it)| all_samples_fail(read, |text| may_match(it, text))).is_some() {
-        taken.push(("pattern", SAMPLES));
-    }
-    if let Some(format) = read.get("format").and_then(Value::as_str) {
-        let meets =
-            |text: &str| formats::checks(true).all(|(name, check)| name != format || check(text));
-        if all_samples_fail(read, meets) {
-            taken.push(("format", SAMPLES));
-        } else if pattern.is_some_and(|(source, pattern)| rules_out(source, &pattern, format)) {
-            taken.push(("format", "the pattern beside it asks for another notation"));
-        }
-    }
-    for (keyword, _) in &taken {
-        read.shift_remove(*keyword);
-    }
-    taken
-}
-
-fn all_samples_fail(read: &Keywords, meets: impl Fn(&str) -> bool) -> bool {
-    let listed = read.get("examples").and_then(Value::as_array).into_iter().flatten();
-    let samples = read.get("default").into_iter().chain(read.get("example")).chain(listed);
-    // One with no digit may be a placeholder, such as "", "N/A" or "YYYY-MM-DD".
-    let has_digit = |text: &&str| text.bytes().any(|byte| byte.is_ascii_digit());
-    let mut samples = samples.filter_map(Value::as_str).filter(has_digit).peekable();
-    samples.peek().is_some() && !samples.any(meets)
+pub(super) fn pattern_rules_out_format(read: &Keywords, patterns: &Patterns) -> bool {
+    let text = |keyword| read.get(keyword).and_then(Value::as_str);
+    text("pattern").zip(text("format")).is_some_and(|(source, format)| {
+        patterns.get(source).is_ok_and(|pattern| rules_out(source, &pattern, format))
+    })
 }
 
 fn may_match(pattern: &Pattern, text: &str) -> bool {
@@ -63,9 +31,9 @@ fn may_match(pattern: &Pattern, text: &str) -> bool {
 
 /// Whether `pattern` is sure to match nothing that starts as the values of `format` do.
 fn rules_out(source: &str, pattern: &Pattern, format: &str) -> bool {
-    NOTATIONS.iter().any(|(name, usual, start)| {
+    NOTATIONS.iter().any(|(name, values, start)| {
         *name == format
-            && !may_match(pattern, usual)
+            && !values.iter().any(|value| may_match(pattern, value))
             && regex_syntax::parse(source).is_ok_and(|hir| {
                 hir.properties().look_set_prefix().contains(Look::Start)
                     && advance(&hir, start.as_bytes(), 1) == 0

@@ -59,7 +59,7 @@ pub(super) fn reconcile(read: &mut Keywords) -> Result<(), Cause> {
         return Ok(());
     }
     let members: Vec<_> = members.iter().filter(|member| !member.is_null()).collect();
-    if members.iter().all(|member| kinds.admits(member)) {
+    if members.is_empty() || members.iter().any(|member| kinds.admits(member)) {
         return Ok(());
     }
     // In Google's notation an enum holds only strings, whatever the type.
@@ -71,7 +71,7 @@ pub(super) fn reconcile(read: &mut Keywords) -> Result<(), Cause> {
     };
     if let Some(spelled) = members.iter().map(spelled).collect() {
         read.insert("enum".into(), spelled);
-    } else if kinds.has(Kinds::ARRAY) && !members.iter().any(|member| kinds.admits(member)) {
+    } else if kinds.has(Kinds::ARRAY) {
         let members = members.into_iter().cloned().collect();
         read.shift_remove("enum");
         if let Value::Object(items) = read.entry("items").or_insert_with(|| json!({})) {
@@ -80,7 +80,7 @@ pub(super) fn reconcile(read: &mut Keywords) -> Result<(), Cause> {
         }
     } else {
         read.shift_remove("type");
-        return Err("a member of the enum beside it is not of this type");
+        return Err("no member of the enum beside it is of this type");
     }
     Ok(())
 }

@@ -114,15 +114,6 @@ pub(super) fn admit_required(read: &mut Keywords) -> Result<(), Cause> {
     Err("it names a key that the closed object does not declare, so that key is optional")
 }
 
-/// Whether it is an object that allows no key at all.
-pub(super) fn allows_no_key(read: &Keywords) -> bool {
-    let declares =
-        |keyword| read.get(keyword).and_then(Value::as_object).is_some_and(|all| !all.is_empty());
-    read.get("additionalProperties").is_some_and(|others| others == false)
-        && !declares("properties")
-        && !declares("patternProperties")
-}
-
 /// Takes out each pair of bounds that has no room between them.
 pub(super) fn take_crossed_bounds(read: &mut Keywords) -> Vec<&'static str> {
     let pairs = [
