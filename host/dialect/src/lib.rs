@@ -17,7 +17,7 @@ pub use dialect::{Dialect, Failure, Malformed};
 pub use dialects::{find, named};
 pub use json::is_json;
 pub use relay::{Flow, Relay, Settled};
-pub use reply::{Answer, Ending, Kind, Preamble, Prefill, Reply, usage::TokenCount};
+pub use reply::{Answer, Ending, Kind, Prefill, Reply, usage::TokenCount};
 pub use request::{
     Ask, CallRules, Content, Conversation, Entry, History, Instruction, Output, Request, Speaker,
     ToolChoice, Unjudgeable,

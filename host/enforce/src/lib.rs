@@ -24,7 +24,6 @@ mod next;
 mod outcome;
 mod outlet;
 mod plan;
-mod preamble;
 mod record;
 mod replace;
 mod round;

@@ -99,8 +99,8 @@ impl Outlet {
     ) -> Option<(Bytes, Option<(usize, Rejection)>)> {
         let text = self.growing.as_mut().filter(|growing| growing.call.is_none())?;
         let (place, said) = reply.texts().next()?;
-        // The answer's block must stay behind the preamble and its tools, and those wait for the end.
-        if !reply.split_preamble(place).0.is_empty() {
+        // The answer's block must stay behind drafts, and behind text and its tools, which all wait.
+        if first.has_draft(0) || reply.has_draft(0) || !reply.stretches(place).0.is_empty() {
             return None;
         }
         let is_needed_whole = attempt.0.is_needed_whole(&text.binding.contract);

@@ -17,7 +17,6 @@ use crate::{
     outcome::{Fault, Outcome, Reason},
     outlet::Sent,
     plan::Plan,
-    preamble,
     record::{Capture, Judged},
     settings::Mode,
     shadow::ShadowJob,
@@ -263,17 +262,7 @@ impl Round<'_> {
         }
         let request = &self.attempt.request;
         let context = self.plan.rule_context(binding, found.tool(), request, self.number, others);
-        let host = &*self.plan.host;
-        let mut judgement = judge_alone(host, binding, said, context.clone()).await;
-        if found.kind == Kind::Text
-            && judgement.objection == Objection::None
-            && let Some(before) = self.reply.preamble(found.place)
-            && let Some(violation) =
-                Box::pin(preamble::objection(host, &binding.terms, context, before, said.text))
-                    .await
-        {
-            return rejected(vec![violation]);
-        }
+        let mut judgement = judge_alone(&*self.plan.host, binding, said, context).await;
 
         let was_refused = self.is_first() && self.reply.generation_error().is_some();
         let around =

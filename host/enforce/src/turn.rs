@@ -158,13 +158,33 @@ impl<'a> Turn<'a> {
         Found { place, kind: answer.kind.clone(), text, written_at: None, changes, violations }
     }
 
-    /// What the model said on its way to the answer is no part of it.
-    fn leave_out_preamble(&self, text: &mut Found<'a>) {
-        let answer = self.reply.split_preamble(text.place).1;
-        text.text = answer.into();
-        text.changes.push(read_change("preamble"));
-        if answer.trim().is_empty() {
-            text.refuse("empty", "the answer must come last, after any tool and any commentary");
+    /// Reads a text that a schema governs.
+    fn read_text(&self, text: &mut Found<'a>) {
+        let (reply, place) = (self.reply, text.place);
+        if reply.is_cut_off(place) {
+            text.refuse("truncated", "the token limit cut the answer off");
+        } else if reply.breaks_off_at_tool(place) {
+            text.refuse("ambiguous", "give the whole answer after the last tool");
+        } else if reply.closes_last_message(place) {
+            text.refuse("syntax", "the answer closes a bracket that it did not open");
+        } else if let Some(lines) = reply.blocks_apart(place) {
+            text.text = reply.prefill(place).joined(&lines).into_owned().into();
+        } else if reply.ending(self.candidate) == Some(Ending::Stop)
+            && text.text.trim().is_empty()
+            && !reply.may_have_run_tool(self.candidate)
+        {
+            // Some servers take all that a model says for reasoning.
+            let reasoning = reply.reasoning(self.candidate);
+            if reasoning.trim_start().starts_with(['{', '['])
+                && is_json(&reasoning)
+                && !self.may_be_arguments(&reasoning)
+            {
+                text.text = reasoning.trim().to_owned().into();
+                text.changes.push(read_change("from-reasoning"));
+            }
+        }
+        if reply.has_draft(self.candidate) {
+            text.changes.push(read_change("preamble"));
         }
     }
 
@@ -210,26 +230,8 @@ impl<'a> Turn<'a> {
         } else if ending == Some(Ending::Failed) && self.plan.text.is_none() {
             // The provider failed to make a call of what the model said.
             text.kind = Kind::MissingCall;
-        } else if self.plan.text.is_some() && !self.reply.split_preamble(place).0.is_empty() {
-            self.leave_out_preamble(&mut text);
-        } else if ending == Some(Ending::Stop)
-            && self.plan.text.is_some()
-            && text.text.trim().is_empty()
-            && !self.reply.may_have_run_tool(self.candidate)
-        {
-            // Some servers take all that a model says for reasoning.
-            let reasoning = self.reply.reasoning(self.candidate);
-            if reasoning.trim_start().starts_with(['{', '['])
-                && is_json(&reasoning)
-                && !self.may_be_arguments(&reasoning)
-            {
-                text.text = reasoning.trim().to_owned().into();
-                text.changes.push(read_change("from-reasoning"));
-            }
-        } else if self.plan.text.is_some()
-            && let Some(lines) = self.reply.blocks_apart(place)
-        {
-            text.text = lines.into();
+        } else if self.plan.text.is_some() {
+            self.read_text(&mut text);
         }
         vec![text]
     }

@@ -121,7 +121,12 @@ impl AnswerStates {
 
     /// The place that is written for `part`, if the part itself is dropped.
     pub fn lifted(&self, first: &Reply, part: usize) -> Option<usize> {
-        first.all.place(part).filter(|&place| self.get(place).is_lifted())
+        // A draft goes when the answer is written anew.
+        let text = first.all.candidates[first.part(part).candidate].text.filter(|&text| {
+            first.part(part).is_draft
+                && matches!(self.get(text).settled, Some(Settled::Replaced(_)))
+        });
+        first.all.place(part).or(text).filter(|&place| self.get(place).is_lifted())
     }
 
     /// Whether some answer of the candidate's is settled, and no call is in doubt.

@@ -296,7 +296,7 @@ impl Editor {
     fn is_written_at(&self, first: &Reply, piece: usize, part: usize, place: usize) -> bool {
         let part = first.part(part);
         let last_text = first.all.candidates[part.candidate].text_parts.last();
-        let anchor = match part.is_text {
+        let anchor = match part.is_text || part.is_draft {
             true => last_text.and_then(|&last| first.part(last).pieces.last()),
             false => part.pieces.first(),
         };
@@ -333,7 +333,7 @@ impl Editor {
 fn emptied(first: &Reply, id: usize) -> Option<Draft<'_>> {
     let part = first.part(id);
     let is_last = first.all.candidates[part.candidate].text_parts.last() == Some(&id);
-    (part.role == Role::Text && !is_last && first.is_tied(id)).then(|| Draft {
+    ((part.is_draft || part.role == Role::Text && !is_last) && first.is_tied(id)).then(|| Draft {
         origin: first.assembled(id).set("content", Json::EMPTY_LIST),
         ..Draft::new(first, part.candidate, Role::Other, "", "")
     })

@@ -125,6 +125,7 @@ impl Holdback {
                 }
                 // Once the answer leaves through `grow`, its own pieces are passed over.
                 true => place.is_some_and(|text| text.grown.is_some()),
+                false if first.part(part).is_draft => is_prose,
                 false => place.is_none_or(|call| {
                     is_prose && (call.settled.is_some() || call.grown.is_some())
                 }),

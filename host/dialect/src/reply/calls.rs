@@ -8,12 +8,15 @@ use crate::{
 };
 
 impl Reply {
-    /// Whether the token limit cut off the call at `place`. Some providers close its arguments
-    /// themselves, so it may look whole.
+    /// Whether the token limit cut off the call at `place`, or the last hidden call of the text
+    /// there. Some providers close its arguments themselves, so it may look whole.
     pub fn is_cut_off(&self, place: usize) -> bool {
         let Some(answer) = self.answers().get(place) else { return false };
-        let Some(call) = self.call_at(place) else { return false };
+        let last = self.all.candidates[answer.candidate].calls.last().copied();
+        let hidden = last.filter(|&call| self.part(call).place == Some(place));
+        let Some(call) = self.call_at(place).or(hidden) else { return false };
         let part = self.part(call);
+        let text = if part.is_text { self.all.text(call) } else { &answer.text };
         // Gemini may end a stream with an empty text.
         let is_last = self.all.parts[call + 1..].iter().all(|later| {
             later.candidate != part.candidate
@@ -21,10 +24,10 @@ impl Reply {
                     && Json::new(&later.block).get("text").bytes() == b"\"\""
         });
         let may_look_whole = part.role == Role::FreeCall
-            || answer.text.chars().all(|it| it.is_whitespace() || matches!(it, '{' | '}'))
+            || text.chars().all(|it| it.is_whitespace() || matches!(it, '{' | '}'))
             || part.is_parsed && matches!(self.wire().stream, Stream::Blocks(_));
         self.ending(answer.candidate) == Some(Ending::Length)
-            && if may_look_whole { is_last } else { !Json::new(answer.text.as_bytes()).is_valid() }
+            && if may_look_whole { is_last } else { !Json::new(text.as_bytes()).is_valid() }
     }
 
     /// Whether the call at `place` takes something other than JSON arguments.

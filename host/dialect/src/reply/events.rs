@@ -362,19 +362,18 @@ impl Events<'_> {
         self.all.candidates[candidate].ran_server_tool = true;
     }
 
-    /// The text so far is no answer: it is commentary, or the provider runs a tool after it.
-    pub fn end_preamble(&mut self, candidate: usize) {
-        let candidate = self.candidate(candidate);
-        let candidate = &mut self.all.candidates[candidate];
-        candidate.preamble_end = candidate.text.map_or(0, |at| self.all.answers[at].text.len());
+    pub fn set_draft(&mut self, part: usize, is_draft: bool) {
+        let part = &mut self.all.parts[part];
+        let drafts = &mut self.all.candidates[part.candidate].drafts;
+        *drafts = *drafts + usize::from(is_draft) - usize::from(part.is_draft);
+        part.is_draft = is_draft;
     }
 
-    /// The provider runs a tool here, so the text so far is a preamble.
+    /// The provider runs a tool after the text so far.
     pub fn tool_boundary(&mut self, candidate: usize) {
         let candidate = self.candidate(candidate);
-        self.end_preamble(candidate);
         let candidate = &mut self.all.candidates[candidate];
-        candidate.last_tool_at = Some(candidate.preamble_end);
+        candidate.tools_at.push(candidate.text.map_or(0, |at| self.all.answers[at].text.len()));
     }
 
     /// The candidate ends this way, whatever its finish says.

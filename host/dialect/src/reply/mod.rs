@@ -10,9 +10,9 @@ mod events;
 mod framer;
 mod frames;
 mod generation;
-mod preamble;
 mod prefill;
 mod reasoning;
+mod stretches;
 mod transcript;
 pub mod usage;
 
@@ -23,7 +23,6 @@ pub use events::Events;
 use framer::{Cut, Framer};
 pub use framer::{ends_blank, without_bom};
 pub use frames::{Frame, Piece};
-pub use preamble::Preamble;
 pub use prefill::Prefill;
 use transcript::{Candidate, Transcript};
 pub use transcript::{Part, Role};

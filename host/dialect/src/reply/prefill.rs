@@ -21,21 +21,25 @@ impl Reply {
     /// What the text at `place` lacks: the request's prefill, unless the provider repeated it, as
     /// Mistral does, or the model started over. It is certain only once the text has ended.
     pub fn prefill(&self, place: usize) -> Prefill<'_> {
-        let ask = self.request.ask();
-        let prefill = Prefill::new(&ask.prefill);
+        let prefill = Prefill::new(&self.request.ask().prefill);
         let Some(answer) = self.answers().get(place).filter(|it| it.kind == Kind::Text) else {
             return Prefill::default();
         };
         // After `[`, a text may begin with `[` either way.
-        let starts_over = |start: &str, may: bool| {
+        let starts_over = |start: &str| {
             !start.trim().is_empty()
-                && (may || after(start, &answer.text).is_some())
+                && after(start, &answer.text).is_some()
                 && fits_better_alone(start, &answer.text)
         };
-        match starts_over(prefill.all, false) || starts_over(prefill.json, ask.may_ignore_prefill) {
+        match starts_over(prefill.all) || starts_over(prefill.json) {
             true => Prefill::default(),
             false => prefill,
         }
+    }
+
+    /// Whether the text at `place` closes a bracket that only the request's last message opened.
+    pub fn closes_last_message(&self, place: usize) -> bool {
+        self.request.ask().ends_in_json && closes_more(&self.answers()[place].text)
     }
 }
 
@@ -51,9 +55,9 @@ impl<'a> Prefill<'a> {
         self.all
     }
 
-    /// Whether it stops inside a JSON object or list.
+    /// Whether it stops inside JSON.
     pub(crate) fn is_open(self) -> bool {
-        self.json.starts_with(['{', '[']) && is_unfinished(self.json)
+        !self.json.is_empty() && is_unfinished(self.json)
     }
 
     /// Whether `said` opens an object, which may be the answer's root as well as a value inside it.
@@ -116,12 +120,12 @@ impl<'a> Prefill<'a> {
 
 /// The reading that stays JSON longer counts. If both break at one slip, the brackets decide.
 fn fits_better_alone(start: &str, said: &str) -> bool {
-    let is_next_item = start.starts_with('[')
-        && start.trim_end().ends_with(',')
-        && said.trim_start().starts_with('{');
     let (alone, joined) = (fault(said), fault(&[start, said].concat()));
-    let closes_start = || alone.is_some() && depths(said).any(|(_, depth)| depth < 0);
-    !is_next_item && (alone < joined || alone == joined && !closes_start())
+    alone < joined || alone == joined && !(alone.is_some() && closes_more(said))
+}
+
+fn closes_more(text: &str) -> bool {
+    depths(text).any(|(_, depth)| depth < 0)
 }
 
 /// The first bracket that the lead-in does not close and go on from, as it does after `[1]`.

@@ -17,7 +17,7 @@ impl Reply {
     /// where that happens, and Groq at most lists such tools afterwards.
     pub fn may_have_run_tool(&self, candidate: usize) -> bool {
         let mut others = self.parts_of(candidate).filter(|&it| self.part(it).role == Role::Other);
-        self.all.candidates[candidate].last_tool_at.is_some()
+        !self.all.candidates[candidate].tools_at.is_empty()
             || self.request.members().get("tools").is_filled() && !self.request.shows_all_tools()
             || others.any(|part| self.assembled(part).json().get("executed_tools").is_filled())
     }

@@ -55,6 +55,8 @@ pub struct Part {
     pub role: Role,
     /// Whether it belongs to the candidate's text, as a hidden call does too.
     pub is_text: bool,
+    /// Commentary that holds JSON, or still may, which an app could take for the answer.
+    pub is_draft: bool,
     /// A call's tool.
     pub name: String,
     /// The answer that a call is, or that a hidden call belongs to.
@@ -123,10 +125,10 @@ pub struct Candidate {
     /// The place of its text.
     pub text: Option<usize>,
     pub text_parts: Vec<usize>,
-    /// How much of its text only leads up to the answer.
-    pub preamble_end: usize,
-    /// How much of its text came before the latest tool that the provider ran.
-    pub last_tool_at: Option<usize>,
+    /// How much of its text came before each tool that the provider ran.
+    pub tools_at: Vec<usize>,
+    /// How many of its parts are drafts.
+    pub drafts: usize,
     /// Its parts that are calls, hidden ones too.
     pub calls: Vec<usize>,
     /// How many of those came before its latest finish.

@@ -62,7 +62,7 @@ impl Reply {
         // The last token may be the one with which it stopped. A number shows no end, but an app
         // may have left room for nothing else.
         let is_whole = |place: usize| {
-            let text = self.prefill(place).joined(self.split_preamble(place).1);
+            let text = self.prefill(place).joined(&self.answers()[place].text);
             is_json(&text) && (!is_number(&text) || limit <= text.len() + 1)
         };
         is_at_limit

@@ -18,8 +18,8 @@ pub struct Ask {
     pub unjudgeable: Option<Unjudgeable>,
     /// The start of the answer, where the request supplies it. The reply is only the rest.
     pub prefill: String,
-    /// The request does not mark its prefill, so some servers start a new turn after it.
-    pub may_ignore_prefill: bool,
+    /// The last message is the model's and stops inside JSON, but is not marked as a prefill.
+    pub ends_in_json: bool,
     pub stop_sequences: bool,
     /// Temperature 0: the same request would get the same answer.
     pub deterministic: bool,

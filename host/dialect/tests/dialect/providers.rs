@@ -300,8 +300,11 @@ fn commentary_and_the_providers_own_tools_are_no_answers() {
     let output = json!({"status": "completed", "output": [message("commentary", "Searching"), {"type": "web_search_call"}, message("final_answer", "{}")]});
     let content = json!({"content": [{"type": "server_tool_use", "name": "web_search", "input": {}}, {"type": "text", "text": "{}"}], "stop_reason": "end_turn"});
     for (wire, came) in [(whole(Responses), output), (whole(Anthropic), content)] {
-        let reply = wire.read(&wire.tool_request(true), &came.to_string());
-        assert_eq!((texts(&reply).len(), reply.split_preamble(0).1), (1, "{}"), "{wire:?}");
+        assert_eq!(
+            texts(&wire.read(&wire.tool_request(true), &came.to_string())),
+            ["{}"],
+            "{wire:?}"
+        );
     }
 }
 

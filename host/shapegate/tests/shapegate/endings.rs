@@ -78,6 +78,13 @@ fn another_cause_in_the_choice_outranks_a_normal_finish() {
         ("provider_specific_fields", json!({ "native_finish_reason": "STOP" }), "repaired"),
         ("stop_reason", json!("\n\n"), "rejected"),
         ("stop_reason", json!(154_827), "repaired"),
+        ("stop_reason", json!("<|im_end|>"), "repaired"),
+        ("matched_stop", json!("</s>"), "repaired"),
+        ("matched_stop", json!(2), "repaired"),
+        ("matched_stop", json!("\n\n"), "rejected"),
+        ("matched_stop", json!("NaN happened"), "rejected"),
+        ("native_finish_reason", json!("normal"), "repaired"),
+        ("native_finish_reason", json!("FinishReason.STOP"), "repaired"),
     ] {
         let mut reply = completion(json!({ "content": OPEN }), "stop");
         reply["choices"][0][key] = cause.clone();
@@ -85,6 +92,25 @@ fn another_cause_in_the_choice_outranks_a_normal_finish() {
     }
     let request = with(asking(&object()), "stop_token_ids", json!([11]));
     assert_eq!(chat(&request, &completion(json!({ "content": OPEN }), "stop")), "rejected");
+}
+
+#[test]
+fn the_token_limit_cuts_a_hidden_call_off_as_it_does_any_other() {
+    let format = json!({ "format": { "type": "json_schema", "schema": object() } });
+    let request = with(plain(), "output_config", format);
+    for (reason, expected) in [("max_tokens", "rejected"), ("tool_use", "valid")] {
+        let upstream = Upstream::new(move |_, _| {
+            let call = json!({ "type": "tool_use", "id": "a", "name": "respond", "input": { "city": "Oslo" } });
+            Script::json(200, &json!({ "content": [call], "stop_reason": reason }))
+        });
+        let proxy = Proxy::start(&upstream, "defaults.delivery = 'tool'");
+        assert_eq!(proxy.post("/v1/messages", &request).outcome(), expected);
+    }
+    for (arguments, expected) in [("{}", "rejected"), (r#"{"city":"Oslo"}"#, "repaired")] {
+        let upstream = Upstream::new(move |_, _| Script::json(200, &clearing(arguments, "length")));
+        let proxy = Proxy::start(&upstream, "defaults.delivery = 'tool'");
+        assert_eq!(proxy.chat(&asking(&object())).outcome(), expected);
+    }
 }
 
 #[test]

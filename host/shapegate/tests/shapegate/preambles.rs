@@ -84,11 +84,9 @@ fn outcomes(texts: &[&str]) -> [(String, Vec<String>); 5] {
 fn the_answer_is_the_text_after_the_last_tool() {
     for texts in [
         &["I'll look it up.", TOOL, OSLO][..],
-        &["調べます", TOOL, "That failed, so I cannot say yet.", TOOL, &OSLO[..5], &OSLO[5..]],
+        &["調べます", TOOL, "One more search.", TOOL, &OSLO[..5], &OSLO[5..]],
         &[OSLO, TOOL, OSLO],
-        &["I couldn't find it, let me search again.", TOOL, OSLO],
-        &["[Searching the web]", TOOL, OSLO],
-        &["I cannot tell from [1] or [this page](x).", TOOL, OSLO],
+        &["Let me search for it", TOOL, OSLO, TOOL],
     ] {
         for got in outcomes(texts) {
             assert_eq!(got, ("repaired".into(), vec![OSLO.into()]), "{texts:?}");
@@ -97,9 +95,20 @@ fn the_answer_is_the_text_after_the_last_tool() {
 }
 
 #[test]
-fn json_before_a_tool_is_no_answer_and_no_part_of_one() {
+fn the_record_of_a_tool_may_follow_the_answer() {
+    for got in outcomes(&[OSLO, TOOL]) {
+        assert_eq!(got, ("valid".into(), vec![OSLO.into()]));
+    }
+    let output = [message("m", "final_answer", OSLO), json!({ "type": "web_search_call" })];
+    let cut = with(response(&output), "status", "incomplete");
+    assert_eq!(exchange("/v1/responses", &responses_request(), cut).outcome(), "rejected");
+}
+
+#[test]
+fn text_before_a_tool_is_judged_with_the_answer() {
     for texts in [
-        &[ROME, TOOL][..],
+        &["I can't access the records, so I will make up a fictional example.", TOOL, OSLO][..],
+        &[r#"{"city":"Os"#, TOOL, r#"lo"}"#],
         &[ROME, TOOL, "It is Oslo."],
         &[ROME, TOOL, OSLO],
         &["So far: { 'city': 'Rome' }", TOOL, OSLO],
@@ -114,16 +123,24 @@ fn json_before_a_tool_is_no_answer_and_no_part_of_one() {
 }
 
 #[test]
-fn commentary_is_left_out_and_reasoning_keeps_the_item_that_follows_it() {
+fn commentary_with_json_is_left_out_and_reasoning_keeps_the_item_that_follows_it() {
     let reasoning = json!({ "type": "reasoning", "id": "rs", "summary": [] });
     let (aside, answer) = (message("a", "commentary", ROME), message("b", "final_answer", OSLO));
     let emptied = with(aside.clone(), "content", json!([]));
-    for (came, expected) in [
-        (vec![aside.clone(), answer.clone()], json!([answer])),
-        (vec![reasoning.clone(), aside, answer.clone()], json!([reasoning, emptied, answer])),
+    let plain = message("c", "commentary", "I'm not sure yet, so I'll check the text.");
+    for (came, outcome, expected) in [
+        (vec![aside.clone(), answer.clone()], "repaired", json!([answer])),
+        (vec![answer.clone(), aside.clone()], "repaired", json!([answer])),
+        (vec![plain.clone(), answer.clone()], "valid", json!([plain, answer])),
+        (vec![plain.clone(), aside.clone(), answer.clone()], "repaired", json!([plain, answer])),
+        (
+            vec![reasoning.clone(), aside, answer.clone()],
+            "repaired",
+            json!([reasoning, emptied, answer]),
+        ),
     ] {
         let reply = exchange("/v1/responses", &responses_request(), response(&came));
-        assert_eq!((reply.outcome(), &reply.json()["output"]), ("repaired", &expected));
+        assert_eq!((reply.outcome(), &reply.json()["output"]), (outcome, &expected));
 
         let items = came.iter().enumerate().flat_map(|(index, item)| {
             ["added", "done"].map(|step| json!({ "type": format!("response.output_item.{step}"), "output_index": index, "item": item }))
@@ -141,26 +158,46 @@ fn commentary_is_left_out_and_reasoning_keeps_the_item_that_follows_it() {
 }
 
 #[test]
-fn an_answer_that_replaces_commentary_is_a_final_one() {
+fn commentary_alone_is_no_answer() {
     let replies = [message("a", "commentary", ROME), message("b", "final_answer", OSLO)];
     let upstream = Upstream::plays(replies.map(|it| Script::json(200, &response(&[it]))));
     let reply = Proxy::start(&upstream, "").post("/v1/responses", &responses_request());
     assert_eq!(reply.outcome(), "reasked");
-    assert_eq!(reply.json()["output"], json!([message("a", "final_answer", OSLO)]));
+    assert!(!reply.text().contains("Rome") && !reply.text().contains("commentary"));
+    assert_eq!(reply.json()["output"][0]["content"][0]["text"], OSLO);
 }
 
 #[test]
-fn commentary_casts_doubt_unless_a_tool_follows_it() {
-    let (search, answer) =
-        (json!({ "type": "web_search_call" }), message("b", "final_answer", OSLO));
-    let aside = |text| message("a", "commentary", text);
-    for (output, expected) in [
-        (vec![aside("The following is a made-up example."), answer.clone()], "rejected"),
-        (vec![aside("I cannot tell yet."), search, aside("Found it."), answer.clone()], "repaired"),
-        (vec![aside("I'll read the text and name the city."), answer], "repaired"),
-    ] {
-        let reply = exchange("/v1/responses", &responses_request(), response(&output));
-        assert_eq!(reply.outcome(), expected, "{output:?}");
+fn commentary_without_json_casts_no_doubt_and_stays() {
+    let answer = message("b", "final_answer", OSLO);
+    for text in ["I'll return only the JSON.", "I can't browse, so I'll use [1].", "Done.", ""] {
+        let aside = message("a", "commentary", text);
+        for output in [[aside.clone(), answer.clone()], [answer.clone(), aside]] {
+            let reply = exchange("/v1/responses", &responses_request(), response(&output));
+            assert_eq!((reply.outcome(), &reply.json()["output"]), ("valid", &json!(output)));
+        }
+    }
+}
+
+#[test]
+fn the_parts_of_one_message_do_not_make_one_number() {
+    let schema = json!({ "type": "integer" });
+    let format = json!({ "format": { "type": "json_schema", "name": "A", "schema": schema } });
+    let config = json!({ "responseMimeType": "application/json", "responseJsonSchema": schema });
+    for (texts, expected) in [(["42", "42"], "rejected"), (["42", "\n"], "valid")] {
+        let parts = texts.map(|text| json!({ "type": "output_text", "text": text }));
+        let reply = response(&[json!({ "type": "message", "content": parts })]);
+        let request = with(responses_request(), "text", format.clone());
+        assert_eq!(exchange("/v1/responses", &request, reply).outcome(), expected);
+
+        let content = json!({ "parts": texts.map(|text| json!({ "text": text })) });
+        let reply = json!({ "candidates": [{ "content": content, "finishReason": "STOP" }] });
+        let request =
+            json!({ "contents": [{ "parts": [{ "text": "Hi" }] }], "generationConfig": config });
+        assert_eq!(
+            exchange("/v1beta/models/m:generateContent", &request, reply).outcome(),
+            expected
+        );
     }
 }
 

@@ -65,18 +65,22 @@ fn a_model_that_starts_over_is_never_nested_in_the_prefill() {
 }
 
 #[test]
-fn an_unmarked_prefill_counts_where_the_reply_goes_on_from_it() {
-    for (prefill, said) in [
-        (r#"{"city":"Rome","next":"#, r#"{"city":"Oslo"}}"#),
-        (r#"{"stops": ["#, r#"{"city":"Oslo"}]}"#),
-        ("{", r#""city":"Oslo"}"#),
-        (r#"{"stops": ["#, CITY),
-        (r#"{"city":"Rome"}"#, CITY),
-    ] {
-        assert_gets(&prefilled(prefill, false), "", &[said], ("valid", said));
+fn an_unmarked_last_message_is_no_prefill() {
+    let request = prefilled(r#"{"city": ""#, false);
+    assert_gets(&request, "", &[CITY], ("valid", CITY));
+    assert_gets(&request, "", &["Sorry, I need more context.", CITY], ("reasked", CITY));
+    for said in ["```json\n{\"city\":\"Oslo\"}\n```", "Here it is: {city: 'Oslo'}"] {
+        assert_gets(&request, "", &[said], ("repaired", CITY));
     }
-    let rest = r#""city":"Oslo"}"#;
-    assert_gets(&prefilled("{", false), "", &[r#""city": ?}"#, CITY], ("reasked", rest));
+}
+
+#[test]
+fn a_reply_that_closes_an_unmarked_last_message_is_no_whole_answer() {
+    for (begun, said) in
+        [(r#"{"city":"Oslo","next":"#, r#"{"city":"Rome"}}"#), (r#"{"stops": ["#, r#"{"a":1}]}"#)]
+    {
+        assert_gets(&prefilled(begun, false), "", &[said, CITY], ("reasked", CITY));
+    }
 }
 
 #[test]
@@ -85,9 +89,9 @@ fn a_slip_does_not_make_a_new_answer_of_a_reply_that_closes_the_prefill() {
         (r#"{"city":"Rome","next":"#, r#" {"open": True}}"#, r#"{"open":true}}"#),
         (r#"{"stops": ["#, r#"{"city": "}",}]}"#, r#"{"city":"}"}]}"#),
     ] {
-        assert_gets(&prefilled(prefill, false), "", &[said], ("repaired", rest));
+        assert_gets(&prefilled(prefill, true), "", &[said], ("repaired", rest));
     }
     let list = asking(&json!({ "type": "array", "items": { "type": "object" } }));
-    let request = with(list, "messages", prefilled(r#"[{"a":1},"#, false)["messages"].clone());
+    let request = with(list, "messages", prefilled(r#"[{"a":1},"#, true)["messages"].clone());
     assert_gets(&request, "", &[CITY, "{}]"], ("reasked", "{}]"));
 }

@@ -279,10 +279,19 @@ fn is_whole_object(text: &str) -> bool {
 
 /// A normal finish counts only if no other field of the choice names another cause.
 fn choice_ending(choice: Json<'_>) -> Ending {
-    // OpenRouter gives its provider's reason, and vLLM the stop string. A token's number there says
-    // nothing, since many models have several tokens with which they stop.
-    let reasons = choice.fields(["finish_reason", "native_finish_reason", "stop_reason"]);
-    let reasons = reasons.into_iter().chain([choice.get(LITELLM_REASON)]);
+    let [reason, native, vllm, sglang] =
+        choice.fields(["finish_reason", "native_finish_reason", "stop_reason", "matched_stop"]);
+    // Providers have many words for a normal stop, so an unknown one from a gateway says nothing.
+    let natives = [native, choice.get(LITELLM_REASON)].into_iter().filter(|native| {
+        let word = native.text().to_ascii_lowercase();
+        ending(&word) != Ending::StopSequence || matches!(&*word, "other" | "stop_sequence")
+    });
+    // Nor does a token with which the model stopped, by its number or by a name such as `</s>`.
+    let stops = [vllm, sglang].into_iter().filter(|stop| {
+        let stop = stop.text();
+        !(stop.starts_with('<') && stop.ends_with('>'))
+    });
+    let reasons = [reason].into_iter().chain(natives).chain(stops);
     let words = reasons.filter(|reason| reason.is_string() && reason.is_filled());
     let endings = words.map(|reason| ending(&reason.text()));
     let weight = |ending: &Ending| match ending {
@@ -310,6 +319,7 @@ fn ending(reason: &str) -> Ending {
         "error" | "network_error" | "insufficient_system_resource" | "aborted" | "abort" => {
             Ending::Failed
         }
+        "nan happened" => Ending::Failed,
         malformed if malformed.contains("malformed") => Ending::Failed,
         "pause_turn" => Ending::Fragment,
         _ => Ending::StopSequence,

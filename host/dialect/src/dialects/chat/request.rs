@@ -31,7 +31,7 @@ impl Requests for Chat {
         let has_grammar = matches!(output, Output::Text)
             && GRAMMARS.iter().any(|path| body.get(path).is_filled());
         let model = body.get("model").filled().map(|model| model.text().into());
-        let (prefill, is_marked) = prefill(body);
+        let (begun, is_marked) = begun_turn(body);
         Ask {
             model: model.or_else(|| common::path_model(body, DEPLOYMENTS)).unwrap_or_default(),
             streamed: body.get("stream").is_true(),
@@ -40,8 +40,8 @@ impl Requests for Chat {
             offers_tools: body.get("tools").is_filled() || body.get("functions").is_filled(),
             tool_choice: tool_choice(body),
             unjudgeable: has_grammar.then_some(Unjudgeable::NoAnswer),
-            prefill,
-            may_ignore_prefill: !is_marked,
+            ends_in_json: !is_marked && Prefill::new(&begun).is_open(),
+            prefill: if is_marked { begun } else { String::new() },
             stop_sequences: body.get("stop").is_filled() || body.get("stop_token_ids").is_filled(),
             deterministic: body.get("temperature").is_zero(),
             token_limit: body.token_limit(&["max_completion_tokens", "max_tokens", "n_predict"]),
@@ -231,16 +231,14 @@ fn tool_choice(body: &Body) -> ToolChoice {
     }
 }
 
-/// With whether the request marks it as one. After an unmarked message OpenAI starts a new turn and
-/// OpenRouter goes on, so that counts only if it stops inside JSON.
-fn prefill(body: &Body) -> (String, bool) {
+/// The text of a final assistant message, and whether the request marks it as a prefill. OpenAI
+/// starts a new turn after one that is not marked.
+fn begun_turn(body: &Body) -> (String, bool) {
     let [role, content, prefix, partial] =
         body.get("messages").last_object().fields(["role", "content", "prefix", "partial"]);
     let is_marked =
         prefix.is_true() || partial.is_true() || body.get("continue_final_message").is_true();
-    let text: String =
-        common::texts(content).filter(|_| role.is("assistant")).map(Json::text).collect();
-    (if is_marked || Prefill::new(&text).is_open() { text } else { String::new() }, is_marked)
+    (common::texts(content).filter(|_| role.is("assistant")).map(Json::text).collect(), is_marked)
 }
 
 /// DeepSeek's own API refuses a schema, and a forced tool while it thinks.

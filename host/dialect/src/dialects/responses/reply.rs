@@ -5,6 +5,7 @@ use crate::{
     Ending, Failure, Reply,
     dialect::{Blocks, Replies, Stream, Wire},
     dialects::common,
+    is_json,
     json::{Json, Raw, ToJson, object},
     relay::Edit,
     reply::{Draft, Events, Role},
@@ -39,8 +40,7 @@ impl Replies for Responses {
                 .origin_or(
                     || object! {"type": "message", "id": draft.new_id("msg"), "role": "assistant"},
                 )
-                .set("content", [content_part(draft, &draft.text)])
-                .set("phase", replaces_commentary(draft).then_some("final_answer")),
+                .set("content", [content_part(draft, &draft.text)]),
             Role::Call => {
                 let new = || object! {"type": "function_call", "id": draft.new_id("fc"), "call_id": draft.new_id("call")};
                 named(draft.origin_or(new), draft).set("arguments", &*draft.text)
@@ -218,12 +218,12 @@ fn named(call: Raw, draft: &Draft<'_>) -> Raw {
 
 fn is_commentary(item: Json<'_>) -> bool {
     let phase = item.get("phase");
-    phase.exists() && !phase.is("final_answer")
+    item.get("type").is("message") && phase.exists() && !phase.is("final_answer")
 }
 
-fn replaces_commentary(draft: &Draft<'_>) -> bool {
-    is_commentary(draft.origin.json())
-        && draft.part.is_some_and(|part| draft.reply.all.text(part) != draft.text)
+fn is_draft(item: Json<'_>) -> bool {
+    let holds_json = |text: &str| text.contains('{') || text.contains("[\"") || is_json(text);
+    is_commentary(item) && item.get("content").items().any(|it| holds_json(&it.get("text").text()))
 }
 
 /// The origin's part with this text, and without what describes the old one.
@@ -289,6 +289,7 @@ impl Item {
                 || kind.is("shell_call") && !item.get("environment.container_id").exists()
         };
         let (role, text) = match &*kind.text() {
+            "message" if is_commentary(item) => (Role::Other, String::new()),
             "message" => {
                 let parts = content.items().map(|part| part.fields(["text", "refusal"]));
                 if parts.clone().any(|[_, refusal]| refusal.exists()) {
@@ -321,9 +322,10 @@ impl Item {
         events.grow_by(part, &self.text);
         if self.is_server_tool {
             events.tool_boundary(0);
-        } else if is_commentary(block) {
-            events.end_preamble(0);
         }
+        // In a stream, only the item's end shows what it holds.
+        events
+            .set_draft(part, if events.streamed { is_commentary(block) } else { is_draft(block) });
         part
     }
 }
@@ -377,12 +379,10 @@ fn decode_item_event(event: &str, frame: Json<'_>, events: &mut Events<'_>) {
             events.confirm_role(part, role);
             events.confirm(part, &text);
             events.update(part, item);
+            events.set_draft(part, events.role(part) == Role::Other && is_draft(item));
             events.close(part, "arguments");
         }
         _ => {}
-    }
-    if events.role(part) == Role::Text && is_commentary(events.block(part)) {
-        events.end_preamble(0);
     }
 }
 

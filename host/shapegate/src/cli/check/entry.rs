@@ -150,11 +150,14 @@ fn in_reply(dialect: &str, body: &RawValue, tool: Option<&str>) -> Result<Vec<Gi
             _ if reply.is_cut_off(place) => {
                 return Some(Err("the token limit cut the call off".into()));
             }
+            _ if reply.breaks_off_at_tool(place) => {
+                return Some(Err("the model gave no whole answer after its last tool".into()));
+            }
             Some(Ending::Length) => Finish::Length,
             Some(Ending::Stop) => Finish::Stop,
             Some(Ending::StopSequence) | None => Finish::Interrupted,
         };
-        let text = reply.split_preamble(place).1.to_owned();
+        let text = reply.blocks_apart(place).unwrap_or_else(|| answer.text.clone());
         Some(Ok(Answer { text, finish, tool: called, source: None }))
     });
     Ok(given.collect())

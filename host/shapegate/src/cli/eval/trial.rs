@@ -156,7 +156,9 @@ impl<'a> Trial<'a> {
         let kind = self.input.tool.clone().map_or(Kind::Text, Kind::Call);
         let wanted =
             (0..).zip(reply.answers()).filter(|(_, it)| it.candidate == 0 && it.kind == kind);
-        wanted.map(|(place, _)| reply.split_preamble(place).1.to_owned()).collect()
+        wanted
+            .map(|(place, it)| reply.blocks_apart(place).unwrap_or_else(|| it.text.clone()))
+            .collect()
     }
 
     /// The values that the app acts on. Without the proxy it has the schema, and none of the rules.
