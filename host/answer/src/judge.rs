@@ -250,7 +250,8 @@ fn plain<'t>(text: &'t str, finish: Finish, terms: &Terms) -> Option<Flat<'t>> {
             || (may_wrap(value) && expected.has_keys() && !expected.declares(key))
     });
     let is_valid = || terms.schema.roots().all(|root| root.is_sure_to_accept(flat.root()));
-    let is_clear =
-        || read::check_escapes(text).is_ok() && !strays::may_be_in(&terms.schema, flat.root());
+    let is_clear = || {
+        read::check_escapes(text).is_ok() && !strays::may_be_in(&terms.schema, text, flat.root())
+    };
     (!may_be_other && is_valid() && is_clear()).then_some(flat)
 }

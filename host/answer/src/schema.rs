@@ -11,7 +11,7 @@ mod node;
 mod pattern;
 mod validator;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -131,6 +131,20 @@ impl Schema {
     /// The root and the fields under it, in the schema's order. Of a huge schema, only the first.
     pub fn fields(&self) -> Vec<DeclaredField> {
         fields::under(self.roots())
+    }
+
+    /// Whether some object may lack a declared key and have others, of which the schema says nothing.
+    pub(crate) fn allows_stray_keys(&self) -> bool {
+        let is_such = |node: Node<'_>| {
+            let declared = node.get("properties").and_then(Value::as_object);
+            declared.is_some_and(|declared| {
+                let required: HashSet<_> = node.required().collect();
+                node.get("additionalProperties").is_none()
+                    && declared.keys().any(|key| !required.contains(&**key))
+            })
+        };
+        let mut documents = self.documents.iter();
+        documents.any(|it| *it.allows_stray_keys.get_or_init(|| it.subschemas().any(is_such)))
     }
 
     /// About how many bytes it keeps alive. Of a pattern that others hold too, it counts its share.

@@ -225,8 +225,9 @@ fn is_integer(subschemas: &Subschemas<'_>) -> bool {
 }
 
 /// False only where [`is_in`] is false.
-pub(crate) fn may_be_in(schema: &Schema, root: FlatValue<'_>) -> bool {
-    !schema.roots().any(|node| is_declared(node, root))
+pub(crate) fn may_be_in(schema: &Schema, text: &str, root: FlatValue<'_>) -> bool {
+    (schema.allows_stray_keys() || text.contains(".000"))
+        && !schema.roots().any(|node| is_declared(node, root))
         && may_be_among(&Subschemas::root(schema), &[root])
 }
 

@@ -44,6 +44,7 @@ pub(super) struct Document {
     pub ignored: Vec<Ignored>,
     /// The folded keys that the root, and that its items, may declare.
     pub keys: OnceLock<[HashSet<String>; 2]>,
+    pub allows_stray_keys: OnceLock<bool>,
 }
 
 #[derive(Default)]
@@ -117,6 +118,7 @@ impl Document {
             validators,
             ignored: Vec::new(),
             keys: OnceLock::new(),
+            allows_stray_keys: OnceLock::new(),
         };
         stacker::grow(COMPILE_STACK, || {
             document.link(draft)?;

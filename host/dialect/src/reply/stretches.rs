@@ -40,12 +40,15 @@ impl Reply {
     /// tool, a sentence and the JSON after it, or two numbers. None if there is no such place.
     pub fn blocks_apart(&self, place: usize) -> Option<String> {
         let (mut lines, rest) = self.stretches(place);
-        lines.extend(Some(rest).filter(|rest| !rest.trim().is_empty()));
+        lines.extend(Some(rest).filter(|rest| !lines.is_empty() && !rest.trim().is_empty()));
         if lines.len() > 1 {
             return Some(lines.join("\n"));
         }
         let Answer { candidate, kind, text, .. } = &self.all.answers[place];
-        if *kind != Kind::Text || !self.request.ask().prefill.is_empty() || text.starts_with('"') {
+        if *kind != Kind::Text
+            || !self.request.ask().prefill.is_empty()
+            || text.starts_with(['"', '{', '['])
+        {
             return None;
         }
         let has_blocks = matches!(self.wire().stream, Stream::Blocks(_));
