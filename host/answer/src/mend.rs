@@ -91,6 +91,7 @@ impl Mender<'_> {
         let Self { terms, subschemas, answer, budget, changes, .. } = self;
         Ok(budget.run(|| {
             doubts::check_comments(subschemas, changes)?;
+            doubts::check_literals(subschemas, changes)?;
             read::check_slips(unsearched)?;
             doubts::check_keys(terms, subschemas, answer)
         })??)

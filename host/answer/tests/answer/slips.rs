@@ -50,6 +50,17 @@ fn a_sure_slip_of_an_escape_is_never_delivered() {
 }
 
 #[test]
+fn a_bare_none_may_be_a_member_of_an_enum() {
+    let risk = terms(json!({"properties": {"risk": {"enum": ["None", "Low"]}, "note": {}}}));
+    let cases = [
+        (r#"{"risk": None}"#, "ambiguous/risk"),
+        (r#"{"risk": null, "note": 1}"#, r#"{"note":1}"#),
+        (r#"{"risk": "None", "note": None}"#, r#"{"risk":"None","note":null}"#),
+    ];
+    expect(&risk, &cases);
+}
+
+#[test]
 fn an_answer_that_is_one_string_is_searched_too() {
     let cases = [("```json\n\"C:\\new\"\n```", "syntax"), (r#""\frac{1}{2}""#, "syntax")];
     expect(&terms(json!({"type": "string"})), &cases);
