@@ -61,7 +61,7 @@ fn is_other_list(items: &[&str], claims: &impl Deref<Target = Claims>) -> bool {
 }
 
 /// The line that presents the answer, if it ends by counting several of something: "I found 3 people:".
-pub(super) fn several(before: &str) -> Option<&str> {
+pub(super) fn counting_line(before: &str) -> Option<&str> {
     let line = before.lines().rfind(|line| !line.trim().is_empty() && !line.contains("```"))?;
     let said = words(open_label(line)?.rsplit(COMMAS).next()?);
     let at = said.iter().position(|word| is_number(word))?;

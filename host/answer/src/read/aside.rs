@@ -3,10 +3,7 @@
 //! They are known by their names alone. Their bounds are thus less sure than those of the tags in
 //! [`REASONING`](super::REASONING), so they are not left out, but a value in one is never the answer.
 
-use super::{
-    phrases::{Place, has_phrase, introduction},
-    prose,
-};
+use super::phrases::{Place, has_phrase, introduction};
 use crate::{budget, markup::END_TOKENS};
 
 const BRACKETS: [(&str, &str); 8] = [
@@ -98,7 +95,7 @@ pub(super) fn end_of_turn(before: &str) -> Option<&'static str> {
     let before = before.trim_start();
     budget::spend(before.len() / 16);
     let ends_words = |token: &&str| before.find(token).is_some_and(|at| at > 0);
-    END_TOKENS.into_iter().filter(|token| prose::ends_reasoning_alone(token)).find(ends_words)
+    END_TOKENS.into_iter().find(ends_words)
 }
 
 /// The role in the last header of a chat template, such as `<|im_start|>user`, unless it is the model's.

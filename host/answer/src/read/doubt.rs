@@ -43,7 +43,10 @@ pub(super) fn check(
     let all = || comments.iter().copied().chain(before.lines()).chain(after.lines());
     let is_comparable = |it: &&str| has_words(it) && dissent::is_possible(it, answer, expected);
     let later = || comments.iter().copied().chain([after]);
-    let is_later_comparable = || is_comparable(&&*Vec::from_iter(later()).join("\n"));
+    let later_dissent = || {
+        is_comparable(&&*Vec::from_iter(later()).join("\n")).then_some(())?;
+        later().filter(has_words).find_map(|prose| dissent::after(prose, &claims))
+    };
     let nearby = || comments.iter().copied().chain(near.lines()).chain(after.lines());
 
     let (is_blank, has_list) = (filler::is_blank(answer), anywhere(answer, &Value::is_array));
@@ -81,13 +84,10 @@ pub(super) fn check(
         .or_else(|| after.lines().find(|line| has_list && line.starts_with("//")))
         .or_else(|| near.lines().chain(after.lines()).find(is_scale))
         .or_else(|| nearby().find(|line| !shows_absence && has_phrase(line, &[Absent])))
-        .or_else(|| {
-            is_later_comparable()
-                .then(|| later().filter(has_words).find_map(|it| dissent::after(it, &claims)))?
-        })
+        .or_else(later_dissent)
         .or_else(|| Some(after).filter(has_words).and_then(|it| additions::new_value(it, &claims)))
         .or_else(|| has_list.then(|| additions::other_list(after, &claims)).flatten())
-        .or_else(|| additions::several(near).filter(|_| is_at_most_one()))
+        .or_else(|| additions::counting_line(near).filter(|_| is_at_most_one()))
         .or_else(|| additions::continuation(after, &claims))
         .or_else(|| announcement(before, after))
         .or_else(|| Some(near).filter(is_comparable).and_then(|it| dissent::before(it, &claims)))
@@ -117,7 +117,7 @@ fn is_about_null(line: &str, answer: &Value) -> bool {
 
 /// The line that introduces the value after `before`, if that presents it as someone else's or as
 /// what might have been. A finished sentence presents nothing unless it points on.
-pub(super) fn doubtful_label(before: &str) -> Option<&str> {
+fn doubtful_label(before: &str) -> Option<&str> {
     let mut lines = before.lines().rev().map(|line| line.split("```").next().unwrap_or(line));
     let presents = |line: &&str| {
         !line.trim_end().ends_with(['.', '!', '。', '！']) || has_phrase(line, &[Pointing])

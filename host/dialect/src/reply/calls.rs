@@ -12,6 +12,9 @@ impl Reply {
     /// there. Some providers close its arguments themselves, so it may look whole.
     pub fn is_cut_off(&self, place: usize) -> bool {
         let Some(answer) = self.answers().get(place) else { return false };
+        if self.ending(answer.candidate) != Some(Ending::Length) {
+            return false;
+        }
         let last = self.all.candidates[answer.candidate].calls.last().copied();
         let hidden = last.filter(|&call| self.part(call).place == Some(place));
         let Some(call) = self.call_at(place).or(hidden) else { return false };
@@ -26,8 +29,7 @@ impl Reply {
         let may_look_whole = part.role == Role::FreeCall
             || text.chars().all(|it| it.is_whitespace() || matches!(it, '{' | '}'))
             || part.is_parsed && matches!(self.wire().stream, Stream::Blocks(_));
-        self.ending(answer.candidate) == Some(Ending::Length)
-            && if may_look_whole { is_last } else { !Json::new(text.as_bytes()).is_valid() }
+        if may_look_whole { is_last } else { !Json::new(text.as_bytes()).is_valid() }
     }
 
     /// Whether the call at `place` takes something other than JSON arguments.

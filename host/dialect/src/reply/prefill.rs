@@ -45,6 +45,9 @@ impl Reply {
 
 impl<'a> Prefill<'a> {
     pub fn new(all: &'a str) -> Self {
+        if all.is_empty() {
+            return Self::default();
+        }
         let is_all_json = is_unfinished(all) || fault(&[all, "0"].concat()).is_none();
         let start = if is_all_json { Some(0) } else { json_start(all) };
         let (lead_in, json) = all.split_at(start.unwrap_or(all.len()));
