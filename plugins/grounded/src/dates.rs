@@ -1,9 +1,15 @@
 //! The dates of a text, each with every day that it can be read as.
 
+mod gaps;
+
 use std::{collections::BTreeSet, ops::Range};
 
 use chrono::{Datelike, NaiveDate, Weekday};
 
+use self::gaps::{
+    LONGEST_GAP, Name, has_field_names, name_after, name_before, name_between, only_links,
+    without_ending,
+};
 use crate::{
     convention::Convention,
     locale,
@@ -16,10 +22,6 @@ use crate::{
     words::{is_letter, words},
 };
 
-/// The most bytes between two numbers of one date.
-const LONGEST_GAP: usize = 64;
-/// The most words in a month's name.
-const NAME_WORDS: usize = 3;
 /// What stands between the ends of a span, or a pair of days. CLDR has only the dashes.
 #[rustfmt::skip]
 const SPAN_LINKS: [&str; 16] = [
@@ -499,85 +501,4 @@ fn goes_on(after: &str, mark: &str) -> bool {
         || is_hour
         || mark.len() == 1 && after.strip_prefix(mark).is_some_and(is_marked)
         || rest.starts_with(is_digit) && &after[..after.len() - rest.len()] != "T"
-}
-
-struct Name {
-    months: Vec<u32>,
-    text: String,
-}
-
-impl Name {
-    fn of(words: &[String]) -> Option<Self> {
-        let name = words.concat();
-        let months = Some(locale::months(&name)).filter(|months| !months.is_empty())?;
-        Some(Self { months, text: name })
-    }
-
-    fn is_english(&self) -> bool {
-        self.text.len() > 2 && locale::begins_english_month(&self.text)
-    }
-
-    fn is_sure(&self, runs: &Runs, year: usize) -> bool {
-        locale::is_full_month(&self.text)
-            || runs.digits(year).parse().is_ok_and(|year| (1900..2100).contains(&year))
-    }
-
-    /// The name that `words` begin with, after any links, and the words that follow it.
-    fn leading(words: &[String]) -> Option<(Self, &[String])> {
-        let links = words.iter().take_while(|word| locale::is_link(word)).count();
-        let mut places = (0..=links).flat_map(|start| {
-            (start + 1..=words.len().min(start + NAME_WORDS)).rev().map(move |end| start..end)
-        });
-        places.find_map(|place| Some((Self::of(&words[place.clone()])?, &words[place.end..])))
-    }
-}
-
-/// The month's name, if `gap` holds nothing else but links and the ending of an ordinal.
-fn name_between(gap: &str) -> Option<Name> {
-    let whole = |gap: &str| {
-        let words = Vec::from_iter(words(gap));
-        let (name, rest) = Name::leading(&words)?;
-        rest.iter().all(|word| locale::is_link(word)).then_some(name)
-    };
-    (is_gap(gap) && gap.contains(is_letter))
-        .then(|| whole(without_ending(gap)).or_else(|| whole(gap)))?
-}
-
-fn name_after(after: &str) -> Option<Name> {
-    let near = without_ending(&after[..after.floor_char_boundary(LONGEST_GAP)]);
-    let near = near.split(|it| !is_in_date(it) || ",\n".contains(it)).next()?;
-    Some(Name::leading(&Vec::from_iter(words(near).take(NAME_WORDS)))?.0)
-}
-
-fn name_before(before: &str) -> Option<Name> {
-    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_GAP))..];
-    let near = near.rsplit(|it| !is_in_date(it)).next()?;
-    let last = words(near).rev().skip_while(|word| locale::is_link(word));
-    let mut last = Vec::from_iter(last.take(NAME_WORDS));
-    last.reverse();
-    (0..last.len()).find_map(|start| Name::of(&last[start..]))
-}
-
-/// Without the few letters that make a number an ordinal: "14th", "1er", "14-го", "14:e".
-fn without_ending(gap: &str) -> &str {
-    let ending = gap.strip_prefix(['-', ':', '\'', '.']).unwrap_or(gap);
-    let rest = ending.trim_start_matches(is_letter);
-    let letters = ending[..ending.len() - rest.len()].chars().count();
-    if (1..=3).contains(&letters) { rest } else { gap }
-}
-
-fn is_in_date(character: char) -> bool {
-    is_letter(character) || character.is_whitespace() || ".,-/'’،°׳»".contains(character)
-}
-
-fn is_gap(gap: &str) -> bool {
-    gap.len() <= LONGEST_GAP && gap.strip_prefix(':').unwrap_or(gap).chars().all(is_in_date)
-}
-
-fn only_links(gap: &str) -> bool {
-    is_gap(gap) && words(gap).all(|word| locale::is_link(&word))
-}
-
-fn has_field_names(gap: &str) -> bool {
-    is_gap(gap) && gap.contains(is_letter) && words(gap).all(|word| locale::is_field_name(&word))
 }
